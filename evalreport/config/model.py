@@ -1,0 +1,153 @@
+"""The validated config of one run."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import ByteSize, Field, PrivateAttr
+
+from evalreport.config.appearance import Appearance
+from evalreport.config.base import Name, Names, Section
+from evalreport.config.decisions import Costs, Gate, Threshold
+from evalreport.config.sources import Segment, Source
+
+Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
+DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
+
+
+class ModelKeys(Section):
+    score: Name | None = None
+    """The column where higher means more likely positive."""
+    score_type: Literal["probability", "logit", "rank"] | None = None
+    """Default: `probability` if every score is in [0, 1], else `rank`."""
+    score_for: Name | None = None
+    """The class that the score is for, when it is not the positive one."""
+    scores: Name | dict[Name, Name] | None = None
+    """One column per class: a pattern such as `p_{class}`, a map from class to column, or one list column."""
+    prediction: Name | None = None
+    """The predicted class. Beside a score, it decides the contingency table and the score draws the curves."""
+    confidence: Name | None = None
+    """The probability of the predicted class."""
+    threshold: Threshold | None = None
+    """A number or a rule. Default: `max_f1`, or `min_cost` with `costs`."""
+    class_thresholds: dict[Name, Threshold] | None = None
+    """A threshold for each class of a multilabel task."""
+    path: Source | None = None
+    """The model's own file, joined on `id`. `{dataset}` stands for the dataset's name."""
+
+
+class Compute(Section):
+    mode: Literal["auto", "exact", "streaming"] = "auto"
+    """`auto` is exact while the data fits in `memory_limit`."""
+    memory_limit: ByteSize | None = None
+    """Such as `4GB`. Default: three quarters of the machine's or container's memory."""
+    dask: str | None = None
+    """`local`, or a scheduler's address. Implies streaming."""
+
+
+class Output(Section):
+    folder: str = "report"
+    """Where the files go."""
+    formats: tuple[Format, ...] = DEFAULT_FORMATS
+    """`report.json` is always written."""
+
+
+class Mlflow(Section):
+    experiment: Name | None = None
+    """The experiment to log to, when no run is active."""
+
+
+class Config(ModelKeys):
+    title: Name = "Model evaluation"
+    """The report's title."""
+    task: Literal["binary", "multiclass", "multilabel"] | None = None
+    """Inferred when clear."""
+    datasets: dict[Name, Source] = Field(default_factory=dict)
+    """Each is evaluated apart."""
+    primary_dataset: Name | None = None
+    """The dataset that page one and the gates speak of. Default: the last one."""
+    label: Name
+    """The column with the true class; in a multilabel task also a pattern such as `true_{class}`."""
+    label_separator: Annotated[str, Field(min_length=1)] = "|"
+    """Between the classes in a multilabel text column."""
+    positive: Name | None = None
+    """The positive class of a binary task."""
+    classes: Names | None = None
+    """Fixes the class list and its order."""
+    id: Name | None = None
+    """The column that joins files and pairs models."""
+    weight: Name | None = None
+    """The column of row weights."""
+    weight_type: Literal["sampling", "count"] = "sampling"
+    """With `count`, a row stands for that many rows."""
+    on_missing: Literal["error", "drop"] = "error"
+    """What to do with an empty label, score or weight, or an unmatched id."""
+    models: dict[Name, ModelKeys] = Field(default_factory=dict)
+    """Each model's keys. Any of them may stand at the top level as the default for all."""
+    model_column: Name | None = None
+    """Names the model in a long table with one row per example and model."""
+    baseline: Name | None = None
+    """Switches on paired comparisons against this model."""
+    segments: tuple[Segment, ...] = ()
+    """Columns, lists of columns to cross, and cut numbers or dates."""
+    min_rows: Annotated[int, Field(ge=0)] = 30
+    """Smaller groups are shown but not judged."""
+    tune_on: Name | None = None
+    """Choose thresholds on this dataset and apply them everywhere."""
+    beta: Annotated[float, Field(gt=0, le=1000)] | None = None
+    """How many times recall outweighs precision in `f_beta`. Default: 2."""
+    costs: Costs | None = None
+    """What each kind of mistake costs."""
+    goal: Literal["ranking", "decisions", "probabilities"] = "ranking"
+    """What the model is used for; steers the recommended metric."""
+    primary_metric: Name | None = None
+    """Overrides the recommendation."""
+    confidence_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    """Of every interval and test."""
+    calibration_bins: Annotated[int, Field(ge=1, le=1000)] = 10
+    """Equal-width bins of `calibration_error`."""
+    top_k: Annotated[int, Field(ge=1)] = 3
+    """The k of `top_k_accuracy`."""
+    discover: tuple[Name, ...] = ()
+    """Columns to search for weak spots."""
+    gates: tuple[Gate, ...] = ()
+    """Checks that decide the exit code."""
+    history: str | None = None
+    """A folder that keeps every run, for trends and `no_worse_than: previous`."""
+    compute: Compute = Field(default_factory=Compute)
+    """Memory and machines."""
+    output: Output = Field(default_factory=Output)
+    """Folder and formats."""
+    report: Appearance = Field(default_factory=Appearance)
+    """Branding and wording."""
+    mlflow: Mlflow | None = None
+    """Log the run to MLflow."""
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths start from."""
+        return self._folder
+
+    @property
+    def primary(self) -> str:
+        return self.primary_dataset or list(self.datasets)[-1]
+
+    @property
+    def model_names(self) -> tuple[str, ...]:
+        """Empty for a long table whose models the data alone names."""
+        if self.models or self.model_column:
+            return tuple(self.models)
+        column = self.score or self.prediction or self.scores
+        return (column if isinstance(column, str) and "{class}" not in column else "model",)
+
+    def model(self, name: str) -> ModelKeys:
+        """A model's own keys over the top-level defaults."""
+        own = self.models.get(name, ModelKeys())
+        inherited = {key: getattr(self, key) for key in ModelKeys.model_fields if getattr(own, key) is None}
+        return own.model_copy(update=inherited)
+
+    def threshold_of(self, model: str, class_name: str | None) -> Threshold:
+        keys = self.model(model)
+        default = keys.threshold or Threshold(rule="min_cost" if self.costs else "max_f1")
+        return (keys.class_thresholds or {}).get(class_name or "", default)

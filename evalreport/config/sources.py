@@ -1,0 +1,65 @@
+"""Where a dataset is, how it is read, and how it is split into segments."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from evalreport.config.base import Name, Names, Section, as_list
+
+
+class Source(Section):
+    path: Names | None = None
+    """A file, a glob, a folder or a list of them."""
+    format: Literal["csv", "parquet", "ipc", "json", "jsonl", "xlsx", "delta"] | None = None
+    """Detected when left out."""
+    separator: str | None = None
+    """Between the fields of a text file. Detected when left out."""
+    encoding: str | None = None
+    """Of a text file. Detected when left out."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Detected when left out."""
+    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    """Lines above the header. Detected when left out."""
+    sheet: Name | None = None
+    """The sheet of an xlsx file."""
+    uri: str | None = Field(default=None, repr=False)
+    """A database address, with `query`."""
+    query: str | None = None
+    """The SQL that selects the rows."""
+    storage_options: dict[str, Name] = Field(default_factory=dict, repr=False)
+    """Settings and credentials of an object store."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str | list | tuple) else value
+
+
+class SegmentColumn(Section):
+    column: Name
+    """The column to split by."""
+    bins: Annotated[tuple[float, ...], Field(min_length=1)] | None = None
+    """Rising cut points; each group is [low, high)."""
+    quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
+    """Cut a number into this many equally large groups."""
+    every: Literal["day", "week", "month", "quarter", "year"] | None = None
+    """Group a date by period."""
+    date_format: str | None = None
+    """A strftime pattern, for dates whose order is ambiguous."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str | int | float) else value
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> Self:
+        if sum(way is not None for way in (self.bins, self.quantiles, self.every)) > 1:
+            raise ValueError("give only one of bins, quantiles and every")
+        if self.bins and any(low >= high for low, high in pairwise(self.bins)):
+            raise ValueError("bins must rise, as in [50, 500]")
+        return self
+
+
+Segment = Annotated[tuple[SegmentColumn, ...], BeforeValidator(as_list), Field(min_length=1)]

@@ -1,0 +1,36 @@
+"""The failures that evalreport explains in words, and the warnings that it records beside its results."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class EvalReportError(Exception):
+    """The machine failed: a full disk, a missing library, an unreachable server. The command exits 1."""
+
+
+class InputError(EvalReportError):
+    """The command, config or data must be fixed. The message gives the place, the cause and the fix. Exit 2."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One record of the report's `warnings`."""
+
+    code: str
+    message: str
+    dataset: str | None = None
+    model: str | None = None
+
+
+def did_you_mean(found: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest known word; empty when none is near."""
+    by_case = {word.casefold(): word for word in known}
+    nearest = difflib.get_close_matches(found.casefold(), by_case, n=1)
+    return f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    return InputError(
+        f"{purpose} needs the '{extra}' extra. In a clone of evalreport, run: pip install \".[{extra}]\""
+    )

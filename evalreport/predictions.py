@@ -1,0 +1,134 @@
+"""Checked predictions: what `data` hands to `compute`.
+
+A partition is a Polars frame with no nulls, no non-finite numbers and no rows of weight 0. Its columns are
+named by the functions below, where `model` and `target` are positions in `Task.models` and `Task.targets`:
+
+    every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i)
+    binary, multilabel   truth_column(target), and per model score_column and/or flag_column
+    multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeVar
+
+import polars as pl
+
+from evalreport.errors import Notice
+
+TaskKind = Literal["binary", "multiclass", "multilabel"]
+ScoreType = Literal["probability", "logit", "rank"]
+
+WEIGHT = "weight"
+LABEL = "label"  # unsigned position in Task.classes
+
+
+def truth_column(target: int) -> str:
+    """Boolean: the row belongs to the class."""
+    return f"truth_{target}"
+
+
+def score_column(model: int, target: int) -> str:
+    """Float64, higher for the class. Multiclass logits arrive as each class's log-odds against the rest."""
+    return f"score_{model}_{target}"
+
+
+def flag_column(model: int, target: int) -> str:
+    """Boolean: the model's own prediction names the class."""
+    return f"flag_{model}_{target}"
+
+
+def predicted_column(model: int) -> str:
+    """Unsigned position in `Task.classes`: the given prediction, else the first class with the top score."""
+    return f"predicted_{model}"
+
+
+def confidence_column(model: int) -> str:
+    """Float64 probability of the predicted class. In a binary task it has already become a score."""
+    return f"confidence_{model}"
+
+
+def group_column(segmentation: int) -> str:
+    """Unsigned position in that segmentation's `groups`."""
+    return f"group_{segmentation}"
+
+
+def discover_column(column: int) -> str:
+    """Unsigned position in the `groups` of that entry of `Dataset.discover`."""
+    return f"discover_{column}"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    score_type: ScoreType | None  # None without scores
+    has_prediction: bool  # the user gave predictions; no threshold applies
+    has_confidence: bool = False  # multiclass only
+
+    @property
+    def has_scores(self) -> bool:
+        return self.score_type is not None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.score_type in ("probability", "logit")
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is settled once for the whole run."""
+
+    kind: TaskKind
+    classes: tuple[str, ...]  # binary: (negative, positive)
+    models: tuple[Model, ...]
+    weight_type: Literal["sampling", "count"] | None = None  # None without weights
+    positive_reason: str | None = None  # binary: a sentence on which class is positive and why
+
+    @property
+    def targets(self) -> tuple[str | None, ...]:
+        """The classes evaluated one against the rest. A binary task has one, which results leave unnamed."""
+        return (None,) if self.kind == "binary" else self.classes
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """One way to split a dataset. Every group holds at least one row, and `groups` is in display order."""
+
+    columns: tuple[str, ...]
+    groups: tuple[tuple[str | None, ...], ...]
+    ordered: bool = False  # bins and periods, whose order means something
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    source: str  # a path as the config gives it, or a URI without credentials
+    size: int | None  # bytes
+    digest: str | None  # "<method>:<hex>"
+
+
+Partition = Callable[[], pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Exact: one partition, which the loader reads once. Streaming: many, each picklable and read on every call."""
+
+    name: str
+    partitions: Sequence[Partition]
+    streaming: bool
+    rows: int  # physical rows kept
+    rows_dropped: int  # by on_missing
+    segmentations: tuple[Segmentation, ...] = ()
+    discover: tuple[Segmentation, ...] = ()  # one column each, numbers cut at quartiles
+    fingerprints: tuple[Fingerprint, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Mapper(Protocol):
+    """Runs a picklable function over items, here or on a cluster, and yields the results in order."""
+
+    def __call__(self, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]: ...

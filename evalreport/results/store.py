@@ -1,0 +1,100 @@
+"""A run's results, and their versioned JSON form."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import polars as pl
+from pydantic import ValidationError
+
+from evalreport.errors import InputError
+from evalreport.results.facts import RunFacts
+from evalreport.results.tables import TABLES
+from evalreport.wording import segment_key
+
+FORMAT_VERSION = 1
+
+
+def conform(name: str, *parts: pl.DataFrame | list[dict[str, Any]]) -> pl.DataFrame:
+    """Frames or lists of records as one table with the stored columns. Absent and non-finite values become null."""
+    schema = TABLES[name]
+    frames = [pl.DataFrame(part, schema=schema) if isinstance(part, list) else part for part in parts]
+    typed = [
+        frame.with_columns(pl.lit(None).alias(column) for column in schema if column not in frame.columns).select(
+            pl.col(column).cast(dtype) for column, dtype in schema.items()
+        )
+        for frame in frames
+        if frame.height
+    ]
+    numbers = pl.col(pl.Float64)
+    return pl.concat([pl.DataFrame(schema=schema), *typed]).with_columns(pl.when(numbers.is_finite()).then(numbers))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """`results.metrics`, `results.gates` and the other names in `TABLES` are Polars frames."""
+
+    run: RunFacts
+    tables: Mapping[str, pl.DataFrame]
+
+    def __getattr__(self, name: str) -> pl.DataFrame:
+        if name not in TABLES:
+            raise AttributeError(name)
+        return self.tables[name] if name in self.tables else conform(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *TABLES]
+
+    @property
+    def verdict(self) -> Literal["pass", "fail"] | None:
+        if self.gates.is_empty():
+            return None
+        return "fail" if self.gates["blocks"].any() else "pass"
+
+    def to_json(self) -> str:
+        """Strict JSON with one record on each line."""
+        head = {"format_version": FORMAT_VERSION, "verdict": self.verdict, "run": self.run.model_dump(mode="json")}
+        fields = [f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in head.items()]
+        fields += [f'"{name}": [\n{_json_records(getattr(self, name))}\n]' for name in TABLES]
+        return "{\n" + ",\n".join(fields) + "\n}\n"
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a report.json, or the one in a folder."""
+        file = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
+        try:
+            saved = json.loads(file.read_bytes())
+            if saved["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{file} has format version {saved['format_version']}, and this evalreport reads up to version "
+                    f"{FORMAT_VERSION}. Upgrade evalreport to open it."
+                )
+            tables = {name: _from_records(name, saved[name]) for name in TABLES}
+            return cls(RunFacts.model_validate(saved["run"]), tables)
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}. Give the path of a report.json.") from None
+        except (ValueError, KeyError, TypeError, ValidationError, pl.exceptions.PolarsError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+            raise InputError(f"{file} is not a whole report.json ({cause}). Run the evaluation again.") from None
+
+
+def _json_records(table: pl.DataFrame) -> str:
+    if table.is_empty():
+        return ""
+    if "segment" not in table.columns:
+        line = pl.struct(pl.all()).struct.json_encode()
+    else:
+        # The segment is JSON already, so it is spliced in and not quoted again.
+        split = table.columns.index("segment")
+        before = pl.struct(table.columns[:split]).struct.json_encode().str.strip_suffix("}")
+        after = pl.struct(table.columns[split + 1 :]).struct.json_encode().str.strip_prefix("{")
+        line = pl.concat_str(before, pl.lit(',"segment":'), "segment", pl.lit(","), after)
+    return str(table.select(line.str.join(",\n")).item())
+
+
+def _from_records(name: str, records: list[dict[str, Any]]) -> pl.DataFrame:
+    if "segment" in TABLES[name]:
+        records = [record | {"segment": segment_key(record["segment"])} for record in records]
+    return conform(name, records)

@@ -1,0 +1,69 @@
+"""Numbers and names as people read them, the same in sentences, tables and the terminal."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+
+NOT_AVAILABLE = "n/a"
+MISSING_VALUE = "(missing)"
+WHOLE_DATASET = "{}"
+
+
+def segment_key(segment: Mapping[str, str | None]) -> str:
+    """A segment as the tables hold it."""
+    return json.dumps(segment, ensure_ascii=False)
+
+
+def column_name(columns: Sequence[str]) -> str:
+    return " × ".join(columns)
+
+
+def group_name(values: Sequence[str | None]) -> str:
+    return " × ".join(MISSING_VALUE if value is None else value for value in values)
+
+
+def describe_segment(key: str) -> str:
+    """`region EU and amount < 50`, or `the whole dataset`."""
+    parts = [f"{column} {group_name([value])}" for column, value in json.loads(key).items()]
+    return " and ".join(parts) or "the whole dataset"
+
+
+def count(value: float | None) -> str:
+    """Weighted counts keep a few digits when they are small."""
+    if value is None:
+        return NOT_AVAILABLE
+    return f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
+
+
+def decimal(value: float | None, digits: int = 3, signed: bool = False) -> str:
+    """Small values get the digits that keep them from reading as zero."""
+    if value is None:
+        return NOT_AVAILABLE
+    if 1e-7 < abs(value) < 10**-digits:
+        digits = math.ceil(-math.log10(abs(value)))
+    text = f"{abs(value):,.{digits}f}"
+    if not text.strip("0."):
+        return text
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    if share is None:
+        return NOT_AVAILABLE
+    distance = 100 * min(abs(share), abs(1 - share))
+    if 1e-7 < distance < 10**-digits:
+        digits = math.ceil(-math.log10(distance))
+    return f"{decimal(100 * share, digits)}%"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return NOT_AVAILABLE
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c and 7 more`."""
+    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
