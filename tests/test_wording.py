@@ -1,0 +1,12 @@
+from evalreport import wording
+
+
+def test_small_numbers_never_read_as_zero():
+    assert wording.decimal(0.00004) == "0.00004"
+    assert wording.percent(0.99996) == "99.996%"
+    assert wording.decimal(-1e-12, signed=True) == "0.000"
+
+
+def test_long_lists_are_cut():
+    assert wording.listed(["a", "b"]) == "a and b"
+    assert wording.listed(list("abcdefg")) == "a, b, c and 4 more"
