@@ -1,6 +1,7 @@
 """The failures that evalreport explains in words, and the warnings that it records beside its results."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,6 +29,21 @@ def did_you_mean(found: str, known: Iterable[str]) -> str:
     by_case = {word.casefold(): word for word in known}
     nearest = difflib.get_close_matches(found.casefold(), by_case, n=1)
     return f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
+
+
+def one_of(found: str, known: Iterable[str]) -> str:
+    """Like `did_you_mean`, but lists the known words when none is near."""
+    words = list(known)
+    return did_you_mean(found, words) or f" Choose from: {', '.join(words[:30])}{', ...' if words[30:] else ''}."
+
+
+def scrub(text: str, secrets: Iterable[str] = ()) -> str:
+    """Without the given secrets, and without the user, password and parameters of any address."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) > 3:
+            text = text.replace(secret, "***")
+    text = re.sub(r"(://)\S*@", r"\1***@", text)
+    return re.sub(r"(://[^\s?]*\?)\S*=\S*", r"\1***", text)
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:

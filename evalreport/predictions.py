@@ -106,7 +106,9 @@ class Fingerprint:
     digest: str | None  # "<method>:<hex>"
 
 
-Partition = Callable[[], pl.DataFrame]
+class Partition(Protocol):
+    def __call__(self, groups: bool = True) -> pl.DataFrame:
+        """Without `groups`, the segment columns may be left out, which reads much faster."""
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,53 @@
 """Thresholds, costs and gates."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from evalreport.config.base import Name, Names, Section
+from evalreport.config.base import Name, Names, OrAlone, Section
 
 NamedRule = Literal["max_f1", "max_f_beta", "closest_to_corner", "youden", "min_cost"]
 LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "max_flag_rate"]
+NAMED_RULES: tuple[NamedRule, ...] = get_args(NamedRule)
+LIMIT_RULES: tuple[LimitRule, ...] = get_args(LimitRule)
 Average = Literal["macro", "weighted", "micro"]
 
 
 class Threshold(Section):
     """Written as a number, a rule's name, or one `rule: limit` pair."""
 
-    rule: Literal["fixed"] | NamedRule | LimitRule
+    shorthands: ClassVar = [
+        {"type": "number"},
+        {"enum": list(NAMED_RULES)},
+        {"type": "object", "propertyNames": {"enum": list(LIMIT_RULES)}, "minProperties": 1, "maxProperties": 1},
+    ]
+
+    rule: Literal["fixed", NamedRule, LimitRule]
     value: float | None = None  # the threshold itself, or the rule's limit
 
     @model_validator(mode="before")
     @classmethod
     def _from_shorthand(cls, written: Any) -> Any:
-        if isinstance(written, dict):
-            if len(written) == 1 and "rule" not in written:
-                [(rule, value)] = written.items()
-                return {"rule": rule, "value": value}
+        if isinstance(written, dict) and "rule" in written:
             return written
+        rule, value = next(iter(written.items())) if isinstance(written, dict) and len(written) == 1 else (written, None)
+        if rule in (NAMED_RULES if value is None else LIMIT_RULES):
+            return {"rule": rule, "value": value}
         try:
             return {"rule": "fixed", "value": float(written)}
         except (TypeError, ValueError):
-            return {"rule": written}
+            raise ValueError(
+                f"found '{rule}', expected a number, one of {', '.join(NAMED_RULES)}, or a limit such as "
+                f"{{min_recall: 0.9}} on one of {', '.join(LIMIT_RULES)}"
+            ) from None
+
+    @model_validator(mode="after")
+    def _sound_limit(self) -> Self:
+        if self.rule in LIMIT_RULES and not (self.value is not None and 0 <= self.value <= 1):
+            raise ValueError(f"{self.rule} is a share from 0 to 1, such as 0.9; found {self.value}")
+        if self.rule == "fixed" and self.value is None:
+            raise ValueError("a fixed threshold needs its value")
+        return self
 
 
 class Costs(Section):
@@ -59,7 +78,7 @@ class Gate(Section):
     """Default: the primary dataset."""
     models: Names | None = None
     """Default: every model."""
-    segments: Literal["all"] | tuple[Names, ...] | None = None
+    segments: Literal["all"] | Annotated[tuple[Names, ...], OrAlone()] | None = None
     """`all`, or a list of segment columns and crossings. Default: the whole dataset."""
     class_: Name | None = Field(default=None, alias="class")
     """One class of a multiclass or multilabel task."""

@@ -1,17 +1,20 @@
 """The validated config of one run."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ByteSize, Field, PrivateAttr
 
 from evalreport.config.appearance import Appearance
-from evalreport.config.base import Name, Names, Section
+from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
+from evalreport.errors import scrub
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
+_MAY_HOLD_SECRETS = ("path", "uri", "query", "tracking_uri", "dask")
 
 
 class ModelKeys(Section):
@@ -47,13 +50,15 @@ class Compute(Section):
 class Output(Section):
     folder: str = "report"
     """Where the files go."""
-    formats: tuple[Format, ...] = DEFAULT_FORMATS
+    formats: Annotated[tuple[Format, ...], OrAlone()] = DEFAULT_FORMATS
     """`report.json` is always written."""
 
 
 class Mlflow(Section):
     experiment: Name | None = None
     """The experiment to log to, when no run is active."""
+    tracking_uri: str | None = None
+    """Default: MLflow's own setting, such as `MLFLOW_TRACKING_URI`."""
 
 
 class Config(ModelKeys):
@@ -87,7 +92,7 @@ class Config(ModelKeys):
     """Names the model in a long table with one row per example and model."""
     baseline: Name | None = None
     """Switches on paired comparisons against this model."""
-    segments: tuple[Segment, ...] = ()
+    segments: Annotated[tuple[Segment, ...], OrAlone()] = ()
     """Columns, lists of columns to cross, and cut numbers or dates."""
     min_rows: Annotated[int, Field(ge=0)] = 30
     """Smaller groups are shown but not judged."""
@@ -107,7 +112,7 @@ class Config(ModelKeys):
     """Equal-width bins of `calibration_error`."""
     top_k: Annotated[int, Field(ge=1)] = 3
     """The k of `top_k_accuracy`."""
-    discover: tuple[Name, ...] = ()
+    discover: Annotated[tuple[Name, ...], OrAlone()] = ()
     """Columns to search for weak spots."""
     gates: tuple[Gate, ...] = ()
     """Checks that decide the exit code."""
@@ -123,11 +128,35 @@ class Config(ModelKeys):
     """Log the run to MLflow."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _secrets: set[str] = PrivateAttr(default_factory=set)
 
-    @property
-    def folder(self) -> Path:
-        """What relative paths start from."""
-        return self._folder
+    def anchor(self, folder: Path, secrets: set[str]) -> None:
+        """Set once, by the loader."""
+        sources = [*self.datasets.values(), self.path, *(keys.path for keys in self.models.values())]
+        self._folder = folder
+        self._secrets = secrets.union(*(source.secrets for source in sources if source))
+
+    def locate(self, path: str) -> Path:
+        """Relative paths start from the config file, and may be written the Windows way."""
+        as_typed = self._folder / os.path.expanduser(path)
+        return as_typed if os.path.exists(as_typed) else self._folder / os.path.expanduser(path.replace("\\", "/"))
+
+    def scrub(self, text: str) -> str:
+        return scrub(text, self._secrets)
+
+    def resolved(self) -> dict[str, Any]:
+        """With every default, and without secrets."""
+
+        def clean(value: Any, key: str = "") -> Any:
+            if isinstance(value, dict):
+                hide = key == "storage_options"
+                return {name: "***" if hide else clean(item, name) for name, item in value.items()}
+            if isinstance(value, list):
+                return [clean(item, key) for item in value]
+            # Names are left alone: a password such as "test" must not rename the dataset of that name.
+            return self.scrub(value) if isinstance(value, str) and key in _MAY_HOLD_SECRETS else value
+
+        return dict(clean(self.model_dump(mode="json", by_alias=True)))
 
     @property
     def primary(self) -> str:

@@ -1,14 +1,18 @@
 """Where a dataset is, how it is read, and how it is split into segments."""
 
+import re
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import unquote
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from evalreport.config.base import Name, Names, Section, as_list
+from evalreport.config.base import Name, Names, OrAlone, Section
 
 
 class Source(Section):
+    shorthands: ClassVar = [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]
+
     path: Names | None = None
     """A file, a glob, a folder or a list of them."""
     format: Literal["csv", "parquet", "ipc", "json", "jsonl", "xlsx", "delta"] | None = None
@@ -35,8 +39,23 @@ class Source(Section):
     def _from_path(cls, value: Any) -> Any:
         return {"path": value} if isinstance(value, str | list | tuple) else value
 
+    @field_validator("separator")
+    @classmethod
+    def _spelt_out_tab(cls, separator: str | None) -> str | None:
+        return "\t" if separator in ("\\t", "tab") else separator
+
+    @property
+    def secrets(self) -> set[str]:
+        public = re.compile("region|endpoint|allow_http", re.IGNORECASE)
+        found = {value for key, value in self.storage_options.items() if not public.search(key)}
+        for password in re.findall(r"://[^:/]*:(.*)@|password=([^&\s]*)", self.uri or ""):
+            found |= {"".join(password), unquote("".join(password))}
+        return found
+
 
 class SegmentColumn(Section):
+    shorthands: ClassVar = [{"type": ["string", "number"]}]
+
     column: Name
     """The column to split by."""
     bins: Annotated[tuple[float, ...], Field(min_length=1)] | None = None
@@ -62,4 +81,4 @@ class SegmentColumn(Section):
         return self
 
 
-Segment = Annotated[tuple[SegmentColumn, ...], BeforeValidator(as_list), Field(min_length=1)]
+Segment = Annotated[tuple[SegmentColumn, ...], Field(min_length=1), OrAlone()]

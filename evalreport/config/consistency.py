@@ -1,0 +1,111 @@
+"""Faults between keys that are each valid alone. Those that depend on the data are found when it is read."""
+
+import codecs
+from collections.abc import Collection, Iterator
+
+from evalreport.config.decisions import Gate
+from evalreport.config.document import Location
+from evalreport.config.model import Config
+from evalreport.config.sources import Source
+from evalreport.errors import one_of
+from evalreport.metrics import CATALOGUE
+
+MOST_MODELS = 50
+Faults = Iterator[tuple[Location, str]]
+
+
+def contradictions(config: Config, frames: Collection[str]) -> Faults:
+    if not config.datasets:
+        yield ("datasets",), "name at least one, such as datasets: {test: predictions.csv}."
+    for name, source in config.datasets.items():
+        if name not in frames:
+            yield from _source(("datasets", name), source)
+    for key in ("primary_dataset", "tune_on"):
+        yield from _known((key,), getattr(config, key), config.datasets, "dataset")
+    yield from _models(config)
+    yield from _metric(("primary_metric",), config.primary_metric, config, ranked=True)
+    if config.classes and len(set(config.classes)) < len(config.classes):
+        yield ("classes",), "a class is listed twice. Remove one."
+    seen: set[frozenset[str]] = set()
+    for index, segment in enumerate(config.segments):
+        columns = frozenset(part.column for part in segment)
+        if len(columns) < len(segment) or columns in seen:
+            yield ("segments", index), "a column may be cut one way only, and each segment listed once. Remove one."
+        seen.add(columns)
+    for index, gate in enumerate(config.gates):
+        yield from _gate(("gates", index), gate, config, seen)
+    if config.compute.dask and config.compute.mode == "exact":
+        yield ("compute", "dask"), "Dask streams, so it cannot run with mode: exact. Remove one of the two."
+
+
+def _known(location: Location, name: str | None, known: Collection[str], kind: str) -> Faults:
+    if name is not None and known and name not in known:
+        yield location, f"there is no {kind} '{name}'.{one_of(name, known)}"
+
+
+def _source(location: Location, source: Source) -> Faults:
+    if bool(source.path) == bool(source.uri) or bool(source.uri) != bool(source.query):
+        yield location, "give either a path, or a uri with a query."
+    if source.separator is not None and (len(source.separator.encode()) != 1 or source.separator in '"\r\n'):
+        yield (*location, "separator"), 'expected one character, such as ";" or "\\t".'
+    try:
+        "".encode(codecs.lookup(source.encoding or "utf-8").name)
+    except (LookupError, ValueError):
+        yield (*location, "encoding"), f"'{source.encoding}' is no encoding. Try utf-8, utf-16 or cp1252."
+
+
+def _models(config: Config) -> Faults:
+    if len(config.models) > MOST_MODELS:
+        yield ("models",), f"{len(config.models)} models are more than a report can hold ({MOST_MODELS}). Split them."
+    yield from _known(("baseline",), config.baseline, config.model_names, "model")
+    for name in config.model_names or [""]:
+        keys = config.model(name)
+        location: Location = ("models", name) if config.models else ()
+        if not (keys.score or keys.scores or keys.prediction):
+            yield location, "nothing to evaluate. Name a column under score, scores or prediction."
+        if sum(key is not None for key in (keys.score, keys.scores, keys.confidence)) > 1:
+            yield location, "give only one of score, scores and confidence."
+        if keys.confidence and not keys.prediction:
+            yield (*location, "confidence"), "it is the probability of the predicted class, so name prediction too."
+        if keys.path:
+            yield from _source((*location, "path"), keys.path)
+            if not config.id:
+                yield (*location, "path"), "a model's own file is joined on an id. Name that column under id."
+        rules = [keys.threshold, *(keys.class_thresholds or {}).values()]
+        if not config.costs and any(rule and rule.rule == "min_cost" for rule in rules):
+            yield (*location, "threshold"), "min_cost needs costs: {false_positive: ..., false_negative: ...}."
+
+
+def _metric(location: Location, name: str | None, config: Config, ranked: bool) -> Faults:
+    yield from _known(location, name, CATALOGUE, "metric")
+    if metric := CATALOGUE.get(name or ""):
+        if metric.needs == "costs" and not config.costs:
+            yield location, "the metric cost needs costs: {false_positive: ..., false_negative: ...}."
+        if ranked and metric.direction is None:
+            yield location, f"{name} is neither better high nor better low. Choose another metric."
+
+
+def _gate(location: Location, gate: Gate, config: Config, segments: set[frozenset[str]]) -> Faults:
+    against = gate.no_worse_than or gate.better_than
+    yield from _metric((*location, "metric"), gate.metric, config, ranked=against is not None)
+    yield from _known((*location, "dataset"), gate.dataset, config.datasets, "dataset")
+    for model in gate.models or ():
+        yield from _known((*location, "models"), model, config.model_names, "model")
+    if against == "baseline" and not config.baseline:
+        yield location, "this gate compares with the baseline. Name a model under baseline."
+    if against == "previous" and not config.history:
+        yield location, "this gate compares with the previous run. Name a folder under history."
+    if gate.margin and not against:
+        yield (*location, "margin"), "a margin goes with no_worse_than or better_than. Remove it."
+    if gate.min is not None and gate.max is not None and gate.min > gate.max:
+        yield location, "min is above max, so nothing could pass. Swap them."
+    if gate.class_ and gate.average:
+        yield location, "give a class or an average, not both."
+    if (gate.max_gap is not None and not segments) or gate.segments == ():
+        yield location, "this gate has no groups to check. List their columns under segments."
+    for columns in () if gate.segments in (None, "all") else gate.segments or ():
+        if frozenset(columns) not in segments:
+            yield (*location, "segments"), f"'{', '.join(columns)}' is not among the run's segments. Add it there."
+    metric = CATALOGUE.get(gate.metric)
+    if metric and (against or gate.max_gap is not None) and (metric.no_interval or not metric.is_measure):
+        yield (*location, "metric"), f"{gate.metric} has no interval, so it cannot be tested. Use min or max."

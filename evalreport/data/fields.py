@@ -1,0 +1,126 @@
+"""Which columns a run needs, what each is for, and where a header has them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalreport.config import Config
+from evalreport.config.sources import SegmentColumn
+from evalreport.data.spelling import binary_key, header_key, label_text, trim
+from evalreport.errors import InputError, did_you_mean
+
+PLACEHOLDER = "{class}"
+Kind = Literal["label", "set", "indicator", "score", "scores", "probability", "weight", "id", "group", "discover"]
+
+
+@dataclass(frozen=True)
+class Field:
+    key: str  # its name in a cleaned frame
+    column: str  # as the config writes it; a pattern if `class_name` is set
+    kind: Kind
+    model: int | None = None
+    class_name: str | None = None
+    cut: SegmentColumn | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column.replace(PLACEHOLDER, self.class_name or PLACEHOLDER)
+
+    @property
+    def numeric(self) -> bool:
+        cuts_numbers = self.cut is not None and bool(self.cut.bins or self.cut.quantiles)
+        return self.kind in ("score", "probability", "weight") or cuts_numbers
+
+    @property
+    def splits(self) -> bool:
+        """Such a column may be empty: its empty cells are a group."""
+        return self.kind in ("group", "discover")
+
+
+def key(role: str, *positions: int) -> str:
+    return ":".join([role, *map(str, positions)])
+
+
+def segment_columns(config: Config) -> list[SegmentColumn]:
+    return list(dict.fromkeys(part for segment in config.segments for part in segment))
+
+
+def _class_fields(role: str, model: int | None, column: str, multilabel: bool, classes: Sequence[str]) -> list[Field]:
+    owner = [] if model is None else [model]
+    if PLACEHOLDER not in column:
+        return [Field(key(role, *owner), column, "set" if multilabel else "label", model)]
+    return [Field(key(role, *owner, index), column, "indicator", model, name) for index, name in enumerate(classes)]
+
+
+def plan_fields(config: Config, models: Sequence[str], classes: Sequence[str], multilabel: bool) -> list[Field]:
+    """`classes` fill the patterns, and may be empty where there are none."""
+    fields = _class_fields("label", None, config.label, multilabel, classes)
+    if config.weight:
+        fields.append(Field("weight", config.weight, "weight"))
+    if config.id:
+        fields.append(Field("id", config.id, "id"))
+    fields += [Field(key("group", i), cut.column, "group", cut=cut) for i, cut in enumerate(segment_columns(config))]
+    fields += [Field(key("discover", i), name, "discover") for i, name in enumerate(dict.fromkeys(config.discover))]
+    for model, name in enumerate(models):
+        keys = config.model(name)
+        kind: Kind = "probability" if keys.score_type == "probability" else "score"
+        if keys.prediction:
+            fields += _class_fields("prediction", model, keys.prediction, multilabel, classes)
+        if keys.confidence:
+            fields.append(Field(key("confidence", model), keys.confidence, "probability", model))
+        if keys.score:
+            fields.append(Field(key("score", model), keys.score, kind, model))
+        if isinstance(keys.scores, str) and PLACEHOLDER not in keys.scores:
+            fields.append(Field(key("score", model), keys.scores, "scores", model))
+        elif keys.scores:
+            for index, class_name in enumerate(classes):
+                column = keys.scores if isinstance(keys.scores, str) else _mapped(keys.scores, class_name, name)
+                fields.append(Field(key("score", model, index), column, kind, model, class_name))
+    return fields
+
+
+def _mapped(scores: dict[str, str], class_name: str, model: str) -> str:
+    for spelling in (str, binary_key):
+        for name, column in scores.items():
+            if spelling(label_text(name)) == spelling(class_name):
+                return column
+    raise InputError(f"The class '{class_name}' has no score column in the model '{model}'. Add it under scores.")
+
+
+def pattern_classes(pattern: str, header: Sequence[str]) -> dict[int, str]:
+    """The class that each column fitting the pattern stands for, by position."""
+    before, _, after = pattern.partition(PLACEHOLDER)
+    shape = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE)
+    matches = {position: shape.fullmatch(trim(name)) for position, name in enumerate(header)}
+    return {position: label_text(match[1]) for position, match in matches.items() if match}
+
+
+def find_columns(fields: Sequence[Field], header: Sequence[str], where: str) -> dict[str, list[int]]:
+    """Each field's positions in the header, several where a column repeats. Exact names win over other spellings."""
+    exact, loose = _positions(enumerate(map(trim, header))), _positions(enumerate(map(header_key, header)))
+    by_class = {
+        pattern: _positions((at, binary_key(name)) for at, name in pattern_classes(pattern, header).items())
+        for pattern in {field.column for field in fields if PLACEHOLDER in field.column}
+    }
+    found, problems = {}, []
+    for field in fields:
+        respelt = by_class.get(field.column, {}).get(binary_key(field.class_name or ""))
+        if positions := exact.get(trim(field.name)) or loose.get(header_key(field.name)) or respelt:
+            found[field.key] = positions
+        elif field.class_name:
+            problems.append(f"no column '{field.name}' for the class '{field.class_name}'. Add it, or correct the label.")
+        else:
+            problems.append(f"no column '{field.name}'.{did_you_mean(field.name, header)}")
+    if problems:
+        names = ", ".join(f"{name:.40}" for name in header[:30] if name) + (", ..." if len(header) > 30 else "")
+        listed = "\n".join(f"{where} has {problem}" for problem in list(dict.fromkeys(problems))[:10])
+        raise InputError(f"{listed}\nIts columns are: {names}")
+    return found
+
+
+def _positions(names: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, name in names:
+        positions.setdefault(name, []).append(position)
+    return positions

@@ -1,0 +1,215 @@
+"""Reads and checks every dataset of a run. A first pass settles classes and groups; later passes only encode."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalreport import wording
+from evalreport.config import Config
+from evalreport.data import sources
+from evalreport.data.categories import first_row
+from evalreport.data.classes import Classes, StrayLabel, markers_of_empty, settle_classes
+from evalreport.data.cleaning import Reader, Rules, readers, repeated_columns
+from evalreport.data.fields import Field, key, segment_columns
+from evalreport.data.joining import join, repeated_ids
+from evalreport.data.memory import should_stream
+from evalreport.data.models import Encoder, settle_model
+from evalreport.data.segments import Grouping, cut_numbers, settle_groups, similar_values
+from evalreport.data.sources import Plan
+from evalreport.data.survey import Survey, complete_rows, survey
+from evalreport.data.table import PIECE_CELLS, PIECE_ROWS, Table
+from evalreport.errors import InputError, Notice
+from evalreport.predictions import Dataset, Mapper, Task, discover_column, group_column
+
+MOST_CELLS = 500_000  # models × classes × groups, each of which gets some 30 metrics
+MOST_DISCOVER_COLUMNS = 20
+
+
+@dataclass
+class _Read:
+    """A dataset after the first pass: its readers if it streams, else its cleaned rows."""
+
+    survey: Survey = field(default_factory=Survey)
+    readers: list[Reader] = field(default_factory=list)
+    frame: pl.DataFrame | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+
+def check(config: Config, scratch: Path) -> list[Table]:
+    """Finds every configured column without reading the rows, beyond those that name classes or models."""
+    return [table for source in sources.plan(config, {}, scratch).sources.values() for table in source.tables]
+
+
+def load(config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Path) -> tuple[Task, list[Dataset]]:
+    plan = sources.plan(config, frames, scratch)
+    if len(config.discover) > MOST_DISCOVER_COLUMNS:
+        raise InputError(f"discover lists {len(config.discover)} columns; the limit is {MOST_DISCOVER_COLUMNS}. Remove some.")
+    scores = sum(config.model(name).score is not None or len(plan.classes) or 1 for name in plan.models)
+    streams = {name: should_stream(config, name, own.tables, plan.fields, scores) for name, own in plan.sources.items()}
+    rules = Rules(config.on_missing, config.weight_type == "count", config.label_separator, len(plan.classes))
+    while True:
+        reads = {name: _first_pass(config, plan, name, rules, mapper if streams[name] else None) for name in streams}
+        found = Survey()
+        for read in reads.values():
+            found.add(read.survey)
+        empty = markers_of_empty({label for counts in found.labels.values() for label in counts}, config)
+        if plan.multilabel or set(empty) <= set(rules.empty_labels):
+            break
+        # Only the whole column shows whether NA is a class, so where it is not, the rows are read again.
+        rules = replace(rules, empty_labels=(*rules.empty_labels, *empty))
+
+    classes = _classes(config, plan, found, rules)
+    settled = [settle_model(config, position, name, classes, found) for position, name in enumerate(plan.models)]
+    models = tuple(model for model, _ in settled)
+    task = Task(classes.kind, classes.names, models, config.weight_type if config.weight else None, classes.reason)
+    scored_for = [config.model(name).score_for for name in plan.models]
+    flipped = [name is not None and classes.position(name, "score_for") == 0 for name in scored_for]
+    encoder = Encoder(classes, models, plan.classes, flipped)
+    reads[config.primary].notices += [notice for _, notices in settled for notice in notices]
+    reads[config.primary].notices += similar_values(set(classes.names), f"Column '{config.label}'")
+    return task, [_dataset(config, plan, name, reads.pop(name), encoder, task) for name in streams]
+
+
+def _segmentations(config: Config, plan: Plan) -> dict[str, list[Field]]:
+    """The fields behind each group column of a partition."""
+    by_key, parts = {field.key: field for field in plan.fields}, segment_columns(config)
+    groups = [[by_key[key("group", parts.index(part))] for part in segment] for segment in config.segments]
+    discover = [field for field in plan.fields if field.kind == "discover"]
+    return {group_column(i): fields for i, fields in enumerate(groups)} | {
+        discover_column(i): [field] for i, field in enumerate(discover)
+    }
+
+
+def _survey_piece(fields: Sequence[Field], names: dict[tuple[str, ...], str], read: Reader) -> Survey:
+    frame, dropped = complete_rows(read())
+    return survey(cut_numbers(frame, fields), dropped, names)
+
+
+def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper | None) -> _Read:
+    names = {
+        tuple(field.key for field in fields): f"The segment '{wording.column_name([field.name for field in fields])}'"
+        for fields in _segmentations(config, plan).values()
+    }
+    read, (tables, fields) = _Read(), plan.parts(name)[0]
+    if mapper:
+        fields = [field for field in fields if field.kind != "id"]
+        most_rows = min(PIECE_ROWS, PIECE_CELLS // (len(fields) + len(plan.classes)))
+        pieces = [reader for table in tables for reader in readers(table, fields, rules, most_rows)]
+        surveys = mapper(partial(_survey_piece, fields, names), pieces, f"Checking {name}")
+        for reader, found in zip(pieces, surveys, strict=True):
+            read.survey.add(found)
+            read.readers += [reader] if found.rows else []
+    else:
+        frame, dropped = complete_rows(_whole(config, plan, name, rules, read.notices))
+        read.frame = cut_numbers(frame, plan.fields)
+        read.survey = survey(read.frame, dropped, names)
+    if not read.survey.rows:
+        raise _no_rows(tables, read.survey.dropped)
+    if dropped := read.survey.dropped:
+        message = (
+            f"{dropped:,} of {dropped + read.survey.rows:,} rows of {name} were left out for an empty label, score or "
+            "weight, or an unmatched id."
+        )
+        read.notices.append(Notice("rows_dropped", message))
+    return read
+
+
+def _no_rows(tables: Sequence[Table], dropped: int = 0) -> InputError:
+    cause = f"all {dropped:,} have an empty value or an unmatched id" if dropped else "none with a weight above 0"
+    detail = f" ({cause})" if dropped or any(table.rows for table in tables) else ""
+    return InputError(f"{tables[0].name} has no rows to evaluate{detail}. Check the export.")
+
+
+def _stacked(tables: Sequence[Table], fields: Sequence[Field], rules: Rules) -> pl.DataFrame:
+    frames = [read() for table in tables for read in readers(table, fields, rules, None)]
+    if not frames:
+        raise _no_rows(tables)
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _whole(config: Config, plan: Plan, name: str, rules: Rules, notices: list[Notice]) -> pl.DataFrame:
+    (main, fields), *own = plan.parts(name)
+    parts: list[tuple[str, pl.DataFrame, list[Field]]] = []
+    if config.model_column:
+        shared = [field for field in fields if field.model is None]
+        for position, model in enumerate(plan.models):
+            wanted = [field for field in fields if field.model in (None, position)]
+            frame = _stacked(main, wanted, replace(rules, only=(sources.model_field(config), model)))
+            if not config.id:
+                frame = frame.with_columns(id=pl.int_range(1, frame.height + 1).cast(pl.String))
+            parts.append((f"{main[0].name} (model '{model}')", frame, shared))
+        if not config.id and len(parts) > 1:
+            notices.append(Notice("paired_by_order", f"Without an id, the models' rows in {name} were paired in order."))
+    else:
+        parts.append((main[0].name, _stacked(main, fields, rules), []))
+    parts += [(tables[0].name, _stacked(tables, wanted, rules), []) for tables, wanted in own]
+    (first, frame, _), *others = parts
+    for other, right, shared in others:
+        frame = join(frame, right, (first, other), shared, drop=config.on_missing == "drop")
+    if config.id and not others and (repeats := repeated_ids(frame)):
+        notices.append(Notice("repeated_ids", f"{first} repeats the id {repeats}. Every row was counted."))
+    return frame.drop("id", strict=False)
+
+
+def _classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Classes:
+    labelled = [field for field in plan.fields if field.key in found.labels]
+    predictions = {field.name: found.labels[field.key] for field in labelled if field.model is not None}
+    labels = found.labels.get("label", Counter())
+    with_scored = config if not plan.classes else config.model_copy(update={"classes": plan.classes})
+    try:
+        return settle_classes(with_scored, labels, predictions, plan.multilabel)
+    except StrayLabel as stray:
+        for dataset in plan.sources:
+            for tables, fields in plan.parts(dataset):
+                for held in (field for field in fields if field.kind == "label" and field in labelled):
+                    lenient = replace(rules, on_missing="drop")
+                    for read in (read for table in tables for read in readers(table, [held], lenient, PIECE_ROWS)):
+                        if (row := first_row(read()[held.key] == stray.value)) is not None:
+                            raise read.error(held, row, str(stray)) from None
+        raise InputError(f"The labels or predictions: {stray}") from None
+
+
+def _encoded(frame: pl.DataFrame, encoder: Encoder, groupings: Mapping[str, Grouping]) -> pl.DataFrame:
+    return pl.DataFrame(encoder(frame) + [grouping.encode(frame).alias(name) for name, grouping in groupings.items()])
+
+
+def _streamed(read: Reader, encoder: Encoder, groupings: Mapping[str, Grouping], groups: bool = True) -> pl.DataFrame:
+    frame = cut_numbers(complete_rows(read(groups))[0], read.fields)
+    return _encoded(frame, encoder, groupings if groups else {}).rechunk()
+
+
+def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encoder, task: Task) -> Dataset:
+    groupings, notices = {}, read.notices
+    for column, fields in _segmentations(config, plan).items():
+        groupings[column], found = settle_groups(fields, read.survey.groups[tuple(f.key for f in fields)], name)
+        notices += found
+    segmentations = [grouping.segmentation for grouping in groupings.values()]
+    groups = 1 + sum(len(segmentation.groups) for segmentation in segmentations[: len(config.segments)])
+    if groups * len(task.models) * len(task.targets) > MOST_CELLS:
+        raise InputError(
+            f"{len(task.models)} models, {len(task.targets):,} classes and {groups:,} groups make more than "
+            f"{MOST_CELLS:,} combinations. Use fewer segments or models."
+        )
+    for tables, fields in plan.parts(name):
+        notices += [notice for table in tables for notice in (*table.notices, *repeated_columns(table, fields))]
+    partitions: list[Callable[..., pl.DataFrame]] = [partial(_streamed, one, encoder, groupings) for one in read.readers]
+    if read.frame is not None:
+        whole, read.frame = _encoded(read.frame, encoder, groupings), None
+        whole = whole.rechunk()
+        partitions = [lambda groups=True: whole]
+    return Dataset(
+        name,
+        partitions,
+        streaming=bool(read.readers),
+        rows=read.survey.rows,
+        rows_dropped=read.survey.dropped,
+        segmentations=tuple(segmentations[: len(config.segments)]),
+        discover=tuple(segmentations[len(config.segments) :]),
+        fingerprints=tuple(table.fingerprint() for table in plan.sources[name].tables if table.fingerprint),
+        notices=tuple(replace(notice, dataset=name) for notice in dict.fromkeys(notices)),
+    )

@@ -1,0 +1,146 @@
+"""Segment columns in; each row's group, and the groups' names and order, out."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from evalreport.data import dates, values
+from evalreport.data.categories import Fault, categorical, distinct, look_up
+from evalreport.data.fields import Field
+from evalreport.data.spelling import natural_order
+from evalreport.errors import InputError, Notice
+from evalreport.predictions import Segmentation
+from evalreport.wording import column_name, listed
+
+MOST_GROUPS = 10_000
+MOST_DISCOVER_VALUES = 20
+OTHER = "(other)"
+Group = tuple[str, ...]  # as in a cleaned frame, "" where missing
+
+
+def check_group_count(count: int, name: str, slack: int = 1) -> None:
+    if count > MOST_GROUPS * slack:
+        raise InputError(
+            f"{name} makes {count:,} groups, and the limit is {MOST_GROUPS:,}. If it is an id, remove it from "
+            "segments; cut a number with bins or quantiles, and a date with every."
+        )
+
+
+def group_keys(frame: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    return distinct(frame[keys[0]]).to_frame() if len(keys) == 1 else frame.select(keys).unique()
+
+
+def bin_names(edges: Sequence[float]) -> list[str]:
+    ends = [repr(float(edge) + 0.0).removesuffix(".0") for edge in edges]
+    return [f"< {ends[0]}", *(f"[{low}, {high})" for low, high in pairwise(ends)), f">= {ends[-1]}"]
+
+
+def _bin_order(name: str) -> float:
+    return -np.inf if name.startswith("<") else float(name.lstrip("[>= ").split(",")[0])
+
+
+def _binned(column: pl.Series, edges: Sequence[float]) -> pl.Series:
+    positions = pl.Series(edges, dtype=pl.Float64).search_sorted(column, side="right")
+    names = pl.Series(column.name, [*bin_names(edges), ""], pl.Categorical)
+    return names.gather(positions.set(column.is_null(), len(edges) + 1))
+
+
+def _quantile_edges(column: pl.Series, weight: pl.Series | None, parts: int) -> list[float]:
+    """Observed values, so that each group's name is exact, and the same under count weights as for repeated rows."""
+    rows = pl.DataFrame({"value": column}).with_columns(weight=1.0 if weight is None else weight)
+    rows = rows.drop_nulls().sort("value")
+    if rows.is_empty():
+        return [0.0]
+    running = rows["weight"].cum_sum()
+    cuts = running.search_sorted(pl.Series(np.arange(1, parts) * running[-1] / parts), side="right")
+    edges = rows["value"].gather(cuts.clip(0, rows.height - 1)).unique().sort()
+    above_lowest = rows["value"].filter(rows["value"] > rows["value"][0])
+    # A cut at the lowest value would leave its group empty; the next value sets the lowest apart.
+    return sorted({edge if edge > rows["value"][0] or above_lowest.is_empty() else above_lowest[0] for edge in edges})
+
+
+def _discovered(column: pl.Series, weight: pl.Series | None) -> pl.Series:
+    try:
+        numbers = values.numbers(column, values.decimal_marks([column])).fill_nan(None)
+        is_code = column.dtype == pl.String and column.str.contains(r"^\s*0\d").any()
+        if numbers.n_unique() > 8 and not is_code:
+            return _binned(numbers, _quantile_edges(numbers, weight, 4))
+    except Fault:
+        pass
+    counts = column.drop_nulls().value_counts(name="count").sort(["count", column.name], descending=[True, False])
+    if counts.height > MOST_DISCOVER_VALUES:
+        text = column.cast(pl.String)
+        column = text.set(~column.is_in(counts[column.name].head(MOST_DISCOVER_VALUES).implode()).fill_null(True), OTHER)
+    return categorical(column)
+
+
+def cut_numbers(frame: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
+    """Every segment and discover column as categories. Quantiles and discovery need the whole dataset in `frame`."""
+    weight, cut = frame.get_column("weight", default=None), []
+    for field in fields:
+        if field.splits and field.key in frame.columns:
+            column = frame[field.key]
+            if field.cut and field.numeric:
+                cut.append(_binned(column, field.cut.bins or _quantile_edges(column, weight, field.cut.quantiles or 2)))
+            elif column.dtype != pl.Categorical():
+                cut.append(_discovered(column, weight))
+    return frame.with_columns(cut)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How a segmentation's fields become each row's position in its groups."""
+
+    segmentation: Segmentation
+    keys: tuple[str, ...]
+    positions: Mapping[Group, int]
+
+    def encode(self, frame: pl.DataFrame) -> pl.Series:
+        dtype = pl.UInt8 if len(self.segmentation.groups) <= 256 else pl.UInt16
+        if len(self.keys) == 1:
+            return look_up(frame[self.keys[0]], lambda value: self.positions[(value,)], dtype)
+        known = pl.DataFrame(list(self.positions), dict.fromkeys(self.keys, pl.Categorical), orient="row")
+        known = known.with_columns(position=pl.Series(list(self.positions.values()), dtype=dtype))
+        return frame.select(self.keys).join(known, self.keys, "left", maintain_order="left")["position"]
+
+
+def settle_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> tuple[Grouping, list[Notice]]:
+    columns = tuple(field.name for field in fields)
+    names: list[Mapping[str, str]] = []
+    notices = []
+    for position, field in enumerate(fields):
+        written = {group[position] for group in found} - {""}
+        where = f"Dataset '{dataset}', column '{field.name}'"
+        every = field.cut and field.cut.every
+        names.append(dates.periods(written, every, where) if every else {value: value for value in written})
+        if len(fields) == 1 and field.cut:
+            notices += similar_values(set(names[-1].values()), where)
+            if empty := [name for name in bin_names(field.cut.bins) if name not in written] if field.cut.bins else []:
+                notices.append(Notice("empty_group", f"{where}: no row falls in {listed(empty)}."))
+    named = {group: tuple(name.get(value) for name, value in zip(names, group, strict=True)) for group in found}
+
+    def order(group: tuple[str | None, ...]) -> list[object]:
+        return [
+            (False, False, _bin_order(value)) if field.numeric and value else natural_order(value)
+            for field, value in zip(fields, group, strict=True)
+        ]
+
+    groups = tuple(sorted(set(named.values()), key=order))
+    check_group_count(len(groups), f"The segment '{column_name(columns)}'")
+    index = {group: position for position, group in enumerate(groups)}
+    ordered = len(fields) == 1 and bool(fields[0].numeric or (fields[0].cut and fields[0].cut.every))
+    positions = {group: index[name] for group, name in named.items()}
+    return Grouping(Segmentation(columns, groups, ordered), tuple(field.key for field in fields), positions), notices
+
+
+def similar_values(found: set[str], where: str) -> list[Notice]:
+    spellings = defaultdict(list)
+    for value in sorted(found):
+        spellings[value.casefold()].append(f"'{value}'")
+    similar = [" / ".join(values) for values in spellings.values() if len(values) > 1]
+    message = f"{where}: {listed(similar)} differ only by case and were kept apart. If they are one, spell them alike."
+    return [Notice("similar_values", message)] if similar else []

@@ -1,0 +1,53 @@
+"""What every format is read into: a header, and pieces of rows that can be read apart."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from evalreport.errors import Notice
+from evalreport.predictions import Fingerprint
+
+PIECE_CELLS = 8_000_000  # of a streamed piece, so that wide tables get fewer rows
+PIECE_ROWS = 1_000_000
+PIECE_BYTES = 64 * 2**20
+
+Wanted = Mapping[int, bool]  # column positions, and whether each is expected to hold numbers
+
+
+@dataclass(frozen=True)
+class Piece:
+    read: Callable[[Wanted], pl.DataFrame]  # the wanted columns, in that order, under any names
+    place: Callable[[int], str]  # a row's place in the file, such as "line 7"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: Sequence[str]
+    rows: int  # an estimate for text files
+    pieces: Callable[[int | None], Sequence[Piece]]  # given the most rows that a piece should hold
+    fingerprint: Callable[[], Fingerprint] | None = None
+    constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
+    notices: Sequence[Notice] = ()
+    decimal: str | None = None
+    held_whole: str | None = None  # what kind of source this is, if it cannot be read in pieces
+    local_only: bool = False  # in this process's memory or temporary folder, where no other machine can read it
+
+
+def sliced(frame: pl.LazyFrame | pl.DataFrame, rows: int) -> Callable[[int | None], list[Piece]]:
+    """Pieces of a typed table."""
+
+    def piece(start: int, length: int) -> Piece:
+        part = frame.slice(start, length)
+
+        def read(wanted: Wanted) -> pl.DataFrame:
+            return part.lazy().select(pl.nth(position) for position in wanted).collect()
+
+        return Piece(read, lambda row: f"row {start + row + 1}")
+
+    def pieces(most: int | None) -> list[Piece]:
+        length = most or max(rows, 1)
+        return [piece(start, length) for start in range(0, rows, length)]
+
+    return pieces
