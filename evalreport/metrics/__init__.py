@@ -21,4 +21,8 @@ def default_average(metric: str, task: str) -> str | None:
     return None if task == "binary" or metric in WHOLE_TASK[task] else "macro"
 
 
-__all__ = ["AVERAGES", "CATALOGUE", "PER_CLASS", "WHOLE_TASK", "Metric", "default_average"]
+def is_averaged(metric: Metric, task: str) -> bool:
+    return task != "binary" and metric.is_measure and bool(metric.direction) and metric.name not in WHOLE_TASK[task]
+
+
+__all__ = ["AVERAGES", "CATALOGUE", "PER_CLASS", "WHOLE_TASK", "Metric", "default_average", "is_averaged"]

@@ -1,7 +1,7 @@
 """What a metric is: one record of facts, with a formula of one of a few kinds."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -94,6 +94,7 @@ class Metric:
     undefined: str | None = None  # when, as a clause
     no_interval: str | None = None  # why, as a clause
     no_skill: Callable[[float], float] | None = None  # by prevalence; formulas over counts need none
+    no_skill_of_task: Callable[[Sequence[float], int], float] | None = None  # by the classes' shares and top_k
     mcnemar: bool = False
     zero_in_averages: bool = False  # undefined counts as 0 for a class present on one side only
 

@@ -1,14 +1,15 @@
 """The metrics of a multiclass or multilabel task as a whole, and the averages over its classes."""
 
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 
-from evalreport.metrics.across_thresholds import ACROSS_THRESHOLDS
+from evalreport.metrics.across_thresholds import ACROSS_THRESHOLDS, entropy
 from evalreport.metrics.at_threshold import AT_THRESHOLD, ONE_CLASS
 from evalreport.metrics.record import ALL, CELLS, FN, FP, TP, Metric, OfClasses, OfCounts, OfPairs, Outcome, RowMean
 
-AVERAGES = ("macro", "weighted", "micro")
+AVERAGES: tuple[Literal["macro", "weighted", "micro"], ...] = ("macro", "weighted", "micro")
 _BINARY = {metric.name: metric for metric in (*AT_THRESHOLD, *ACROSS_THRESHOLDS)}
 _ACTUAL, _PREDICTED = TP + FN, TP + FP
 
@@ -52,7 +53,11 @@ def _over(divisor: pl.Expr) -> pl.Expr:
 
 
 MULTICLASS = (
-    replace(_BINARY["accuracy"], formula=RowMean(lambda row: row.correct, proportion=True)),
+    replace(
+        _BINARY["accuracy"],
+        formula=RowMean(lambda row: row.correct, proportion=True),
+        no_skill_of_task=lambda shares, k: max(shares),
+    ),
     replace(
         _BINARY["balanced_accuracy"],
         formula=OfClasses(
@@ -73,6 +78,7 @@ MULTICLASS = (
         RowMean(_in_top_k, proportion=True),
         needs="scores",
         style="percent",
+        no_skill_of_task=lambda shares, k: sum(sorted(shares)[-k:]),
     ),
     Metric(
         "roc_auc_ovo",
@@ -83,9 +89,10 @@ MULTICLASS = (
         needs="scores",
         undefined=ONE_CLASS,
         no_interval="its pairs of classes share rows; macro ROC AUC has one",
+        no_skill_of_task=lambda shares, k: 0.5,
     ),
-    _BINARY["log_loss"],
-    replace(_BINARY["brier"], bounds=(0, 2)),
+    replace(_BINARY["log_loss"], no_skill_of_task=lambda shares, k: entropy(*shares)),
+    replace(_BINARY["brier"], bounds=(0, 2), no_skill_of_task=lambda shares, k: 1 - sum(share**2 for share in shares)),
     _BINARY["calibration_error"],
 )
 
@@ -107,5 +114,6 @@ MULTILABEL = (
         RowMean(_wrong_share),
         direction="lower",
         style="percent",
+        no_skill_of_task=lambda shares, k: sum(min(share, 1 - share) for share in shares) / len(shares),
     ),
 )

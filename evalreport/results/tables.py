@@ -55,6 +55,10 @@ TABLES: dict[str, dict[str, Any]] = {
     "groups": _columns(Text, "dataset segment column group")
     | {"rows": Whole, "weight": Number, "positives": Number, "rarest_class_rows": Whole}
     | _columns(Flag, "small rough ordered"),
+    # Each class's weight and rows in the whole dataset. A binary task lists its negative, then its positive class.
+    "classes": _columns(Text, "dataset class") | {"weight": Number, "rows": Whole},
+    # The share of the positives that sit on a binary model's commonest score.
+    "ties": _columns(Text, "dataset model") | {"share": Number},
     # What a model that knows only the class shares would score on the whole dataset.
     "no_skill": _columns(Text, "dataset average metric") | {"value": Number},
     # Exact counts at a thinned set of thresholds, highest first. `chosen` marks the model's own threshold.
@@ -69,7 +73,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "confusions": _columns(Text, "dataset model actual predicted") | {"weight": Number},
     # Reliability bins, finer near 0 and 1 and merged where sparse. Multiclass: of the top class. Multilabel: pooled.
     "calibration": _columns(Text, "dataset model")
-    | _columns(Number, "start end predicted observed low high")
+    | _columns(Number, "start end predicted observed low high weight effective_rows")
     | {"rows": Whole},
     # One sentence per model on whether its probabilities can be believed. `verdict`: calibrated, overstates,
     # understates, overconfident, underconfident, uneven or too_small.

@@ -1,0 +1,45 @@
+"""Normal tests and their corrections, shared by comparisons, gaps, findings and gates."""
+
+import math
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FEWEST_OF_A_CLASS = 10  # below this, tests raise too many false alarms to judge by
+ROUGH_BELOW = 30  # rows of a class, below which intervals cover less than they claim
+
+
+def quantile(probability: float) -> float:
+    return NormalDist().inv_cdf(probability)
+
+
+def two_sided_z(confidence_level: float) -> float:
+    return quantile((1 + confidence_level) / 2)
+
+
+def tail(z: ArrayLike) -> NDArray[np.float64]:
+    """The chance that a standard normal exceeds `z`."""
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(np.asarray(z) / math.sqrt(2)), float) / 2
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Down the first axis. NaN is no test, and stays NaN."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p, axis=0)
+    remaining = np.isfinite(p).sum(axis=0) - np.arange(len(p)).reshape(-1, *[1] * (p.ndim - 1))
+    adjusted = np.empty_like(p)
+    np.put_along_axis(adjusted, order, np.maximum.accumulate(np.take_along_axis(p, order, 0) * remaining), 0)
+    return np.minimum(adjusted, 1)
+
+
+def unpaired_error(higher: Mapping[str, Any], lower: Mapping[str, Any], z: float) -> float | None:
+    """Of the difference of two independent values, from the sides of their intervals that face each other.
+
+    This is Newcombe's method, which keeps the skew of an interval near 0 or 1.
+    """
+    if higher["low"] is None or lower["high"] is None:
+        return None
+    return math.hypot(higher["value"] - higher["low"], lower["high"] - lower["value"]) / z or None
