@@ -13,3 +13,7 @@ def step(message: str, done: int | None = None, total: int | None = None) -> Non
 def announce(message: str) -> None:
     """A choice made on the user's behalf, shown however short the run is."""
     logger.info("%s", message, extra={"event": "choice"})
+
+
+def warn(code: str, message: str) -> None:
+    logger.warning("%s", message, extra={"event": "warning", "code": code})

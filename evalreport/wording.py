@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 NOT_AVAILABLE = "n/a"
@@ -67,3 +68,8 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     """`a, b and c`, or `a, b, c and 7 more`."""
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would steer a terminal or break XML."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", text)

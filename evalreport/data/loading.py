@@ -202,6 +202,7 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         whole, read.frame = _encoded(read.frame, encoder, groupings), None
         whole = whole.rechunk()
         partitions = [lambda groups=True: whole]
+    fingerprints = [table.fingerprint() for table in plan.sources[name].tables if table.fingerprint]
     return Dataset(
         name,
         partitions,
@@ -210,6 +211,6 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         rows_dropped=read.survey.dropped,
         segmentations=tuple(segmentations[: len(config.segments)]),
         discover=tuple(segmentations[len(config.segments) :]),
-        fingerprints=tuple(table.fingerprint() for table in plan.sources[name].tables if table.fingerprint),
+        fingerprints=tuple(replace(found, source=config.scrub(found.source)) for found in fingerprints),
         notices=tuple(replace(notice, dataset=name) for notice in dict.fromkeys(notices)),
     )

@@ -53,6 +53,15 @@ class Results:
             return None
         return "fail" if self.gates["blocks"].any() else "pass"
 
+    def adding(self, **parts: pl.DataFrame | list[dict[str, Any]]) -> "Results":
+        """With more rows in the named tables."""
+        grown = {name: conform(name, getattr(self, name), part) for name, part in parts.items()}
+        return Results(self.run, {**self.tables, **grown})
+
+    def in_dataset_order(self) -> "Results":
+        order = pl.col("dataset").cast(pl.Enum([dataset.name for dataset in self.run.datasets]))
+        return Results(self.run, {name: table.sort(order, maintain_order=True) for name, table in self.tables.items()})
+
     def to_json(self) -> str:
         """Strict JSON with one record on each line."""
         head = {"format_version": FORMAT_VERSION, "verdict": self.verdict, "run": self.run.model_dump(mode="json")}

@@ -49,7 +49,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "net_benefit": _columns(Text, "dataset model") | _columns(Number, "threshold value flag_everything"),
     "warnings": _columns(Text, "code dataset model message"),
     # Worst first. `severity`: critical, warning or note.
-    "findings": _columns(Text, "dataset model code severity message"),
+    "findings": _columns(Text, "dataset model code severity message") | {"in_headline": Flag},
     # In display order, the whole dataset first. `column` and `group` are names to show, null for the whole dataset.
     # `positives` is null unless the task is binary. `small`: under min_rows. `rough`: under 30 rows of a class.
     "groups": _columns(Text, "dataset segment column group")

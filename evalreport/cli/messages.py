@@ -1,0 +1,93 @@
+"""Progress, warnings and errors on stderr, and the exit code that each failure gets."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import typer
+
+from evalreport.errors import EvalReportError, InputError
+from evalreport.progress import logger
+from evalreport.wording import printable
+
+MACHINE_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
+SHORT_RUN_SECONDS = 2  # a shorter run shows no progress
+LINE_SECONDS = 10  # between lines about the same step
+
+
+class _JsonLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        line = {"time": datetime.fromtimestamp(record.created, UTC).isoformat(), "level": record.levelname.lower()}
+        extras = {name: getattr(record, name, None) for name in ("event", "code", "done", "total", "exit_code")}
+        extras["traceback"] = record.exc_info and logging.Formatter().formatException(record.exc_info)
+        line |= {"message": record.getMessage()} | {name: value for name, value in extras.items() if value is not None}
+        print(json.dumps(line), file=sys.stderr, flush=True)
+
+
+class _Text(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._started = time.monotonic()
+        self._last = ("", 0.0)
+        self._bar: Any = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        elapsed, message = time.monotonic() - self._started, record.getMessage()
+        if getattr(record, "event", None) != "progress":
+            self.close()
+            prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+            print(prefix + "\n".join(map(printable, self.format(record).splitlines())), file=sys.stderr, flush=True)
+        elif elapsed >= SHORT_RUN_SECONDS:
+            done, total = getattr(record, "done", None), getattr(record, "total", None)
+            text = printable(message) + (f" ({done} of {total})" if total else "")
+            if sys.stderr.isatty():
+                self._draw(text, done, total)
+            elif message != self._last[0] or elapsed - self._last[1] >= LINE_SECONDS:
+                self._last = (message, elapsed)
+                print(f"[{elapsed:.0f} s] {text}", file=sys.stderr, flush=True)
+
+    def _draw(self, text: str, done: int | None, total: int | None) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        if self._bar is None:
+            self._bar = Progress(TextColumn("{task.description}", markup=False), BarColumn(), console=Console(stderr=True), transient=True)
+            self._bar.start()
+        for task in self._bar.task_ids:
+            self._bar.remove_task(task)
+        self._bar.add_task(text, completed=done or 0, total=total)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+
+@contextmanager
+def reporting(quiet: bool = False, as_json: bool = False) -> Iterator[None]:
+    handler = _JsonLines() if as_json else _Text()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except Exception as error:
+        code, known = BAD_INPUT if isinstance(error, InputError) else MACHINE_FAILED, isinstance(error, EvalReportError)
+        message = str(error) if known else "evalreport has a bug. Please report it with the lines below."
+        if isinstance(error, MemoryError | OSError):
+            known, message = True, f"{error or 'Out of memory'}." + " Set compute.memory_limit." * isinstance(error, MemoryError)
+        logger.error("%s", message, exc_info=not known, extra={"event": "error", "exit_code": code})
+        raise typer.Exit(code) from None
+    finally:
+        handler.close()
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

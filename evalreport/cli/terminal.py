@@ -1,0 +1,43 @@
+"""The leaderboard, the gates and the catalogue as text for stdout."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
+from evalreport.render.sections.summary import gate_verdict, leaderboard, scale_sentence
+from evalreport.render.view import View
+from evalreport.results import Results
+from evalreport.wording import printable
+
+MOST_FAILURES = 10
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def summary(results: Results) -> str:
+    view = View(results, results.run.primary_dataset, "terminal")
+    table = leaderboard(view)
+    rows = [[head.text for head in table.head], *([cell.plain for cell in row] for row in table.rows)]
+    lines = [view.advice["headline"], view.advice["detail"], "", *_aligned(rows), "", scale_sentence(view)]
+    if results.verdict:
+        failures = results.gates.filter("blocks")["reason"].head(MOST_FAILURES)
+        lines += ["", f"{gate_verdict(results)}.", *(f"  {reason}" for reason in failures)]
+    return "\n".join(map(printable, lines))
+
+
+def gates(results: Results) -> str:
+    rows = [[check["status"].upper(), check["reason"]] for check in results.gates.to_dicts()]
+    return "\n".join([*_aligned(rows), f"{gate_verdict(results)}."])
+
+
+def catalogue() -> str:
+    def tasks(name: str) -> str:
+        return "all" if name in PER_CLASS else next(task for task, metrics in WHOLE_TASK.items() if name in metrics)
+
+    rows = [[name, metric.direction or "-", tasks(name), metric.meaning] for name, metric in CATALOGUE.items()]
+    return "\n".join(_aligned([["Metric", "Better", "Tasks", "Meaning"], *rows]))

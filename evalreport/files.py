@@ -1,0 +1,49 @@
+"""Writes files so that after a kill, a full disk or a second run at once, each is whole: the old one or the new."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from evalreport.errors import EvalReportError
+
+LOCK_SECONDS = 600
+_STAGED = ".evalreport-{}.tmp"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system lifts the lock when its holder dies, so a killed run blocks no other."""
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".evalreport.lock", timeout=LOCK_SECONDS):
+            for abandoned in folder.glob(_STAGED.format("*")):
+                abandoned.unlink()
+            yield
+    except Timeout:
+        raise EvalReportError(f"Another run has been writing to {folder} for {LOCK_SECONDS} s. Wait for it, or stop it.") from None
+    except OSError as error:
+        raise EvalReportError(
+            f"Cannot write to {folder}: {error.strerror or error}. Free some space, or choose another folder."
+        ) from None
+
+
+def replace_files(folder: Path, contents: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:
+    """In a locked folder. All are on disk before the first takes its name, so a failed write changes nothing."""
+    staged = {name: folder / _STAGED.format(uuid.uuid4().hex) for name in contents}
+    try:
+        for name, path in staged.items():
+            with path.open("xb") as file:
+                file.write(contents[name])
+                file.flush()
+                os.fsync(file.fileno())
+        for name in stale:
+            (folder / name).unlink()
+        for name, path in staged.items():
+            path.replace(folder / name)
+    finally:
+        for path in staged.values():
+            path.unlink(missing_ok=True)

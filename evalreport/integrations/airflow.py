@@ -1,0 +1,62 @@
+"""An Airflow 3 operator. Importing it is cheap, because Airflow parses DAG files over and over."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalreport.errors import InputError, missing_extra
+
+try:
+    from airflow.sdk import BaseOperator
+    from airflow.sdk.exceptions import AirflowFailException
+except ImportError:
+    raise ImportError(str(missing_extra("The Airflow operator", "airflow"))) from None
+
+__all__ = ["EvalReportOperator"]
+
+_MOST_FAILURES = 10  # in the summary, which is stored in Airflow's database
+
+
+class EvalReportOperator(BaseOperator):  # type: ignore[misc]
+    """Runs `config`, a path or a dict. `overrides` maps dotted keys to values, as `--set` does.
+
+    A failed gate or bad input fails the task without a retry, since the same input would fail again.
+    """
+
+    template_fields: Sequence[str] = ("config", "overrides", "out", "report_id")
+
+    def __init__(
+        self,
+        *,
+        config: str | Mapping[str, Any],
+        overrides: Mapping[str, Any] | None = None,
+        out: str | None = None,
+        formats: Sequence[str] | None = None,
+        report_id: str = "{{ run_id }}",
+        fail_on_gate: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.config, self.overrides, self.out, self.formats = config, overrides, out, formats
+        self.report_id, self.fail_on_gate = report_id, fail_on_gate
+
+    def execute(self, context: Any) -> dict[str, Any]:
+        import json
+
+        from evalreport.config import load_config
+        from evalreport.integrations.stage import run_stage
+
+        overrides = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in (self.overrides or {}).items()]
+        try:
+            config = load_config(self.config, overrides)
+            report, paths = run_stage(config, Path(self.out) if self.out else None, self.formats, str(self.report_id))
+        except InputError as error:
+            raise AirflowFailException(str(error)) from None
+        advice = report.recommendations.filter(dataset=report.run.primary_dataset).row(0, named=True)
+        failures = report.gates.filter("blocks")["reason"].head(_MOST_FAILURES).to_list()
+        summary = {key: advice[key] for key in ("headline", "best_model", "metric")}
+        summary |= {"verdict": report.verdict, "failed_gates": failures, "files": [str(path) for path in paths]}
+        if failures and self.fail_on_gate:
+            context["ti"].xcom_push(key="return_value", value=summary)
+            raise AirflowFailException("A gate failed. " + " ".join(failures))
+        return summary

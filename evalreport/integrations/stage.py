@@ -1,0 +1,31 @@
+"""One whole run, as the command and the schedulers make it: evaluate, write, remember, publish."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evalreport import progress
+from evalreport.config import Config
+from evalreport.errors import EvalReportError
+from evalreport.pipeline import compute_report, remember
+from evalreport.render.writing import check_folder, output_names
+from evalreport.report import Report
+
+
+def run_stage(config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None) -> tuple[Report, list[Path]]:
+    folder, formats = out or config.locate(config.output.folder), formats or config.output.formats
+    check_folder(folder, output_names(formats))  # now, and not after an hour's work
+    if config.mlflow:
+        from evalreport.integrations import mlflow
+
+        mlflow.require()
+    report = compute_report(config, {}, run_id)
+    for warning in report.warnings.to_dicts():
+        progress.warn(warning["code"], warning["message"])
+    paths = report.write(folder, formats)
+    remember(report, config)
+    if config.mlflow:
+        try:
+            mlflow.log_report(report, paths, experiment=config.mlflow.experiment, tracking_uri=config.mlflow.tracking_uri)
+        except EvalReportError as error:  # a tracking outage must not change whether a model ships
+            progress.warn("mlflow_failed", config.scrub(f"{error} The report is in {folder}."))
+    return report, paths

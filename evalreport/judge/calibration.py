@@ -1,0 +1,53 @@
+"""One sentence for each model on whether its probabilities can be believed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from evalreport import significance
+from evalreport.results.reading import Reading, Record
+from evalreport.wording import percent
+
+MATERIAL = 0.1  # of the rarer outcome's rate; with many rows, smaller errors are significant and harmless
+FEWEST_ROWS = 100
+
+
+def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
+    predicted, observed, weight, rows = (bins[name].to_numpy() for name in ("predicted", "observed", "weight", "effective_rows"))
+    share = weight / weight.sum()
+    stated, happened = float(share @ predicted), float(share @ observed)
+    rarer = max(min(stated, 1 - stated), min(happened, 1 - happened))
+    if rows.sum() < FEWEST_ROWS or rarer * rows.sum() < significance.FEWEST_OF_A_CLASS:
+        return "too_small", "has too few rows to tell whether its probabilities can be believed"
+    spread = np.maximum(predicted * (1 - predicted), observed * (1 - observed))
+    errors, needed = np.sqrt(np.maximum(spread, 1e-12) / rows), significance.quantile(1 - reading.alpha / 6)
+
+    def leaning(signs: np.ndarray) -> float:
+        """The error summed with these signs, or 0 if it is slight or within noise."""
+        error = float(share @ (signs * (predicted - observed)))
+        return error if abs(error) > max(MATERIAL * rarer, needed * math.hypot(*(share * errors))) else 0
+
+    of_top_class = reading.task.kind == "multiclass"
+    if overall := leaning(np.ones_like(share)):
+        if of_top_class:
+            verdict = "overconfident" if overall > 0 else "underconfident"
+            return verdict, f"is {verdict}: it is {percent(stated)} sure on average, and right {percent(happened)} of the time"
+        verdict = "overstates" if overall > 0 else "understates"
+        return verdict, f"{verdict} the risk: it predicts {percent(stated)} on average, and {percent(happened)} happened"
+    off = np.abs(predicted - observed) > significance.quantile(1 - reading.alpha / 6 / len(share)) * errors
+    worst = int(np.argmax(np.where(off, 1, 1e-9) * share * np.abs(predicted - observed)))
+    example = f"where it says {percent(predicted[worst])}, the outcome follows {percent(observed[worst])} of the time"
+    if (spread_out := leaning(np.sign(predicted - stated))) and not of_top_class:
+        verdict = "overconfident" if spread_out > 0 else "underconfident"
+        return verdict, f"is right on average but {verdict}: {example}"
+    if share[off] @ np.abs(predicted - observed)[off] > MATERIAL * rarer:
+        return "uneven", f"is right on average but off in places: {example}"
+    return "calibrated", f"shows no material miscalibration: it predicts {percent(stated)} on average, and {percent(happened)} happened"
+
+
+def judge_calibration(reading: Reading) -> Iterator[Record]:
+    for (model,), bins in reading.table("calibration").group_by("model", maintain_order=True):
+        verdict, sentence = _verdict(bins, reading)
+        yield {"dataset": reading.dataset, "model": model, "verdict": verdict, "message": f"{model} {sentence}."}

@@ -1,0 +1,215 @@
+"""The things worth knowing about a dataset's results, each a plain sentence with its evidence, worst first."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import median
+
+from evalreport import significance
+from evalreport.judge.gaps import judged
+from evalreport.results.reading import Measure, Reading, Record
+from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
+
+SEVERITIES = ("critical", "warning", "note")
+NEAR_PERFECT = 0.999
+LARGE_DROP = 0.1  # of ROC AUC in a group, or of a rate between groups
+_REPEATED_WARNINGS = {
+    "threshold_unreachable": "critical",
+    "flagging_nothing_is_cheaper": "warning",
+    "rows_dropped": "warning",
+    "similar_values": "note",
+    "repeated_ids": "warning",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    message: str
+    model: str | None = None
+    caveat: str | None = None  # a clause for the headline, should this be about the best model
+    evidence: str | None = None  # the sentence that then follows it
+    segment: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    reading: Reading
+    measure: Measure  # the recommended one
+    earlier: Reading | None  # the dataset listed before this one
+
+    @property
+    def skill_measure(self) -> Callable[[str], Measure]:
+        """A metric on which guessing has a known score, whatever the class shares."""
+        scored = {model.name for model in self.reading.task.models if model.has_scores}
+        return lambda model: self.reading.measure("roc_auc" if model in scored else "kappa")
+
+
+def has_skill(context: Context, model: str) -> bool | None:
+    """Whether a model clearly beats guessing; None if there are too few rows to say."""
+    reading, measure = context.reading, context.skill_measure(model)
+    record, chance = reading.overall(model, measure), reading.no_skill(measure) or 0
+    rows = reading.whole["rarest_class_rows"] if reading.task.kind == "binary" else reading.whole["rows"] / 3
+    if record["value"] is None or rows < significance.FEWEST_OF_A_CLASS:
+        return None
+    return bool((record["value"] if record["low"] is None else record["low"]) > chance + 1e-9)
+
+
+def _skill(context: Context) -> Iterator[Finding]:
+    reading = context.reading
+    for model in reading.models:
+        measure = context.skill_measure(model)
+        record, chance, skilled = reading.overall(model, measure), reading.no_skill(measure) or 0, has_skill(context, model)
+        evidence = f"its {measure.title} is {measure.format(record['value'])}"
+        guessing = f"{evidence}, and guessing scores {chance:g}"
+        if skilled is False and (record["value"] if record["high"] is None else record["high"]) < chance - 1e-9:
+            message = f"{model} does worse than guessing: {guessing}. Its scores or classes may be the wrong way round."
+            yield Finding("inverted_scores", "critical", message, model)
+        elif skilled is False:
+            yield Finding("no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model)
+        elif skilled and record["value"] >= NEAR_PERFECT and not reading.whole["rough"]:
+            message = f"{model} is suspiciously close to perfect: {evidence}. Check that the answer has not leaked into its inputs."
+            yield Finding("suspiciously_perfect", "warning", message, model)
+
+
+def _worse_than_baseline(context: Context) -> Iterator[Finding]:
+    reading, measure = context.reading, context.measure
+    worse = reading.records("comparisons", measure.selects, verdict="worse")
+    values = reading.by_group("metrics", measure) if worse else {}
+    for model in reading.models:
+        own = sorted((test for test in worse if test["model"] == model), key=lambda test: measure.metric.sign * test["difference"])
+        groups = [test["segment"] for test in own if test["segment"] != WHOLE_DATASET]
+        if not groups:
+            continue
+        ours, theirs = (measure.format(values[name, groups[0]]["value"]) for name in (model, str(reading.baseline)))
+        evidence = f"its {measure.title} is {ours} against {theirs}"
+        if len(groups) < len(own):  # the leaderboard shows that already, so the groups are no surprise
+            message = (
+                f"{model} is clearly worse than {reading.baseline} overall and in {len(groups):,} of "
+                f"{len(reading.groups) - 1:,} groups, most of all in {describe_segment(groups[0])}, where {evidence}."
+            )
+            yield Finding("worse_than_baseline", "note", message, model)
+            continue
+        caveat = f"clearly worse than {reading.baseline} in {describe_segment(groups[0])}"
+        also = f" It is also worse in {listed(list(map(describe_segment, groups[1:])), 3)}." if groups[1:] else ""
+        message = f"{model} is {caveat}: {evidence}.{also}"
+        yield Finding("broken_segment", "critical", message, model, f"it is {caveat}", f"There {evidence}.{also}", groups[0])
+
+
+def _weak_segments(context: Context) -> Iterator[Finding]:
+    """Needs no baseline: a group where ROC AUC, which prevalence does not move, is far below that of the others."""
+    reading, measure = context.reading, context.reading.measure("roc_auc")
+    values = reading.by_group("metrics", measure)
+    needed = significance.quantile(1 - reading.alpha / 2 / len(values)) / reading.z
+    for model in reading.models:
+        weak = []
+        for groups in reading.columns.values():
+            records = [one for one in judged([group for group in groups if not group["rough"]], values, model) if one["high"]]
+            for record in sorted(records, key=lambda record: record["high"])[: min(len(records) - 1, 3)]:
+                others = [other for other in records if other is not record]
+                usual = median(other["value"] for other in others)
+                noise = significance.unpaired_error(min(others, key=lambda other: abs(other["value"] - usual)), record, 1)
+                if noise and usual - record["value"] > max(LARGE_DROP, needed * noise):
+                    weak.append((record["value"] - usual, record["segment"], record["value"], usual))
+        if weak:
+            _, segment, value, usual = min(weak)
+            evidence = f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in a typical group"
+            caveat = f"does much worse in {describe_segment(segment)}"
+            yield Finding("broken_segment", "warning", f"{model} {caveat}: {evidence}.", model, f"it {caveat}", f"There {evidence}.", segment)
+
+
+def _weak_spots(context: Context) -> Iterator[Finding]:
+    reading = context.reading
+    for model in reading.models:
+        for spot in reading.records("weak_spots", model=model)[:2]:
+            measure, place = Measure(spot["metric"]), describe_segment(spot["segment"])
+            evidence = f"its {measure.title} is {measure.format(spot['value'])}, against {measure.format(spot['rest'])} elsewhere"
+            message = f"{model} has a weak spot in {place} ({count(spot['rows'])} {reading.rows_name}): {evidence}."
+            caveat = f"it has a weak spot in {place}" if spot["rest"] - spot["value"] >= LARGE_DROP else None
+            yield Finding("weak_spot", "warning", message, model, caveat, f"There {evidence}.", spot["segment"])
+
+
+def _drops(context: Context) -> Iterator[Finding]:
+    reading, earlier, measure = context.reading, context.earlier, context.measure
+    if earlier is None:
+        return
+    for model in reading.models:
+        before, after = earlier.overall(model, measure), reading.overall(model, measure)
+        higher, lower = (before, after)[:: measure.metric.sign]
+        error = significance.unpaired_error(higher, lower, reading.z)
+        if error and significance.tail((higher["value"] - lower["value"]) / error) < reading.alpha / 2 / len(reading.models):
+            message = (
+                f"{model} does clearly worse on {reading.dataset} than on {earlier.dataset}: its {measure.title} goes "
+                f"from {measure.format(before['value'])} to {measure.format(after['value'])}."
+            )
+            code, cause = "dataset_drop", "It may be overfitted, or the data may have shifted."
+            if "train" in earlier.dataset.casefold():
+                code, cause = "overfitting", "That is the mark of overfitting."
+            if reading.task.kind == "binary" and measure.name not in ("roc_auc", "gini", "balanced_accuracy"):
+                was, now = earlier.prevalence, reading.prevalence
+                if abs(was - now) > 0.2 * max(was, now):
+                    code = "dataset_drop"
+                    cause = f"The share of {reading.cases()} went from {percent(was)} to {percent(now)}, which moves this metric too."
+            yield Finding(code, "warning", f"{message} {cause}", model)
+
+
+def _miscalibration(context: Context) -> Iterator[Finding]:
+    severity = "warning" if context.reading.settings["goal"] == "probabilities" else "note"
+    for record in context.reading.records("calibration_verdicts"):
+        if record["verdict"] not in ("calibrated", "too_small"):
+            yield Finding("miscalibration", severity, record["message"], record["model"])
+
+
+def _gaps(context: Context) -> Iterator[Finding]:
+    reading = context.reading
+    model = reading.ranking(context.measure)[0]
+    gaps = [gap for gap in reading.records("gaps", model=model, beyond_noise=True) if gap["metric"] != "flag_rate"]
+    if gaps and (gap := max(gaps, key=lambda gap: gap["gap"]))["gap"] >= LARGE_DROP:
+        measure = Measure(gap["metric"], gap["average"])
+        highest, lowest = (f"{measure.format(gap[f'{end}_value'])} in {gap[end]}" for end in ("highest", "lowest"))
+        yield Finding("gap", "note", f"The {measure.title} of {model} varies by {gap['column']} beyond noise, from {highest} to {lowest}.", model)
+
+
+def _about_the_data(context: Context) -> Iterator[Finding]:
+    reading, whole = context.reading, context.reading.whole
+    for warning in reading.records("warnings"):
+        if warning["code"] in _REPEATED_WARNINGS:
+            yield Finding(warning["code"], _REPEATED_WARNINGS[warning["code"]], warning["message"], warning["model"])
+        elif warning["code"] == "threshold_tuned_in_sample":
+            message = f"Thresholds were chosen on these same {reading.rows_name}, so the counts are a little optimistic."
+            yield Finding(warning["code"], "note", message)
+    if reading.task.kind == "binary":
+        if whole["rough"]:
+            rare = reading.cases(reading.prevalence <= 0.5)
+            message = f"With only {count(whole['rarest_class_rows'])} {rare}, every figure here is rough."
+            yield Finding("few_rows", "warning", message if whole["rarest_class_rows"] else f"There are no {rare}, so most metrics are undefined.")
+        if 0.6 < reading.prevalence < 1:
+            message = (
+                f"The {reading.cases(False)} are the rarer class ({percent(1 - reading.prevalence)}). "
+                "If they are what must be found, make them the positive class."
+            )
+            yield Finding("rare_negative_class", "note", message)
+    if small := [describe_segment(key) for key, group in reading.groups.items() if group["small"] and group["column"]]:
+        yield Finding("small_groups", "note", f"Too small to judge, with under {reading.settings['min_rows']} {reading.rows_name}: {listed(small, 3)}.")
+
+
+_RULES = (_skill, _worse_than_baseline, _weak_segments, _weak_spots, _drops, _about_the_data, _miscalibration, _gaps)
+
+
+def find(context: Context) -> list[Finding]:
+    """By severity, and within it the better model first. A group is named once for each model."""
+    found: dict[object, Finding] = {}
+    for rule in _RULES:
+        for finding in rule(context):
+            found.setdefault((finding.model, finding.segment or finding.message), finding)
+    places: dict[str | None, int] = {model: place for place, model in enumerate(context.reading.ranking(context.measure))}
+    return sorted(found.values(), key=lambda finding: (SEVERITIES.index(finding.severity), places.get(finding.model, 0)))
+
+
+def inverted_score_warnings(reading: Reading) -> Iterator[Record]:
+    measure = reading.measure("roc_auc")
+    for model in reading.models:
+        if (value := reading.value(model, measure)) is not None and value < 0.5 - 1e-12:
+            fix = "Check positive and score_for." if reading.task.kind == "binary" else "Check each class's column."
+            message = f"{model} has a {measure.title} of {measure.format(value)} on {reading.dataset}, below guessing. {fix}"
+            yield {"code": "inverted_scores", "dataset": reading.dataset, "model": model, "message": message}

@@ -1,0 +1,98 @@
+"""From a config to a report: read, compute, judge."""
+
+import os
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evalreport import data, history, judge, progress
+from evalreport.compute import Evaluation, open_mapper
+from evalreport.config import Config, load_config
+from evalreport.errors import EvalReportError
+from evalreport.judge.gates import Previous
+from evalreport.predictions import Dataset, Task
+from evalreport.render.assets import collect_assets
+from evalreport.report import Report
+from evalreport.results import DatasetFacts, Results, RunFacts
+from evalreport.version import __version__
+
+
+def evaluate(
+    config: str | os.PathLike[str] | Mapping[str, Any], datasets: Mapping[str, Any] | None = None, *, run_id: str | None = None
+) -> Report:
+    """Evaluate the predictions that a config names.
+
+    `config` is a path or a dict. `datasets` maps names to Polars, pandas or Arrow frames, which replace or add to the
+    config's own. Nothing is written, except that a config with `history` gets this run saved there under `run_id`.
+    Raises `InputError` when the config or the data must be fixed.
+    """
+    loaded = load_config(config, frames=list(datasets or {}))
+    report = compute_report(loaded, datasets or {}, run_id)
+    remember(report, loaded)
+    return report
+
+
+def remember(report: Report, config: Config) -> None:
+    if config.history:
+        history.save(report, config.locate(config.history))
+
+
+def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None) -> Report:
+    try:
+        results, advice = _measure(config, frames, run_id)
+    except EvalReportError as error:
+        raise type(error)(config.scrub(str(error))) from None
+    past = history.read(config.locate(config.history), results.run.run_id) if config.history else history.History()
+    gated = [gate.metric for gate in config.gates if gate.no_worse_than == "previous"]
+    previous = past.last_good and Previous(past.last_good, history.difference(past.last_good.run, results.run, gated))
+    results = judge.conclude(results.adding(warnings=list(map(asdict, past.notices))), advice, config, previous)
+    results = results.adding(trends=list(history.trends(past, results)))
+    return Report(results.run, results.tables)
+
+
+def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> tuple[Results, dict[str, Any]]:
+    assets = collect_assets(config)
+    with open_mapper(config.compute) as mapper, TemporaryDirectory(prefix="evalreport-") as scratch:
+        progress.step("Reading predictions")
+        task, datasets = data.load(config, frames, mapper, Path(scratch))
+        judge.check_feasible(config, task)
+        results, advice, tuned = Results(_facts(config, task, datasets, run_id, assets), {}), {}, None
+        datasets.sort(key=lambda dataset: dataset.name == config.tune_on)
+        while datasets:  # each is let go once it is measured
+            name = datasets[-1].name
+            evaluation = Evaluation(config, task, datasets.pop(), mapper, tuned)
+            tuned = evaluation.choices if config.tune_on else None
+            notices = [asdict(notice) | {"message": config.scrub(notice.message)} for notice in evaluation.notices]
+            results = results.adding(**evaluation.tables, warnings=notices)
+            advice[name] = judge.advise(results, name, config, evaluation.compare)
+            del evaluation
+    return results.in_dataset_order(), advice
+
+
+def _facts(config: Config, task: Task, datasets: list[Dataset], run_id: str | None, assets: dict[str, str]) -> RunFacts:
+    now = datetime.now(UTC)
+    return RunFacts(
+        version=__version__,
+        run_id=run_id or f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}",
+        time=now.isoformat(timespec="microseconds"),
+        title=config.title,
+        task=task,
+        primary_dataset=config.primary,
+        baseline=config.baseline,
+        datasets=tuple(
+            DatasetFacts(
+                name=dataset.name,
+                rows=dataset.rows,
+                rows_dropped=dataset.rows_dropped,
+                mode="streaming" if dataset.streaming else "exact",
+                fingerprints=dataset.fingerprints,
+            )
+            for dataset in datasets
+        ),
+        config=config.resolved(),
+        assets=assets,
+    )

@@ -1,0 +1,29 @@
+"""The result of a run as users hold it."""
+
+import os
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+
+from evalreport.config.model import DEFAULT_FORMATS
+from evalreport.render.writing import write_outputs
+from evalreport.results import Results
+
+
+class Report(Results):
+    """`metrics`, `comparisons`, `gates` and the other tables of report.json as Polars frames, and the `verdict`."""
+
+    def write(self, folder: str | os.PathLike[str], formats: Iterable[str] | str = DEFAULT_FORMATS) -> list[Path]:
+        """Write the outputs into a folder, and return their paths. report.json is always among them."""
+        return write_outputs(self, Path(folder), formats)
+
+    def __repr__(self) -> str:
+        headline = self.recommendations.filter(dataset=self.run.primary_dataset)["headline"].item()
+        return f"<Report {self.run.title!r}: {headline}>"
+
+    def _repr_html_(self) -> str:
+        from evalreport.render.pages import render_page
+
+        # A frame keeps the report's styles and script apart from the notebook's.
+        page = escape(render_page(self, "html"))
+        return f'<iframe title="Report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'
