@@ -47,6 +47,4 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:
-    return InputError(
-        f"{purpose} needs the '{extra}' extra. In a clone of evalreport, run: pip install \".[{extra}]\""
-    )
+    return InputError(f"{purpose} needs the '{extra}' extra. In a clone of evalreport, run: pip install \".[{extra}]\"")

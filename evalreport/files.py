@@ -24,7 +24,9 @@ def locked(folder: Path) -> Iterator[None]:
                 abandoned.unlink()
             yield
     except Timeout:
-        raise EvalReportError(f"Another run has been writing to {folder} for {LOCK_SECONDS} s. Wait for it, or stop it.") from None
+        raise EvalReportError(
+            f"Another run has been writing to {folder} for {LOCK_SECONDS} s. Wait for it, or stop it."
+        ) from None
     except OSError as error:
         raise EvalReportError(
             f"Cannot write to {folder}: {error.strerror or error}. Free some space, or choose another folder."

@@ -14,7 +14,13 @@ from evalreport.results.reading import Measure, Reading, Record
 from evalreport.wording import WHOLE_DATASET, listed
 
 MOST_RUNS = 60  # in a trend
-_MEANING = {"label": "the label column", "weight": "the weight column", "beta": "beta", "costs": "the costs", "top_k": "top_k"}
+_MEANING = {
+    "label": "the label column",
+    "weight": "the weight column",
+    "beta": "beta",
+    "costs": "the costs",
+    "top_k": "top_k",
+}
 
 
 @dataclass
@@ -61,7 +67,9 @@ def read(folder: Path, run_id: str) -> History:
             continue
         if saved.verdict != "fail" and (history.last_good is None or saved.run.time > history.last_good.run.time):
             history.last_good = saved
-        history.runs.append(Results(saved.run, {"metrics": saved.metrics.filter(segment=WHOLE_DATASET), "gates": saved.gates}))
+        history.runs.append(
+            Results(saved.run, {"metrics": saved.metrics.filter(segment=WHOLE_DATASET), "gates": saved.gates})
+        )
     history.runs = sorted(history.runs, key=lambda run: run.run.time, reverse=True)[:MOST_RUNS]
     return history
 

@@ -22,7 +22,10 @@ from evalreport.version import __version__
 
 
 def evaluate(
-    config: str | os.PathLike[str] | Mapping[str, Any], datasets: Mapping[str, Any] | None = None, *, run_id: str | None = None
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    datasets: Mapping[str, Any] | None = None,
+    *,
+    run_id: str | None = None,
 ) -> Report:
     """Evaluate the predictions that a config names.
 

@@ -25,10 +25,14 @@ class LogFormat(StrEnum):
 
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.", show_default=False)]
-SavedReport = Annotated[Path, typer.Argument(metavar="REPORT_JSON", help="A report.json, or its folder.", show_default=False)]
+SavedReport = Annotated[
+    Path, typer.Argument(metavar="REPORT_JSON", help="A report.json, or its folder.", show_default=False)
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")]
 Formats = Annotated[str | None, typer.Option("--format", metavar="LIST", help="Any of html,pdf,json,csv,md,junit,dvc.")]
-Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted config key.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted config key.")
+]
 
 
 def _show(text: str) -> None:
@@ -49,7 +53,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _top(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Turns classifiers' predictions into a decision.
 
@@ -63,7 +69,9 @@ def run(
     out: Out = None,
     formats: Formats = None,
     overrides: Overrides = None,
-    run_id: Annotated[str | None, typer.Option(metavar="ID", help="The run's name in the history. Default: its time.")] = None,
+    run_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="The run's name in the history. Default: its time.")
+    ] = None,
     no_fail: Annotated[bool, typer.Option("--no-fail", help="Exit 0 even when a gate fails.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only warnings, errors and failed gates.")] = False,
     log_format: Annotated[LogFormat, typer.Option(help="Of the lines on stderr.")] = LogFormat.text,
@@ -88,13 +96,21 @@ def run(
 
 
 @app.command()
-def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put it.")] = Path("evalreport-demo")) -> None:
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put it.")] = Path("evalreport-demo"),
+) -> None:
     """Copy the bundled example into a folder and run it."""
     with reporting():
-        example = {folder / path.name: path.read_bytes() for path in bundled("configs/doctor_visits").iterdir() if path.is_file()}
+        example = {
+            folder / path.name: path.read_bytes()
+            for path in bundled("configs/doctor_visits").iterdir()
+            if path.is_file()
+        }
         for path, content in example.items():
             if folder.is_file() or (path.exists() and path.read_bytes() != content):
-                raise InputError(f"{path} is in the way, and is not replaced. Choose another folder, or use `evalreport run`.")
+                raise InputError(
+                    f"{path} is in the way, and is not replaced. Choose another folder, or use `evalreport run`."
+                )
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in example.items():
             path.write_bytes(content)
@@ -131,7 +147,9 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
         loaded = load_config(config, overrides or ())
         collect_assets(loaded)
         tables = data.check(loaded, Path(scratch))
-    _show(f"{config} is valid, and {tables[0].name if len(tables) == 1 else f'each of its {len(tables):,} files'} has the columns that it names.")
+    _show(
+        f"{config} is valid, and {tables[0].name if len(tables) == 1 else f'each of its {len(tables):,} files'} has the columns that it names."
+    )
 
 
 @app.command()
@@ -155,7 +173,9 @@ def gate(report_json: SavedReport) -> None:
 
         report = Report.load(report_json)
         if report.verdict is None:
-            raise InputError(f"{report_json} has no gates, so nothing was checked. Add gates to the config and run it again.")
+            raise InputError(
+                f"{report_json} has no gates, so nothing was checked. Add gates to the config and run it again."
+            )
     _show(terminal.gates(report))
     if report.verdict == "fail":
         raise typer.Exit(GATE_FAILED)

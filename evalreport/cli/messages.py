@@ -56,7 +56,12 @@ class _Text(logging.Handler):
         from rich.progress import BarColumn, Progress, TextColumn
 
         if self._bar is None:
-            self._bar = Progress(TextColumn("{task.description}", markup=False), BarColumn(), console=Console(stderr=True), transient=True)
+            self._bar = Progress(
+                TextColumn("{task.description}", markup=False),
+                BarColumn(),
+                console=Console(stderr=True),
+                transient=True,
+            )
             self._bar.start()
         for task in self._bar.task_ids:
             self._bar.remove_task(task)
@@ -83,7 +88,10 @@ def reporting(quiet: bool = False, as_json: bool = False) -> Iterator[None]:
         code, known = BAD_INPUT if isinstance(error, InputError) else MACHINE_FAILED, isinstance(error, EvalReportError)
         message = str(error) if known else "evalreport has a bug. Please report it with the lines below."
         if isinstance(error, MemoryError | OSError):
-            known, message = True, f"{error or 'Out of memory'}." + " Set compute.memory_limit." * isinstance(error, MemoryError)
+            known, message = (
+                True,
+                f"{error or 'Out of memory'}." + " Set compute.memory_limit." * isinstance(error, MemoryError),
+            )
         logger.error("%s", message, exc_info=not known, extra={"event": "error", "exit_code": code})
         raise typer.Exit(code) from None
     finally:

@@ -56,7 +56,9 @@ def influence_and_variance(sweep: Sweep, formula: OfSweep, influence: Places) ->
     if formula.delong:
         for values, size in zip(influence, (positives, negatives, negatives), strict=True):
             values *= sweep.spread(np.where(size > several, np.sqrt(size / (size - 1)), 1))
-    variance = sum(sweep.total(np.square(values) * squares) for values, squares in zip(influence, sweep.squares, strict=True))
+    variance = sum(
+        sweep.total(np.square(values) * squares) for values, squares in zip(influence, sweep.squares, strict=True)
+    )
     return influence, np.where((positives > several) & (negatives > several), variance, np.nan)
 
 
@@ -121,10 +123,14 @@ def measure_curves(
     """Each sweep is measured and dropped, so memory holds one split at a time. Without `visit`, only `pairs` matter."""
     found, many = Curves(), layout.task.kind != "binary"
     pairs = [pair for pair in pairs if set(pair) <= set(models)]
-    of_pairs = [metric for metric in WHOLE_TASK[layout.task.kind].values() if isinstance(metric.formula, OfPairs) and visit]
+    of_pairs = [
+        metric for metric in WHOLE_TASK[layout.task.kind].values() if isinstance(metric.formula, OfPairs) and visit
+    ]
     targets = [*([POOLED] if many and visit else []), *range(layout.targets)]
     jobs = [(model, target, split) for split in range(len(layout.sizes)) for model in models for target in targets]
-    results = zip(jobs, threaded(_Measure(layout, sweeps, metrics, many or bool(pairs), bool(of_pairs), visit), jobs), strict=True)
+    results = zip(
+        jobs, threaded(_Measure(layout, sweeps, metrics, many or bool(pairs), bool(of_pairs), visit), jobs), strict=True
+    )
     requests, class_weights, varying = [], np.zeros((layout.groups, layout.targets)), []
     bounds = {model: layout.empty(layout.targets) for model in models}
     for split in range(len(layout.sizes)):

@@ -89,7 +89,9 @@ def _count(layout: Layout, bins: dict[Column, Bins], partition: Partition) -> tu
     return counts, extremes
 
 
-def _locate(layout: Layout, column: Column, bins: Bins, split: int, places: Indices, frame: pl.DataFrame, start: int) -> Indices:
+def _locate(
+    layout: Layout, column: Column, bins: Bins, split: int, places: Indices, frame: pl.DataFrame, start: int
+) -> Indices:
     score, truth, _ = scored(layout, frame, *column)
     return places[bins.cells(bins.fine(score), truth, layout.codes(frame, split), split)]
 
@@ -100,7 +102,9 @@ def _row_work(requests: dict[int, RowWork], groups: bool, partition: Partition) 
 
 
 class BinnedSweeps:
-    def __init__(self, layout: Layout, columns: Sequence[Column], partitions: Sequence[Partition], mapper: Mapper) -> None:
+    def __init__(
+        self, layout: Layout, columns: Sequence[Column], partitions: Sequence[Partition], mapper: Mapper
+    ) -> None:
         self.layout, self.partitions, self.mapper = layout, partitions, mapper
         self._requests: list[tuple[RowWork, int]] = []
         self._served: dict[int, Sums] = {}
@@ -110,7 +114,9 @@ class BinnedSweeps:
             self._extremes: dict[Column, Floats] = {}
             for counts, extremes in mapper(partial(_count, layout, self._bins), partitions, "Counting scores"):
                 self._counts.add(counts)
-                self._extremes = {key: np.minimum(ends, self._extremes.get(key, ends)) for key, ends in extremes.items()}
+                self._extremes = {
+                    key: np.minimum(ends, self._extremes.get(key, ends)) for key, ends in extremes.items()
+                }
 
     def _choose_bins(self, columns: Sequence[Column]) -> dict[Column, Bins]:
         budget = CELL_BUDGET // len(columns) // len(self.layout.sizes)

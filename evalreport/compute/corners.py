@@ -123,7 +123,9 @@ def find_corners(score: Floats, truth: Flags, ends: Indices, weight: Floats | No
 
     def places() -> Indices:
         corner = PLACES * np.arange(len(starts), dtype=np.int32 if len(starts) < 2**29 else np.int64)
-        placed = np.repeat(np.column_stack([corner + 2, corner + 1]).ravel(), np.column_stack([gaps, stops - starts]).ravel())
+        placed = np.repeat(
+            np.column_stack([corner + 2, corner + 1]).ravel(), np.column_stack([gaps, stops - starts]).ravel()
+        )
         placed -= truth
         return placed
 

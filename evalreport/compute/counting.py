@@ -112,12 +112,19 @@ class Counting:
         cells = np.concatenate([wrong_and_right(predicted)[:, :, :1], by_label], axis=2)
         rest = by_label.sum(axis=(1, 2))[:, None] - cells.sum(axis=2)
         rest *= rest[..., 2:] > 0  # no rows means no weight, whatever the rounding left
-        confusions = rows.group_by(actual=label, predicted=predicted).agg(weight=total(self.layout.weight).cast(pl.Float64))
-        found: dict[object, object] = {"cells": np.concatenate([rest[:, :, None], cells], axis=2), "confusions": confusions.collect()}
+        confusions = rows.group_by(actual=label, predicted=predicted).agg(
+            weight=total(self.layout.weight).cast(pl.Float64)
+        )
+        found: dict[object, object] = {
+            "cells": np.concatenate([rest[:, :, None], cells], axis=2),
+            "confusions": confusions.collect(),
+        }
         if model in self.tally_edges:
             confidence, weight = self.outcomes.confidence(model), self.layout.weight
             values = [total(weight), weighted(correct, weight), weighted(confidence, weight)]
-            found["bins", "task"] = totals(self.layout, rows, self._bin(confidence), self.calibration_bins, values)[:, None]
+            found["bins", "task"] = totals(self.layout, rows, self._bin(confidence), self.calibration_bins, values)[
+                :, None
+            ]
         return found
 
     def _tally(self, rows: pl.LazyFrame, model: int) -> Floats:
@@ -127,7 +134,10 @@ class Counting:
         if self.layout.task.kind == "multiclass":
             columns, logit = [(self.outcomes.confidence(model), self.outcomes.of_task(model).correct)], False
         else:
-            columns = [(pl.col(predictions.score_column(model, one)), self.layout.truth(one)) for one in range(self.layout.targets)]
+            columns = [
+                (pl.col(predictions.score_column(model, one)), self.layout.truth(one))
+                for one in range(self.layout.targets)
+            ]
         weight = [] if self.layout.weight is None else [self.layout.weight]
         frames = (rows.select(*weight, score=score, truth=truth).collect() for score, truth in columns)
         return np.asarray(sum(tally(self.layout, frame, self.tally_edges[model], logit) for frame in frames))

@@ -48,7 +48,9 @@ class Evaluation:
     """`tables` and `notices` hold the results. `tuned` are the thresholds chosen on another dataset."""
 
     @np.errstate(all="ignore")
-    def __init__(self, config: Config, task: Task, dataset: Dataset, mapper: Mapper, tuned: Choices | None = None) -> None:
+    def __init__(
+        self, config: Config, task: Task, dataset: Dataset, mapper: Mapper, tuned: Choices | None = None
+    ) -> None:
         self._config, self._task, self._dataset, self._mapper, self._tuned = config, task, dataset, mapper, tuned
         self._layout = layout = Layout(task, (1, *(len(own.groups) for own in dataset.segmentations)))
         self._names = [model.name for model in task.models]
@@ -86,7 +88,9 @@ class Evaluation:
         if dataset.discover and isinstance(self._sweeps, ExactSweeps):
             progress.step("Searching for weak spots")
             parts["weak_spots"] = [find_weak_spots(self._sweeps, self._outcomes, dataset.discover, config)]
-        self.tables = {name: conform(name, *own).with_columns(dataset=pl.lit(dataset.name)) for name, own in parts.items()}
+        self.tables = {
+            name: conform(name, *own).with_columns(dataset=pl.lit(dataset.name)) for name, own in parts.items()
+        }
 
     @np.errstate(all="ignore")
     def compare(self, model: str, other: str, metric: str, average: str | None) -> dict[str, Any] | None:
@@ -98,7 +102,9 @@ class Evaluation:
             paired = measure_curves(whole, self._sweeps, pair, [source], [pair]).paired
             averages.add_rescaled({}, paired)
         else:
-            paired = self._pair_rows(whole, [pair], decisions=not isinstance(formula, RowMean), means=isinstance(formula, RowMean))
+            paired = self._pair_rows(
+                whole, [pair], decisions=not isinstance(formula, RowMean), means=isinstance(formula, RowMean)
+            )
         table = conform("comparisons", self._records.comparisons(self._measured, paired, [pair]))
         found = table.filter(pl.col("class").is_null(), pl.col("average").eq_missing(average), metric=metric)
         return found.row(0, named=True) if found.height else None
@@ -119,7 +125,9 @@ class Evaluation:
             drawn.choices = thresholds.choose(sweep, rules, self._config, self._dataset.name)
         if split == 0 and binary:
             drawn.gains, drawn.largest_tie = thinning.gains(sweep), float(curves.largest_tie(sweep)[0])
-            drawn.distribution_edges = tallies.distribution_edges(sweep, self._task.models[model].score_type == "probability")
+            drawn.distribution_edges = tallies.distribution_edges(
+                sweep, self._task.models[model].score_type == "probability"
+            )
         return drawn
 
     def _tallies_logits(self, model: int) -> bool:
@@ -153,33 +161,65 @@ class Evaluation:
         self._measured |= measured
         return slopes
 
-    def _pair_rows(self, layout: Layout, pairs: Sequence[Pair], pooled: bool = False, **parts: bool) -> dict[PairKey, Floats]:
+    def _pair_rows(
+        self, layout: Layout, pairs: Sequence[Pair], pooled: bool = False, **parts: bool
+    ) -> dict[PairKey, Floats]:
         """The variances of the pairs' differences. With `pooled`, also fills in those of each model's pooled metrics."""
         alone = [(model,) for model in self._slopes] if pooled else []
         if not (alone or pairs):
             return {}
         outcomes = Outcomes(layout, self._outcomes.thresholds, self._config.top_k)
         slopes = {model: own.pooled[: layout.groups] for model, own in self._slopes.items()}
-        sums = add_up(self._mapper(Pairing(outcomes, [*alone, *pairs], slopes, **parts), self._dataset.partitions, "Pairing outcomes"))
+        sums = add_up(
+            self._mapper(
+                Pairing(outcomes, [*alone, *pairs], slopes, **parts), self._dataset.partitions, "Pairing outcomes"
+            )
+        )
         for (model,) in alone:
             for position, metric in enumerate(self._slopes[model].pooled_metrics):
                 self._measured[Key(model, *metric)].variance = sums[(model,), "pooled"][:, [position]]
         sizes = self._sizes[: layout.groups]
-        return {key: found for pair in pairs for key, found in paired_variances(sums, pair, self._slopes, sizes).items()}
+        return {
+            key: found for pair in pairs for key, found in paired_variances(sums, pair, self._slopes, sizes).items()
+        }
 
     def _sweep_table(self) -> pl.DataFrame:
         parts = []
         for (model, target, split), drawn in self._drawn.items():
-            parts.append(drawn.points | {"group": drawn.points["group"] + self._layout.offsets[split], "chosen": False, "model": model, "target": target})
+            parts.append(
+                drawn.points
+                | {
+                    "group": drawn.points["group"] + self._layout.offsets[split],
+                    "chosen": False,
+                    "model": model,
+                    "target": target,
+                }
+            )
         for (model, target), threshold in self._outcomes.thresholds.items():
             if threshold is not None:
                 counts = by_cell(self._sums[model, "cells"][:, target, :, 0])
-                parts.append(counts | {"group": np.arange(self._layout.groups), "threshold": threshold, "chosen": True, "model": model, "target": target})
+                parts.append(
+                    counts
+                    | {
+                        "group": np.arange(self._layout.groups),
+                        "threshold": threshold,
+                        "chosen": True,
+                        "model": model,
+                        "target": target,
+                    }
+                )
         if not parts:
             return pl.DataFrame()
-        table = pl.DataFrame({name: np.concatenate([np.broadcast_to(part[name], part["tp"].shape) for part in parts]) for name in parts[0]})
+        table = pl.DataFrame(
+            {
+                name: np.concatenate([np.broadcast_to(part[name], part["tp"].shape) for part in parts])
+                for name in parts[0]
+            }
+        )
         place = ["model", "group", "target", "threshold"]
-        table = table.sort([*place, "chosen"], descending=[False, False, False, True, True]).unique(place, keep="first", maintain_order=True)
+        table = table.sort([*place, "chosen"], descending=[False, False, False, True, True]).unique(
+            place, keep="first", maintain_order=True
+        )
         return table.with_columns(
             pl.Series("model", self._names).gather(table["model"]),
             self._records.groups["segment"].gather(table["group"]),
@@ -188,8 +228,13 @@ class Evaluation:
 
     def _whole_dataset_tables(self, class_weights: Floats) -> dict[str, list[Any]]:
         task, name = self._task, self._dataset.name
-        tables: dict[str, list[Any]] = {key: [] for key in ("calibration", "net_benefit", "gains", "distributions", "ties", "confusions")}
-        tallied = {model: tallies.Tally(edges, self._sums[model, "tally"], self._tallies_logits(model)) for model, edges in self._tally_edges.items()}
+        tables: dict[str, list[Any]] = {
+            key: [] for key in ("calibration", "net_benefit", "gains", "distributions", "ties", "confusions")
+        }
+        tallied = {
+            model: tallies.Tally(edges, self._sums[model, "tally"], self._tallies_logits(model))
+            for model, edges in self._tally_edges.items()
+        }
         for position, model in enumerate(task.models):
             own, drawn = {}, self._drawn.get((position, 0, 0))
             if model.has_probabilities or model.has_confidence:
@@ -201,7 +246,9 @@ class Evaluation:
                 own["distributions"] = tallied[position].distribution(drawn.distribution_edges)
             if task.kind == "multiclass":
                 cells = self._sums[position, "confusions"].sort("actual", "predicted")
-                own["confusions"] = cells.with_columns(pl.Series(side, task.classes).gather(cells[side]) for side in ("actual", "predicted"))
+                own["confusions"] = cells.with_columns(
+                    pl.Series(side, task.classes).gather(cells[side]) for side in ("actual", "predicted")
+                )
             for key, table in own.items():
                 tables[key].append(table.with_columns(model=pl.lit(model.name)))
             if clipped := self._sums.get((position, "clipped")):
@@ -216,5 +263,7 @@ class Evaluation:
         return tables | {
             "thresholds": [rules],
             "no_skill": [averages.no_skill(task.kind, class_weights / weight, self._config)],
-            "classes": [pl.DataFrame({"class": task.classes, "weight": weights, "rows": rows[0] if binary else rows[:, 1]})],
+            "classes": [
+                pl.DataFrame({"class": task.classes, "weight": weights, "rows": rows[0] if binary else rows[:, 1]})
+            ],
         }

@@ -42,7 +42,9 @@ class SquaredInfluence:
         codes, weights = self.layout.codes(frame, self.split), self.layout.weights(frame)
         squares, shares = self.layout.squares(weights), None
         if self.class_weights is not None:
-            shares = (1 if weights is None else weights) / self.class_weights[0 if codes is None else codes, frame[LABEL].to_numpy()]
+            shares = (1 if weights is None else weights) / self.class_weights[
+                0 if codes is None else codes, frame[LABEL].to_numpy()
+            ]
         sums = Sums()
         for first in range(0, frame.height, BLOCK_ROWS):
             block = slice(first, first + BLOCK_ROWS)
@@ -51,7 +53,11 @@ class SquaredInfluence:
         return sums
 
     def _block(
-        self, places: dict[tuple[int, int], Indices], codes: Indices | None, squares: Floats | None, shares: Floats | None
+        self,
+        places: dict[tuple[int, int], Indices],
+        codes: Indices | None,
+        squares: Floats | None,
+        shares: Floats | None,
     ) -> Sums:
         groups, width = self.layout.sizes[self.split], next(iter(self.influences.values())).table.shape[1]
         cells = None if codes is None else (codes.astype(np.intp)[:, None] * width + np.arange(width)).ravel()

@@ -70,7 +70,9 @@ def _on_dask(client: Any, work: Callable[[Item], Result], items: Sequence[Item],
                 if future.done() and future.status == "error":
                     raise
                 if not client.nthreads():
-                    raise EvalReportError("The Dask cluster has no workers. Start some, or remove compute.dask.") from None
+                    raise EvalReportError(
+                        "The Dask cluster has no workers. Start some, or remove compute.dask."
+                    ) from None
 
     def results() -> Iterator[Result]:
         running: deque[Any] = deque()

@@ -22,7 +22,9 @@ def uses_threshold(task: Task, model: int) -> bool:
     return task.kind != "multiclass" and not task.models[model].has_prediction
 
 
-def threshold_records(task: Task, choices: Choices, counts: Mapping[int, Floats], tallies: Mapping[int, Tally], config: Config) -> list[dict[str, Any]]:
+def threshold_records(
+    task: Task, choices: Choices, counts: Mapping[int, Floats], tallies: Mapping[int, Tally], config: Config
+) -> list[dict[str, Any]]:
     """`counts` are each model's classes × cells on the whole dataset."""
     records = []
     for (model, target), own in choices.items():
@@ -31,12 +33,18 @@ def threshold_records(task: Task, choices: Choices, counts: Mapping[int, Floats]
             chosen = position == 0 and uses_threshold(task, model)
             record = place | asdict(choice) | {"chosen": chosen}
             if choice.threshold is not None:
-                record |= slopes.by_cell(counts[model][target]) if chosen else tallies[model].counts_at(choice.threshold)
+                record |= (
+                    slopes.by_cell(counts[model][target]) if chosen else tallies[model].counts_at(choice.threshold)
+                )
             records.append(record)
         if task.kind == "binary":
             for rule, threshold in {"flag_nothing": np.inf, "flag_everything": -np.inf}.items():
                 description = rule.replace("flag_", "flagging ")
-                records.append(place | {"rule": rule, "description": description, "chosen": False} | tallies[model].counts_at(threshold))
+                records.append(
+                    place
+                    | {"rule": rule, "description": description, "chosen": False}
+                    | tallies[model].counts_at(threshold)
+                )
     for record in records:
         record |= {cell: float(record[cell]) for cell in ("tp", "fp", "fn", "tn") if cell in record}
         if config.costs and "tp" in record:

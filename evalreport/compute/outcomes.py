@@ -17,7 +17,9 @@ SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 def can_measure(model: Model, metric: Metric, scope: Scope) -> bool:
     if metric.needs == "probabilities":
-        return model.has_probabilities or (model.has_confidence and scope == "task" and isinstance(metric.formula, OfBins))
+        return model.has_probabilities or (
+            model.has_confidence and scope == "task" and isinstance(metric.formula, OfBins)
+        )
     return model.has_scores or metric.needs != "scores"
 
 
@@ -60,7 +62,9 @@ class Outcomes:
         against = -score if self.layout.task.models[model].score_type == "logit" else 1 - score
         true_score = pl.when(truth).then(score).otherwise(against)
         surprise = self._surprise(model, true_score)
-        return Outcome([truth], [flag], [score], [self.probability(model, score)], truth == flag, true_score, surprise, 1)
+        return Outcome(
+            [truth], [flag], [score], [self.probability(model, score)], truth == flag, true_score, surprise, 1
+        )
 
     def of_task(self, model: int) -> Outcome:
         targets = range(self.layout.targets)
@@ -72,7 +76,9 @@ class Outcomes:
             correct = pl.all_horizontal(truth == flag for truth, flag in zip(truths, flags, strict=True))
         true_score = pl.col(f"true_score_{model}")
         probabilities = [self.probability(model, score) for score in scores]
-        return Outcome(truths, flags, scores, probabilities, correct, true_score, self._surprise(model, true_score), self.top_k)
+        return Outcome(
+            truths, flags, scores, probabilities, correct, true_score, self._surprise(model, true_score), self.top_k
+        )
 
     def confidence(self, model: int) -> pl.Expr:
         """Multiclass: the probability of the predicted class."""
@@ -81,7 +87,9 @@ class Outcomes:
         return self.probability(model, pl.col(f"top_score_{model}"))
 
     def class_terms(self, model: int, target: int) -> dict[str, pl.Expr]:
-        return {metric.name: formula.term(self.of_class(model, target)) for metric, formula in self._means(model, "class")}
+        return {
+            metric.name: formula.term(self.of_class(model, target)) for metric, formula in self._means(model, "class")
+        }
 
     def task_terms(self, model: int) -> dict[tuple[str, Scope], pl.Expr]:
         """Row means that span the classes: whole-task metrics, and macro averages of those of single classes."""

@@ -60,7 +60,9 @@ class Pairing:
         bits = [self.layout.truth(target) for target in range(classes)]
         bits += [self.outcomes.flag(model, target) for model in subject for target in range(classes)]
         words = [bits[start : start + WORD_BITS] for start in range(0, len(bits), WORD_BITS)]
-        return [pl.sum_horizontal(bit.cast(pl.UInt32) * 2**at for at, bit in enumerate(word)) for word in words], 2**WORD_BITS
+        return [
+            pl.sum_horizontal(bit.cast(pl.UInt32) * 2**at for at, bit in enumerate(word)) for word in words
+        ], 2**WORD_BITS
 
     def _entries(self, keys: pl.DataFrame, models: int) -> _Entries:
         classes, words = self.layout.targets, keys.cast(pl.Int64).to_numpy()
@@ -96,19 +98,26 @@ class Pairing:
         return {"joint": joint, "pooled": pooled}
 
     def _mean_differences(self, rows: pl.LazyFrame, model: int, other: int) -> dict[object, Floats]:
-        def summed(ours: Mapping[tuple[str, str], pl.Expr], theirs: Mapping[tuple[str, str], pl.Expr]) -> dict[object, Floats]:
+        def summed(
+            ours: Mapping[tuple[str, str], pl.Expr], theirs: Mapping[tuple[str, str], pl.Expr]
+        ) -> dict[object, Floats]:
             if not (shared := [key for key in ours if key in theirs]):
                 return {}
             named = rows.with_columns((ours[key] - theirs[key]).alias(f"term{at}") for at, key in enumerate(shared))
             values = [value for at in range(len(shared)) for value in moments(self.layout, pl.col(f"term{at}"))]
-            return dict(zip(shared, np.split(totals(self.layout, named, None, 1, values), len(shared), -1), strict=True))
+            return dict(
+                zip(shared, np.split(totals(self.layout, named, None, 1, values), len(shared), -1), strict=True)
+            )
 
         def of_class(own: int, target: int) -> dict[tuple[str, str], pl.Expr]:
             return {(name, "class"): term for name, term in self.outcomes.class_terms(own, target).items()}
 
         by_class = [summed(of_class(model, target), of_class(other, target)) for target in range(self.layout.targets)]
         found = {key: np.concatenate([part[key] for part in by_class], axis=1) for key in by_class[0]}
-        ours, theirs = ({(name, str(scope)): term for (name, scope), term in self.outcomes.task_terms(own).items()} for own in (model, other))
+        ours, theirs = (
+            {(name, str(scope)): term for (name, scope), term in self.outcomes.task_terms(own).items()}
+            for own in (model, other)
+        )
         return found | summed(ours, theirs)
 
 

@@ -27,7 +27,9 @@ def _stacked(parts: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     columns = {}
     for name in parts[0]:
         if isinstance(parts[0][name], np.ndarray):
-            columns[name] = pl.Series(np.concatenate([np.broadcast_to(part[name], part["value"].shape).ravel() for part in parts]))
+            columns[name] = pl.Series(
+                np.concatenate([np.broadcast_to(part[name], part["value"].shape).ravel() for part in parts])
+            )
         else:
             repeats = np.repeat(np.arange(len(parts)), [part["value"].size for part in parts])
             columns[name] = pl.Series([part[name] for part in parts], dtype=pl.String).gather(repeats)
@@ -82,7 +84,9 @@ class Records:
         for average in AVERAGES:
             for metric in metrics:
                 # Pooling a mean over rows only repeats its macro average.
-                if is_averaged(metric, kind) and not (average == "micro" and isinstance(metric.formula, RowMean | OfBins)):
+                if is_averaged(metric, kind) and not (
+                    average == "micro" and isinstance(metric.formula, RowMean | OfBins)
+                ):
                     yield metric, average
         yield from ((metric, "class") for metric in metrics)
 
@@ -99,7 +103,9 @@ class Records:
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         table = table.sort("model_position", "group", "target", maintain_order=True)
         classes = pl.Series([None, *self.layout.task.targets], dtype=pl.String)
-        return table.with_columns(self.groups["segment"].gather(table["group"]), classes.gather(table["target"]).alias("class"))
+        return table.with_columns(
+            self.groups["segment"].gather(table["group"]), classes.gather(table["target"]).alias("class")
+        )
 
     def metrics(self, measured: Mapping[Key, Measured]) -> pl.DataFrame:
         parts: list[dict[str, Any]] = []
@@ -108,15 +114,32 @@ class Records:
                 absent = Measured(self.layout.empty(self.layout.targets if scope == "class" else 1))
                 found = measured.get(Key(position, metric.name, scope), absent)
                 error, low, high = interval(found, metric.bounds, self.z)
-                numbers = {"value": found.value, "standard_error": error, "low": low, "high": high, "rows": self.rows[:, None]}
+                numbers = {
+                    "value": found.value,
+                    "standard_error": error,
+                    "low": low,
+                    "high": high,
+                    "rows": self.rows[:, None],
+                }
                 bound = absent.value if found.error_bound is None else found.error_bound
                 noted = np.array(False) if found.noted is None else found.noted
-                extras = {"error_bound": np.where(np.isnan(found.value), np.nan, bound), "noted": noted, "note": found.note}
-                parts.append(self._place(position, metric, scope, self.layout.groups) | numbers | extras | _reasons(model, metric, scope, found))
+                extras = {
+                    "error_bound": np.where(np.isnan(found.value), np.nan, bound),
+                    "noted": noted,
+                    "note": found.note,
+                }
+                parts.append(
+                    self._place(position, metric, scope, self.layout.groups)
+                    | numbers
+                    | extras
+                    | _reasons(model, metric, scope, found)
+                )
         note = pl.when("noted").then("note").when(pl.col("value").is_nan()).then("no_value")
         return self._named(_stacked(parts)).with_columns(note=note.when(pl.col("low").is_nan()).then("no_interval"))
 
-    def comparisons(self, measured: Mapping[Key, Measured], variances: Mapping[PairKey, Floats], pairs: Sequence[Pair]) -> pl.DataFrame:
+    def comparisons(
+        self, measured: Mapping[Key, Measured], variances: Mapping[PairKey, Floats], pairs: Sequence[Pair]
+    ) -> pl.DataFrame:
         parts: list[dict[str, Any]] = []
         for metric, scope in self.reported():
             tested = [pair for pair in pairs if PairKey(pair, metric.name, scope) in variances]
@@ -124,21 +147,32 @@ class Records:
             if family:
                 judged = self.rows[: len(family[0]["value"]), None] >= self.config.min_rows
                 judged[0] = True
-                adjusted = significance.holm(np.concatenate([np.where(judged, part["p_value"], np.nan) for part in family]))
-                parts += [part | {"p_adjusted": own} for part, own in zip(family, np.split(adjusted, len(family)), strict=True)]
+                adjusted = significance.holm(
+                    np.concatenate([np.where(judged, part["p_value"], np.nan) for part in family])
+                )
+                parts += [
+                    part | {"p_adjusted": own}
+                    for part, own in zip(family, np.split(adjusted, len(family)), strict=True)
+                ]
         if not parts:
             return pl.DataFrame()
         difference, alpha = pl.col("value"), 1 - self.config.confidence_level
         shown = pl.when(difference > 0).then("above").otherwise("below")
-        verdict = pl.when("too_small").then(pl.lit("too_small")).when(pl.col("p_value").is_nan()).then(pl.lit("untested"))
+        verdict = (
+            pl.when("too_small").then(pl.lit("too_small")).when(pl.col("p_value").is_nan()).then(pl.lit("untested"))
+        )
         note = pl.when(difference.is_nan()).then(pl.lit("The metric is undefined for one of the models."))
         return self._named(_stacked(parts)).with_columns(
             difference=difference,
             verdict=verdict.when(pl.col("p_adjusted") < alpha).then(shown).otherwise(pl.lit("within_noise")),
-            note=note.when(pl.col("p_value").is_nan()).then(pl.lit("Not tested: too few rows vary to estimate the noise.")),
+            note=note.when(pl.col("p_value").is_nan()).then(
+                pl.lit("Not tested: too few rows vary to estimate the noise.")
+            ),
         )
 
-    def _compared(self, measured: Mapping[Key, Measured], variances: Mapping[PairKey, Floats], key: PairKey, metric: Metric) -> dict[str, Any]:
+    def _compared(
+        self, measured: Mapping[Key, Measured], variances: Mapping[PairKey, Floats], key: PairKey, metric: Metric
+    ) -> dict[str, Any]:
         groups = len(variances[key])
         ours, theirs = (measured[Key(model, key.metric, key.scope)].value[:groups] for model in key.pair)
         scale = np.maximum(np.abs(ours), np.abs(theirs))
@@ -152,7 +186,9 @@ class Records:
         too_small = self.rows[:groups, None] < self.config.min_rows
         if key.scope == "class":
             too_small = too_small | (self.class_rows[:groups].min(axis=-1) < significance.FEWEST_OF_A_CLASS)
-        words = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}[metric.direction]
+        words = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}[
+            metric.direction
+        ]
         return self._place(key.pair[0], metric, key.scope, groups) | {
             "baseline": self.layout.task.models[key.pair[1]].name,
             "value": difference,
@@ -173,6 +209,8 @@ def _reasons(model: Model, metric: Metric, scope: Scope, found: Measured) -> dic
         no_value = "The model's own predictions decide." if model.has_prediction else "The top score decides."
     else:
         no_value = f"Undefined because {metric.undefined or 'no class has a value'}."
-    no_interval = f"No interval: {metric.no_interval}." if metric.no_interval else found.note if found.noted is None else None
+    no_interval = (
+        f"No interval: {metric.no_interval}." if metric.no_interval else found.note if found.noted is None else None
+    )
     default = "No interval: the value is at its limit, or too few rows vary." if metric.is_measure else None
     return {"no_value": no_value, "no_interval": no_interval or default}

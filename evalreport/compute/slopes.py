@@ -18,7 +18,10 @@ _STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}  # fourth order, so 
 def settings(config: Config) -> list[pl.Expr]:
     values = {"beta": config.beta or DEFAULT_BETA}
     if config.costs:
-        values |= {"false_positive_cost": config.costs.false_positive, "false_negative_cost": config.costs.false_negative}
+        values |= {
+            "false_positive_cost": config.costs.false_positive,
+            "false_negative_cost": config.costs.false_negative,
+        }
     return [pl.lit(value, pl.Float64).alias(name) for name, value in values.items()]
 
 
@@ -35,7 +38,9 @@ def evaluate(formulas: Sequence[pl.Expr], inputs: Mapping[str, Floats], config: 
     return values.reshape(*next(iter(inputs.values())).shape, len(formulas))
 
 
-def slopes(formulas: Sequence[pl.Expr], inputs: Mapping[str, Floats], steps: Mapping[str, Floats], config: Config) -> Floats:
+def slopes(
+    formulas: Sequence[pl.Expr], inputs: Mapping[str, Floats], steps: Mapping[str, Floats], config: Config
+) -> Floats:
     """The inputs' shape × inputs × formulas. Zero where the step is, or where the formula is undefined."""
     multiples, weights = np.array(list(_STENCIL)), np.array(list(_STENCIL.values()))
     found = []
@@ -63,5 +68,7 @@ def of_classes(formulas: Sequence[OfClasses], counts: Floats, config: Config) ->
         sizes = np.abs(terms[..., own]).sum(axis=1).T
         steps = dict(zip(formula.terms, np.where(sizes > 0, sizes, 1), strict=True))
         values.append(evaluate([formula.value], sums, config)[:, 0])
-        found.append(np.einsum("gkct,gt->gkc", term_slopes[..., own], slopes([formula.value], sums, steps, config)[..., 0]))
+        found.append(
+            np.einsum("gkct,gt->gkc", term_slopes[..., own], slopes([formula.value], sums, steps, config)[..., 0])
+        )
     return np.stack(values, axis=-1), np.stack(found, axis=-1)

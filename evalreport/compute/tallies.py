@@ -36,7 +36,13 @@ def tally(layout: Layout, frame: pl.DataFrame, edges: Floats, logit: bool) -> Fl
         return np.column_stack([rows - positives, positives, predicted, rows, rows])
     bins = pl.Series(edges).search_sorted(frame["score"], side="right").to_numpy().astype(np.intp)
     rows_each = weight if layout.task.weight_type == "count" else None
-    terms = (weight * ~truth, weight * truth, weight * (_expit(score) if logit else score), layout.squares(weight), rows_each)
+    terms = (
+        weight * ~truth,
+        weight * truth,
+        weight * (_expit(score) if logit else score),
+        layout.squares(weight),
+        rows_each,
+    )
     return np.column_stack([np.bincount(bins, term, len(edges) + 1) for term in terms])
 
 

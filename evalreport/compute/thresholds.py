@@ -31,7 +31,9 @@ _RULES = {
     "min_cost": _Rule("the lowest cost", -value_of("cost")),
     "min_recall": _Rule("the best precision with recall of at least {}", _PRECISION, at_least=_RECALL),
     "min_precision": _Rule("the best recall with precision of at least {}", _RECALL, at_least=_PRECISION),
-    "max_false_positive_rate": _Rule("the best recall with a false positive rate up to {}", _RECALL, at_most=_FALSE_ALARMS),
+    "max_false_positive_rate": _Rule(
+        "the best recall with a false positive rate up to {}", _RECALL, at_most=_FALSE_ALARMS
+    ),
     "max_flag_rate": _Rule("the best recall flagging at most {}", _RECALL, at_most=value_of("flag_rate")),
 }
 # Shown beside the configured rule, unless it sets its own limit.
@@ -72,6 +74,10 @@ def choose(sweep: Sweep, rules: list[Threshold], config: Config, dataset: str) -
         threshold = candidates.select(pl.col("score").filter(near_best).max()).item() if tp[-1] > 0 else None
         lacking = "there are no positives" if tp[-1] == 0 else "there are no negatives" if fp[-1] == 0 else None
         description = rule.description.format(wording.percent(limit, 4).rstrip("%").rstrip("0").rstrip(".") + "%")
-        note = None if threshold is not None else f"no threshold gives {description}" + (f", as {lacking}" if lacking else "")
+        note = (
+            None
+            if threshold is not None
+            else f"no threshold gives {description}" + (f", as {lacking}" if lacking else "")
+        )
         choices.append(Choice(written.rule, description, threshold, dataset, note))
     return choices

@@ -112,7 +112,12 @@ class _Search:
         needed = significance.quantile(1 - (1 - self.config.confidence_level) / 2 / tried)
         explained, spots = np.zeros(len(self.values[0]), bool), list[dict[str, Any]]()
         while len(spots) < MOST_SPOTS:
-            found = [one for some in threaded(partial(self.candidates, explained), searched) for one in some if one.z > needed]
+            found = [
+                one
+                for some in threaded(partial(self.candidates, explained), searched)
+                for one in some
+                if one.z > needed
+            ]
             for best in sorted(found, key=lambda one: -one.z):
                 inside = self.codes(best.columns) == best.code
                 rest, value = self.quality(inside.astype(np.uint8)).value
@@ -122,7 +127,16 @@ class _Search:
                 break
             rows = inside.sum() if self.rows is None else self.rows[inside].sum()
             p_adjusted = min(1.0, 2 * tried * float(significance.tail(best.z)))
-            spots.append({"segment": self._segment(best), "value": value, "rest": rest, "p_adjusted": p_adjusted, "rows": int(rows), "z": best.z})
+            spots.append(
+                {
+                    "segment": self._segment(best),
+                    "value": value,
+                    "rest": rest,
+                    "p_adjusted": p_adjusted,
+                    "rows": int(rows),
+                    "z": best.z,
+                }
+            )
             explained |= inside
             searched = list(dict.fromkeys(one.columns for one in found))
         return spots
@@ -130,20 +144,32 @@ class _Search:
     def _segment(self, spot: _Candidate) -> str:
         columns = [self.columns[column] for column in spot.columns]
         positions = np.unravel_index(spot.code, [len(column.groups) for column in columns])
-        return wording.segment_key({column.columns[0]: column.groups[at][0] for column, at in zip(columns, positions, strict=True)})
+        return wording.segment_key(
+            {column.columns[0]: column.groups[at][0] for column, at in zip(columns, positions, strict=True)}
+        )
 
 
-def find_weak_spots(sweeps: ExactSweeps, outcomes: Outcomes, columns: Sequence[Segmentation], config: Config) -> list[dict[str, Any]]:
+def find_weak_spots(
+    sweeps: ExactSweeps, outcomes: Outcomes, columns: Sequence[Segmentation], config: Config
+) -> list[dict[str, Any]]:
     layout, frame, task = sweeps.layout, sweeps.frame, sweeps.layout.task
     weight = layout.weights(frame)
     values = [frame[predictions.discover_column(position)].to_numpy() for position in range(len(columns))]
-    search = _Search(columns, values, weight if task.weight_type == "count" else None, lambda codes: NotImplemented, config)
+    search = _Search(
+        columns, values, weight if task.weight_type == "count" else None, lambda codes: NotImplemented, config
+    )
     spots = []
     for position, model in enumerate(task.models):
         if task.kind != "binary":
             metric = "accuracy" if task.kind == "multiclass" else "exact_match"
-            truths = [predictions.LABEL] if task.kind == "multiclass" else list(map(predictions.truth_column, range(layout.targets)))
-            rows = frame.with_columns(right=outcomes.of_task(position).correct.cast(pl.Float64), share=1.0 if weight is None else weight)
+            truths = (
+                [predictions.LABEL]
+                if task.kind == "multiclass"
+                else list(map(predictions.truth_column, range(layout.targets)))
+            )
+            rows = frame.with_columns(
+                right=outcomes.of_task(position).correct.cast(pl.Float64), share=1.0 if weight is None else weight
+            )
             usual = ((pl.col("right") * pl.col("share")).sum() / pl.col("share").sum()).over(truths)
             parts = rows.select("right", (pl.col("right") - usual).alias("surplus"), "share")
             quality = partial(_by_correctness, layout, *(part.to_numpy() for part in parts))
@@ -151,6 +177,12 @@ def find_weak_spots(sweeps: ExactSweeps, outcomes: Outcomes, columns: Sequence[S
             metric, quality = "roc_auc", partial(_by_ranking, layout, sweeps.ranking(position, 0))
         else:  # the ROC AUC of a yes-or-no answer
             flags, truths_ = frame.select(outcomes.flag(position, 0).cast(pl.Float64), layout.truth(0))
-            metric, quality = "balanced_accuracy", partial(_by_ranking, layout, Ranking.of(flags.to_numpy(), truths_.to_numpy(), weight))
-        spots += [spot | {"model": model.name, "metric": metric} for spot in replace(search, quality=quality).spots(len(task.models))]
+            metric, quality = (
+                "balanced_accuracy",
+                partial(_by_ranking, layout, Ranking.of(flags.to_numpy(), truths_.to_numpy(), weight)),
+            )
+        spots += [
+            spot | {"model": model.name, "metric": metric}
+            for spot in replace(search, quality=quality).spots(len(task.models))
+        ]
     return sorted(spots, key=lambda spot: -spot["z"])

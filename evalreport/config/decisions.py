@@ -30,7 +30,9 @@ class Threshold(Section):
     def _from_shorthand(cls, written: Any) -> Any:
         if isinstance(written, dict) and "rule" in written:
             return written
-        rule, value = next(iter(written.items())) if isinstance(written, dict) and len(written) == 1 else (written, None)
+        rule, value = (
+            next(iter(written.items())) if isinstance(written, dict) and len(written) == 1 else (written, None)
+        )
         if rule in (NAMED_RULES if value is None else LIMIT_RULES):
             return {"rule": rule, "value": value}
         try:

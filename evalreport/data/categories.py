@@ -48,7 +48,9 @@ def categorical(column: pl.Series, respell: Callable[[str], str] = trim) -> pl.S
     """Any plain column as categories. Empty cells are the category ""."""
     dtype = column.dtype
     if dtype.is_nested() or dtype == pl.Object:
-        raise Fault("found lists or nested values, expected one value in each row. For label sets, set task: multilabel.")
+        raise Fault(
+            "found lists or nested values, expected one value in each row. For label sets, set task: multilabel."
+        )
     if dtype == pl.Boolean or dtype.is_integer():
         low, high = (int(cast(int, end or 0)) for end in (column.min(), column.max()))
         if -_SMALL_INTEGER < low <= high < _SMALL_INTEGER:  # no text is made for each row
@@ -62,5 +64,7 @@ def categorical(column: pl.Series, respell: Callable[[str], str] = trim) -> pl.S
     column = column.fill_null("") if column.has_nulls() else column
     values = distinct(column)
     if len(values) > MOST_DISTINCT:
-        raise Fault(f"found over {MOST_DISTINCT:,} different values, expected classes or groups. Is it an id or a score?")
+        raise Fault(
+            f"found over {MOST_DISTINCT:,} different values, expected classes or groups. Is it an id or a score?"
+        )
     return column if all(respell(value) == value for value in values) else look_up(column, respell, pl.Categorical)

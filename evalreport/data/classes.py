@@ -71,7 +71,9 @@ def check_labels(labels: Counter[str], column: str, config: Config) -> None:
             "Scores go under score. If these are classes, set task: multiclass."
         )
     if len(labels) > MOST_CLASSES:
-        raise InputError(f"The column '{column}' holds {len(labels):,} classes; the limit is {MOST_CLASSES:,}. Is it an id?")
+        raise InputError(
+            f"The column '{column}' holds {len(labels):,} classes; the limit is {MOST_CLASSES:,}. Is it an id?"
+        )
     words = [value for value in labels if not is_number(binary_key(value)) and value not in listed_classes(config)]
     lone_word = len(words) == 1 and len(labels) > 2 and labels[words[0]] <= 1 and config.task != "multiclass"
     for value in words:
@@ -87,7 +89,9 @@ def _looks_binary(labels: Counter[str], without: str) -> bool:
     return labels[without] < min(count for value, count in labels.items() if value != without)
 
 
-def settle_classes(config: Config, labels: Counter[str], predictions: Mapping[str, Counter[str]], multilabel: bool) -> Classes:
+def settle_classes(
+    config: Config, labels: Counter[str], predictions: Mapping[str, Counter[str]], multilabel: bool
+) -> Classes:
     """`labels` holds each true label's weight, and `predictions` the same for each prediction column."""
     listed = listed_classes(config)
     found = sum(predictions.values(), labels)
@@ -140,12 +144,16 @@ def _binary(config: Config, labels: Counter[str], found: Counter[str], listed: l
         if positive not in spelt:
             spelt = {key: name for key, name in spelt.items() if key in map(binary_key, [*found, *listed])}
             if len(spelt) == 2:
-                raise InputError(f"positive: '{config.positive}' never occurs. The labels are {_quoted(spelt.values())}.")
+                raise InputError(
+                    f"positive: '{config.positive}' never occurs. The labels are {_quoted(spelt.values())}."
+                )
             spelt[positive] = config.positive
     elif pair:
         positive, why = pair[1], f"as is usual for '{spelt[pair[0]]}' and '{spelt[pair[1]]}'"
     else:
-        shares = {key: sum(n for value, n in labels.items() if binary_key(value) == key) / labels.total() for key in spelt}
+        shares = {
+            key: sum(n for value, n in labels.items() if binary_key(value) == key) / labels.total() for key in spelt
+        }
         positive = min(shares, key=shares.__getitem__)
         if not 0 < shares[positive] < MINORITY:
             raise InputError(

@@ -95,8 +95,14 @@ class Reader:
                 self._check_numbers(field, column)
             if column.has_nulls() and self.rules.on_missing == "error" and field.kind != "id":
                 row = first_row(column.is_null())
-                found = f"'{raw[row]}' counts as empty" if row is not None and str(raw[row] or "").strip() else "it is empty"
-                listing = " If it is a class, list it under classes." if "counts" in found and field.kind == "label" else ""
+                found = (
+                    f"'{raw[row]}' counts as empty"
+                    if row is not None and str(raw[row] or "").strip()
+                    else "it is empty"
+                )
+                listing = (
+                    " If it is a class, list it under classes." if "counts" in found and field.kind == "label" else ""
+                )
                 raise Fault(f"{found}. Fill it in, or set on_missing: drop to leave such rows out.{listing}", row)
         return cleaned
 
@@ -133,7 +139,8 @@ def _split_column(field: Field, raw: pl.Series, marks: set[str]) -> pl.Series:
 def readers(table: Table, fields: Sequence[Field], rules: Rules, most_rows: int | None) -> list[Reader]:
     positions, constants = locate(table, [*fields, rules.only[0]] if rules.only else fields)
     return [
-        Reader(table.name, piece, fields, positions, constants, table.decimal, rules) for piece in table.pieces(most_rows)
+        Reader(table.name, piece, fields, positions, constants, table.decimal, rules)
+        for piece in table.pieces(most_rows)
     ]
 
 
@@ -147,4 +154,6 @@ def locate(table: Table, fields: Sequence[Field]) -> tuple[dict[str, list[int]],
 def repeated_columns(table: Table, fields: Sequence[Field]) -> list[Notice]:
     positions, _ = locate(table, fields)
     names = dict.fromkeys(field.name for field in fields if len(positions[field.key]) > 1)
-    return [Notice("duplicate_column", f"{table.name} holds identical copies of the column '{name}'.") for name in names]
+    return [
+        Notice("duplicate_column", f"{table.name} holds identical copies of the column '{name}'.") for name in names
+    ]

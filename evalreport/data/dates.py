@@ -12,7 +12,18 @@ from evalreport.errors import InputError
 
 _TIME = r"(?i)(T|,? +(at )?)\d{1,2}:\d\d.*$"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
-_CLEAR = ("%Y %m %d", "%Y%m%d", "%Y %m", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y", "%Y %b %d")
+_CLEAR = (
+    "%Y %m %d",
+    "%Y%m%d",
+    "%Y %m",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%d %b %y",
+    "%d%b%Y",
+    "%Y %b %d",
+)
 _ORDERS = {"day first": ("%d %m %Y", "%d %m %y"), "month first": ("%m %d %Y", "%m %d %y")}
 _PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
@@ -24,7 +35,9 @@ _PERIODS: dict[str, Callable[[date], str]] = {
 
 
 def _parse(text: str, formats: Collection[str]) -> date | None:
-    words = re.sub(r"[-/.,\s年月日]+", " ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)).strip().replace("Sept ", "Sep ")
+    words = (
+        re.sub(r"[-/.,\s年月日]+", " ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)).strip().replace("Sept ", "Sep ")
+    )
     for pattern in formats if not words.isdecimal() or len(words) == 8 else ():
         try:
             return datetime.strptime(words, pattern).date()

@@ -109,7 +109,9 @@ def find_columns(fields: Sequence[Field], header: Sequence[str], where: str) -> 
         if positions := exact.get(trim(field.name)) or loose.get(header_key(field.name)) or respelt:
             found[field.key] = positions
         elif field.class_name:
-            problems.append(f"no column '{field.name}' for the class '{field.class_name}'. Add it, or correct the label.")
+            problems.append(
+                f"no column '{field.name}' for the class '{field.class_name}'. Add it, or correct the label."
+            )
         else:
             problems.append(f"no column '{field.name}'.{did_you_mean(field.name, header)}")
     if problems:

@@ -48,7 +48,9 @@ def check(config: Config, scratch: Path) -> list[Table]:
 def load(config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Path) -> tuple[Task, list[Dataset]]:
     plan = sources.plan(config, frames, scratch)
     if len(config.discover) > MOST_DISCOVER_COLUMNS:
-        raise InputError(f"discover lists {len(config.discover)} columns; the limit is {MOST_DISCOVER_COLUMNS}. Remove some.")
+        raise InputError(
+            f"discover lists {len(config.discover)} columns; the limit is {MOST_DISCOVER_COLUMNS}. Remove some."
+        )
     scores = sum(config.model(name).score is not None or len(plan.classes) or 1 for name in plan.models)
     streams = {name: should_stream(config, name, own.tables, plan.fields, scores) for name, own in plan.sources.items()}
     rules = Rules(config.on_missing, config.weight_type == "count", config.label_separator, len(plan.classes))
@@ -144,7 +146,9 @@ def _whole(config: Config, plan: Plan, name: str, rules: Rules, notices: list[No
                 frame = frame.with_columns(id=pl.int_range(1, frame.height + 1).cast(pl.String))
             parts.append((f"{main[0].name} (model '{model}')", frame, shared))
         if not config.id and len(parts) > 1:
-            notices.append(Notice("paired_by_order", f"Without an id, the models' rows in {name} were paired in order."))
+            notices.append(
+                Notice("paired_by_order", f"Without an id, the models' rows in {name} were paired in order.")
+            )
     else:
         parts.append((main[0].name, _stacked(main, fields, rules), []))
     parts += [(tables[0].name, _stacked(tables, wanted, rules), []) for tables, wanted in own]
@@ -197,7 +201,9 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         )
     for tables, fields in plan.parts(name):
         notices += [notice for table in tables for notice in (*table.notices, *repeated_columns(table, fields))]
-    partitions: list[Callable[..., pl.DataFrame]] = [partial(_streamed, one, encoder, groupings) for one in read.readers]
+    partitions: list[Callable[..., pl.DataFrame]] = [
+        partial(_streamed, one, encoder, groupings) for one in read.readers
+    ]
     if read.frame is not None:
         whole, read.frame = _encoded(read.frame, encoder, groupings), None
         whole = whole.rechunk()

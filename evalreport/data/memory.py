@@ -15,7 +15,9 @@ _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/mem
 
 def default_limit() -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**33]
-    limits += [int(text) for path in _CONTAINER_LIMITS if path.exists() and (text := path.read_text().strip()).isdecimal()]
+    limits += [
+        int(text) for path in _CONTAINER_LIMITS if path.exists() and (text := path.read_text().strip()).isdecimal()
+    ]
     return min(limits) * 3 // 4
 
 

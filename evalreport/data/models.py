@@ -17,7 +17,9 @@ from evalreport.errors import InputError, Notice
 from evalreport.predictions import Model, ScoreType
 
 
-def settle_model(config: Config, position: int, name: str, classes: Classes, found: Survey) -> tuple[Model, list[Notice]]:
+def settle_model(
+    config: Config, position: int, name: str, classes: Classes, found: Survey
+) -> tuple[Model, list[Notice]]:
     keys, prefix = config.model(name), key("score", position)
     if classes.kind != "binary" and (keys.score or keys.score_for or config.positive):
         raise InputError(
@@ -34,16 +36,26 @@ def settle_model(config: Config, position: int, name: str, classes: Classes, fou
     within_unit = all(0 <= low <= high <= 1 for low, high in ranges)
     score_type: ScoreType | None = (keys.score_type or ("probability" if within_unit else "rank")) if ranges else None
     if score_type == "probability" and not within_unit:
-        raise InputError(f"The scores of the model '{name}' leave 0 to 1, so they are no probabilities. Check score_type.")
+        raise InputError(
+            f"The scores of the model '{name}' leave 0 to 1, so they are no probabilities. Check score_type."
+        )
     if keys.confidence and classes.kind == "binary":
         score_type = "probability"
     notices = []
     gap = found.sum_gaps.get(prefix, 0)
     if score_type == "probability" and classes.kind != "multilabel" and gap > SUM_TOLERANCE:
-        cause = "rounding" if gap < 0.005 * len(ranges) + 1e-9 else "more than rounding: is a class missing from classes?"
-        message = f"The probabilities of {name} miss a sum of 1 by up to {gap:.2g}, and were used as given. That is {cause}"
+        cause = (
+            "rounding" if gap < 0.005 * len(ranges) + 1e-9 else "more than rounding: is a class missing from classes?"
+        )
+        message = (
+            f"The probabilities of {name} miss a sum of 1 by up to {gap:.2g}, and were used as given. That is {cause}"
+        )
         notices.append(Notice("probabilities_not_normalised", message.rstrip("?") + ".?"["?" in cause], model=name))
-    if keys.threshold and (keys.prediction or classes.kind == "multiclass") and (not config.threshold or len(config.models) < 2):
+    if (
+        keys.threshold
+        and (keys.prediction or classes.kind == "multiclass")
+        and (not config.threshold or len(config.models) < 2)
+    ):
         decides = "its predictions decide" if keys.prediction else "the top score decides a multiclass task"
         notices.append(Notice("threshold_unused", f"The threshold of {name} is not used: {decides}.", model=name))
     has_confidence = bool(keys.confidence) and classes.kind == "multiclass"

@@ -74,7 +74,9 @@ def _discovered(column: pl.Series, weight: pl.Series | None) -> pl.Series:
     counts = column.drop_nulls().value_counts(name="count").sort(["count", column.name], descending=[True, False])
     if counts.height > MOST_DISCOVER_VALUES:
         text = column.cast(pl.String)
-        column = text.set(~column.is_in(counts[column.name].head(MOST_DISCOVER_VALUES).implode()).fill_null(True), OTHER)
+        column = text.set(
+            ~column.is_in(counts[column.name].head(MOST_DISCOVER_VALUES).implode()).fill_null(True), OTHER
+        )
     return categorical(column)
 
 

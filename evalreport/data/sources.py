@@ -65,7 +65,9 @@ def plan(config: Config, frames: Mapping[str, Any], scratch: Path) -> Plan:
         main[name] = framed or open_tables(source, config, expected, scratch)
     labelled = [table for tables in main.values() for table in tables]
     models = _models(config, labelled)
-    sources = {name: Sources(tables, _own_tables(config, models, name, expected, scratch)) for name, tables in main.items()}
+    sources = {
+        name: Sources(tables, _own_tables(config, models, name, expected, scratch)) for name, tables in main.items()
+    }
     multilabel = _is_multilabel(config, models, labelled[0])
     classes = _pattern_classes(config, models, labelled, multilabel, list(sources.values()))
     planned = Plan(sources, models, multilabel, classes, plan_fields(config, models, classes, multilabel))
@@ -76,7 +78,9 @@ def plan(config: Config, frames: Mapping[str, Any], scratch: Path) -> Plan:
     return planned
 
 
-def _own_tables(config: Config, models: Sequence[str], dataset: str, expected: list[str], scratch: Path) -> dict[int, list[Table]]:
+def _own_tables(
+    config: Config, models: Sequence[str], dataset: str, expected: list[str], scratch: Path
+) -> dict[int, list[Table]]:
     own = {}
     for position, model in enumerate(models):
         if source := config.model(model).path:
@@ -111,10 +115,14 @@ def _models(config: Config, tables: Sequence[Table]) -> tuple[str, ...]:
 
 
 def _is_multilabel(config: Config, models: Sequence[str], table: Table) -> bool:
-    patterned = any(PLACEHOLDER in (name or "") for name in [config.label, *(config.model(m).prediction for m in models)])
+    patterned = any(
+        PLACEHOLDER in (name or "") for name in [config.label, *(config.model(m).prediction for m in models)]
+    )
     if config.task:
         if patterned and config.task != "multilabel":
-            raise InputError(f"A label or prediction pattern makes a multilabel task, but task is {config.task}. Mend one.")
+            raise InputError(
+                f"A label or prediction pattern makes a multilabel task, but task is {config.task}. Mend one."
+            )
         return config.task == "multilabel"
     if patterned:
         return True

@@ -5,7 +5,25 @@ import unicodedata
 
 SPACES = " \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 # Empty in a number or date column. In a label, only where they would be a stray class.
-EMPTY_MARKERS = ("", "na", "n/a", "#n/a", "#na", "<na>", "n.a.", "null", "none", "nil", "nat", "\\n", "-", "–", "—", ".", "?")
+EMPTY_MARKERS = (
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "#na",
+    "<na>",
+    "n.a.",
+    "null",
+    "none",
+    "nil",
+    "nat",
+    "\\n",
+    "-",
+    "–",
+    "—",
+    ".",
+    "?",
+)
 CONVENTIONAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t"))
 _WHOLE_NUMBER = re.compile(r"([+-]?)(0|[1-9]\d*)(?:\.0*|,0{1,2}|\.0+[eE][+-]0+)?")
 
@@ -42,4 +60,10 @@ def natural_order(text: str | None) -> tuple[bool, bool, float, list[str | int],
         return (True, False, 0, [], "")
     parts = re.split(r"([0-9]{1,18})", text.casefold())
     number = float(text.replace(",", ".")) if is_number(text) else None
-    return (False, number is None, number or 0, [int(part) if odd % 2 else part for odd, part in enumerate(parts)], text)
+    return (
+        False,
+        number is None,
+        number or 0,
+        [int(part) if odd % 2 else part for odd, part in enumerate(parts)],
+        text,
+    )

@@ -30,7 +30,9 @@ def _tidied(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars(SPACES + '"')
     text = text.set(text.str.to_lowercase().is_in(EMPTY_MARKERS).fill_null(True), None)
     text = text.str.replace("−", "-").str.replace(r"^(-?)[$€£¥] ?|[ \xa0]?[$€£¥]$", "$1")
-    return text.str.replace_all(rf"(\d){_GROUPING}(\d{{3}})", "$1$2").str.replace_all(rf"(\d){_GROUPING}(\d{{3}})", "$1$2")
+    return text.str.replace_all(rf"(\d){_GROUPING}(\d{{3}})", "$1$2").str.replace_all(
+        rf"(\d){_GROUPING}(\d{{3}})", "$1$2"
+    )
 
 
 def decimal_marks(columns: Iterable[pl.Series]) -> set[str]:
@@ -66,7 +68,9 @@ def numbers(column: pl.Series, marks: set[str]) -> pl.Series:
     else:
         row = first_row(text.str.contains(_EITHER_WAY) & (text.str.contains(",") | bool(marks)))
         if row is not None:
-            raise Fault(f"'{column[row]}' could hold a decimal mark or a thousands mark. Set the dataset's decimal.", row)
+            raise Fault(
+                f"'{column[row]}' could hold a decimal mark or a thousands mark. Set the dataset's decimal.", row
+            )
         text = text.str.replace(",", ".")
     # Moving the exponent keeps 57.3% exactly equal to 0.573, which a division would not.
     parsed = (text + "e-2").zip_with(percent.fill_null(False), text).cast(pl.Float64, strict=False)
@@ -95,7 +99,9 @@ def number_lists(column: pl.Series, length: int) -> list[pl.Series]:
     row = first_row(column.list.len() != length)
     if row is not None:
         found = len(column[row])
-        raise Fault(f"found a list of {found} scores, expected {length}. List every class, in order, under classes.", row)
+        raise Fault(
+            f"found a list of {found} scores, expected {length}. List every class, in order, under classes.", row
+        )
     return [column.list.get(position) for position in range(length)]
 
 

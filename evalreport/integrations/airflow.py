@@ -46,7 +46,10 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
         from evalreport.config import load_config
         from evalreport.integrations.stage import run_stage
 
-        overrides = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in (self.overrides or {}).items()]
+        overrides = [
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in (self.overrides or {}).items()
+        ]
         try:
             config = load_config(self.config, overrides)
             report, paths = run_stage(config, Path(self.out) if self.out else None, self.formats, str(self.report_id))

@@ -20,7 +20,11 @@ _FORBIDDEN = r"[^A-Za-z0-9_\- ]"  # also / and ., which MLflow would read as a p
 _BATCH = 900
 _PARAMETERS = ("label", "weight", "baseline", "goal", "threshold", "tune_on", "costs", "confidence_level", "min_rows")
 # MLflow's own retries wait for minutes on a server that is down.
-_DEFAULTS = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+_DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+}
 
 
 def require() -> None:
@@ -40,7 +44,11 @@ def _environment_defaults() -> Iterator[None]:
 
 
 def log_report(
-    report: Report, files: Iterable[Path] | None = None, *, experiment: str | None = None, tracking_uri: str | None = None
+    report: Report,
+    files: Iterable[Path] | None = None,
+    *,
+    experiment: str | None = None,
+    tracking_uri: str | None = None,
 ) -> str:
     """Log to the active run, else to the one in MLFLOW_RUN_ID, else to a new one in `experiment`. Returns its id.
 
@@ -66,7 +74,11 @@ def log_report(
 def _new_run(client: Any, experiment: str | None, name: str) -> str:
     experiment = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "evalreport"
     found = client.get_experiment_by_name(experiment)
-    return str(client.create_run(found.experiment_id if found else client.create_experiment(experiment), run_name=name).info.run_id)
+    return str(
+        client.create_run(
+            found.experiment_id if found else client.create_experiment(experiment), run_name=name
+        ).info.run_id
+    )
 
 
 def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
@@ -76,7 +88,9 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
     models = safe_names((model.name for model in report.run.task.models), _FORBIDDEN)
     now = int(time.time() * 1000)
     metrics = [
-        Metric(f"{datasets[record['dataset']]}/{models[record['model']]}/{record['key']}{suffix}", record[field], now, 0)
+        Metric(
+            f"{datasets[record['dataset']]}/{models[record['model']]}/{record['key']}{suffix}", record[field], now, 0
+        )
         for record in scalars(report)
         for field, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
         if record[field] is not None
@@ -84,12 +98,20 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
     for start in range(0, len(metrics), _BATCH):
         client.log_batch(run_id, metrics=metrics[start : start + _BATCH])
     advice = report.recommendations.filter(dataset=report.run.primary_dataset).row(0, named=True)
-    settings = {f"evalreport.{key}": report.run.config[key] for key in _PARAMETERS} | {"evalreport.task": report.run.task.kind}
-    tags = {"verdict": report.verdict, "run_id": report.run.run_id} | {key: advice[key] for key in ("metric", "best_model", "headline")}
+    settings = {f"evalreport.{key}": report.run.config[key] for key in _PARAMETERS} | {
+        "evalreport.task": report.run.task.kind
+    }
+    tags = {"verdict": report.verdict, "run_id": report.run.run_id} | {
+        key: advice[key] for key in ("metric", "best_model", "headline")
+    }
     logged = client.get_run(run_id).data.params  # a parameter cannot be changed, and a run may get two reports
     client.log_batch(
         run_id,
-        params=[Param(key, value if isinstance(value, str) else json.dumps(value)) for key, value in settings.items() if value is not None and key not in logged],
+        params=[
+            Param(key, value if isinstance(value, str) else json.dumps(value))
+            for key, value in settings.items()
+            if value is not None and key not in logged
+        ],
         tags=[RunTag(f"evalreport.{key}", value) for key, value in tags.items() if value is not None],
     )
     for path in paths:

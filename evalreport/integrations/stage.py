@@ -11,7 +11,9 @@ from evalreport.render.writing import check_folder, output_names
 from evalreport.report import Report
 
 
-def run_stage(config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None) -> tuple[Report, list[Path]]:
+def run_stage(
+    config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None
+) -> tuple[Report, list[Path]]:
     folder, formats = out or config.locate(config.output.folder), formats or config.output.formats
     check_folder(folder, output_names(formats))  # now, and not after an hour's work
     if config.mlflow:
@@ -25,7 +27,9 @@ def run_stage(config: Config, out: Path | None, formats: Iterable[str] | str | N
     remember(report, config)
     if config.mlflow:
         try:
-            mlflow.log_report(report, paths, experiment=config.mlflow.experiment, tracking_uri=config.mlflow.tracking_uri)
+            mlflow.log_report(
+                report, paths, experiment=config.mlflow.experiment, tracking_uri=config.mlflow.tracking_uri
+            )
         except EvalReportError as error:  # a tracking outage must not change whether a model ships
             progress.warn("mlflow_failed", config.scrub(f"{error} The report is in {folder}."))
     return report, paths

@@ -15,7 +15,9 @@ FEWEST_ROWS = 100
 
 
 def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
-    predicted, observed, weight, rows = (bins[name].to_numpy() for name in ("predicted", "observed", "weight", "effective_rows"))
+    predicted, observed, weight, rows = (
+        bins[name].to_numpy() for name in ("predicted", "observed", "weight", "effective_rows")
+    )
     share = weight / weight.sum()
     stated, happened = float(share @ predicted), float(share @ observed)
     rarer = max(min(stated, 1 - stated), min(happened, 1 - happened))
@@ -33,9 +35,15 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
     if overall := leaning(np.ones_like(share)):
         if of_top_class:
             verdict = "overconfident" if overall > 0 else "underconfident"
-            return verdict, f"is {verdict}: it is {percent(stated)} sure on average, and right {percent(happened)} of the time"
+            return (
+                verdict,
+                f"is {verdict}: it is {percent(stated)} sure on average, and right {percent(happened)} of the time",
+            )
         verdict = "overstates" if overall > 0 else "understates"
-        return verdict, f"{verdict} the risk: it predicts {percent(stated)} on average, and {percent(happened)} happened"
+        return (
+            verdict,
+            f"{verdict} the risk: it predicts {percent(stated)} on average, and {percent(happened)} happened",
+        )
     off = np.abs(predicted - observed) > significance.quantile(1 - reading.alpha / 6 / len(share)) * errors
     worst = int(np.argmax(np.where(off, 1, 1e-9) * share * np.abs(predicted - observed)))
     example = f"where it says {percent(predicted[worst])}, the outcome follows {percent(observed[worst])} of the time"
@@ -44,7 +52,10 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
         return verdict, f"is right on average but {verdict}: {example}"
     if share[off] @ np.abs(predicted - observed)[off] > MATERIAL * rarer:
         return "uneven", f"is right on average but off in places: {example}"
-    return "calibrated", f"shows no material miscalibration: it predicts {percent(stated)} on average, and {percent(happened)} happened"
+    return (
+        "calibrated",
+        f"shows no material miscalibration: it predicts {percent(stated)} on average, and {percent(happened)} happened",
+    )
 
 
 def judge_calibration(reading: Reading) -> Iterator[Record]:

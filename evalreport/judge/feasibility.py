@@ -35,9 +35,13 @@ def check_feasible(config: Config, task: Task) -> None:
         needs = CATALOGUE[config.primary_metric].needs
         able = {"scores": lambda m: m.has_scores, "probabilities": lambda m: m.has_probabilities or m.has_confidence}
         if needs in able and not any(map(able[needs], task.models)):
-            raise InputError(f"primary_metric: {config.primary_metric} needs {needs}, which no model gives. Choose another.")
+            raise InputError(
+                f"primary_metric: {config.primary_metric} needs {needs}, which no model gives. Choose another."
+            )
     for position, gate in enumerate(config.gates):
         measure_of(task, gate.metric, f"gates.{position}", gate.average, gate.class_)
         compares = "baseline" in (gate.no_worse_than, gate.better_than)
         if compares and set(gate.models or [model.name for model in task.models]) <= {config.baseline}:
-            raise InputError(f"gates.{position} has nothing to check: its only model is the baseline. Add another model.")
+            raise InputError(
+                f"gates.{position} has nothing to check: its only model is the baseline. Add another model."
+            )

@@ -59,14 +59,20 @@ def _skill(context: Context) -> Iterator[Finding]:
     reading = context.reading
     for model in reading.models:
         measure = context.skill_measure(model)
-        record, chance, skilled = reading.overall(model, measure), reading.no_skill(measure) or 0, has_skill(context, model)
+        record, chance, skilled = (
+            reading.overall(model, measure),
+            reading.no_skill(measure) or 0,
+            has_skill(context, model),
+        )
         evidence = f"its {measure.title} is {measure.format(record['value'])}"
         guessing = f"{evidence}, and guessing scores {chance:g}"
         if skilled is False and (record["value"] if record["high"] is None else record["high"]) < chance - 1e-9:
             message = f"{model} does worse than guessing: {guessing}. Its scores or classes may be the wrong way round."
             yield Finding("inverted_scores", "critical", message, model)
         elif skilled is False:
-            yield Finding("no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model)
+            yield Finding(
+                "no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model
+            )
         elif skilled and record["value"] >= NEAR_PERFECT and not reading.whole["rough"]:
             message = f"{model} is suspiciously close to perfect: {evidence}. Check that the answer has not leaked into its inputs."
             yield Finding("suspiciously_perfect", "warning", message, model)
@@ -77,7 +83,10 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
     worse = reading.records("comparisons", measure.selects, verdict="worse")
     values = reading.by_group("metrics", measure) if worse else {}
     for model in reading.models:
-        own = sorted((test for test in worse if test["model"] == model), key=lambda test: measure.metric.sign * test["difference"])
+        own = sorted(
+            (test for test in worse if test["model"] == model),
+            key=lambda test: measure.metric.sign * test["difference"],
+        )
         groups = [test["segment"] for test in own if test["segment"] != WHOLE_DATASET]
         if not groups:
             continue
@@ -93,7 +102,9 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
         caveat = f"clearly worse than {reading.baseline} in {describe_segment(groups[0])}"
         also = f" It is also worse in {listed(list(map(describe_segment, groups[1:])), 3)}." if groups[1:] else ""
         message = f"{model} is {caveat}: {evidence}.{also}"
-        yield Finding("broken_segment", "critical", message, model, f"it is {caveat}", f"There {evidence}.{also}", groups[0])
+        yield Finding(
+            "broken_segment", "critical", message, model, f"it is {caveat}", f"There {evidence}.{also}", groups[0]
+        )
 
 
 def _weak_segments(context: Context) -> Iterator[Finding]:
@@ -104,18 +115,32 @@ def _weak_segments(context: Context) -> Iterator[Finding]:
     for model in reading.models:
         weak = []
         for groups in reading.columns.values():
-            records = [one for one in judged([group for group in groups if not group["rough"]], values, model) if one["high"]]
+            records = [
+                one for one in judged([group for group in groups if not group["rough"]], values, model) if one["high"]
+            ]
             for record in sorted(records, key=lambda record: record["high"])[: min(len(records) - 1, 3)]:
                 others = [other for other in records if other is not record]
                 usual = median(other["value"] for other in others)
-                noise = significance.unpaired_error(min(others, key=lambda other: abs(other["value"] - usual)), record, 1)
+                noise = significance.unpaired_error(
+                    min(others, key=lambda other: abs(other["value"] - usual)), record, 1
+                )
                 if noise and usual - record["value"] > max(LARGE_DROP, needed * noise):
                     weak.append((record["value"] - usual, record["segment"], record["value"], usual))
         if weak:
             _, segment, value, usual = min(weak)
-            evidence = f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in a typical group"
+            evidence = (
+                f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in a typical group"
+            )
             caveat = f"does much worse in {describe_segment(segment)}"
-            yield Finding("broken_segment", "warning", f"{model} {caveat}: {evidence}.", model, f"it {caveat}", f"There {evidence}.", segment)
+            yield Finding(
+                "broken_segment",
+                "warning",
+                f"{model} {caveat}: {evidence}.",
+                model,
+                f"it {caveat}",
+                f"There {evidence}.",
+                segment,
+            )
 
 
 def _weak_spots(context: Context) -> Iterator[Finding]:
@@ -137,7 +162,9 @@ def _drops(context: Context) -> Iterator[Finding]:
         before, after = earlier.overall(model, measure), reading.overall(model, measure)
         higher, lower = (before, after)[:: measure.metric.sign]
         error = significance.unpaired_error(higher, lower, reading.z)
-        if error and significance.tail((higher["value"] - lower["value"]) / error) < reading.alpha / 2 / len(reading.models):
+        if error and significance.tail((higher["value"] - lower["value"]) / error) < reading.alpha / 2 / len(
+            reading.models
+        ):
             message = (
                 f"{model} does clearly worse on {reading.dataset} than on {earlier.dataset}: its {measure.title} goes "
                 f"from {measure.format(before['value'])} to {measure.format(after['value'])}."
@@ -167,7 +194,12 @@ def _gaps(context: Context) -> Iterator[Finding]:
     if gaps and (gap := max(gaps, key=lambda gap: gap["gap"]))["gap"] >= LARGE_DROP:
         measure = Measure(gap["metric"], gap["average"])
         highest, lowest = (f"{measure.format(gap[f'{end}_value'])} in {gap[end]}" for end in ("highest", "lowest"))
-        yield Finding("gap", "note", f"The {measure.title} of {model} varies by {gap['column']} beyond noise, from {highest} to {lowest}.", model)
+        yield Finding(
+            "gap",
+            "note",
+            f"The {measure.title} of {model} varies by {gap['column']} beyond noise, from {highest} to {lowest}.",
+            model,
+        )
 
 
 def _about_the_data(context: Context) -> Iterator[Finding]:
@@ -176,13 +208,19 @@ def _about_the_data(context: Context) -> Iterator[Finding]:
         if warning["code"] in _REPEATED_WARNINGS:
             yield Finding(warning["code"], _REPEATED_WARNINGS[warning["code"]], warning["message"], warning["model"])
         elif warning["code"] == "threshold_tuned_in_sample":
-            message = f"Thresholds were chosen on these same {reading.rows_name}, so the counts are a little optimistic."
+            message = (
+                f"Thresholds were chosen on these same {reading.rows_name}, so the counts are a little optimistic."
+            )
             yield Finding(warning["code"], "note", message)
     if reading.task.kind == "binary":
         if whole["rough"]:
             rare = reading.cases(reading.prevalence <= 0.5)
             message = f"With only {count(whole['rarest_class_rows'])} {rare}, every figure here is rough."
-            yield Finding("few_rows", "warning", message if whole["rarest_class_rows"] else f"There are no {rare}, so most metrics are undefined.")
+            yield Finding(
+                "few_rows",
+                "warning",
+                message if whole["rarest_class_rows"] else f"There are no {rare}, so most metrics are undefined.",
+            )
         if 0.6 < reading.prevalence < 1:
             message = (
                 f"The {reading.cases(False)} are the rarer class ({percent(1 - reading.prevalence)}). "
@@ -190,7 +228,11 @@ def _about_the_data(context: Context) -> Iterator[Finding]:
             )
             yield Finding("rare_negative_class", "note", message)
     if small := [describe_segment(key) for key, group in reading.groups.items() if group["small"] and group["column"]]:
-        yield Finding("small_groups", "note", f"Too small to judge, with under {reading.settings['min_rows']} {reading.rows_name}: {listed(small, 3)}.")
+        yield Finding(
+            "small_groups",
+            "note",
+            f"Too small to judge, with under {reading.settings['min_rows']} {reading.rows_name}: {listed(small, 3)}.",
+        )
 
 
 _RULES = (_skill, _worse_than_baseline, _weak_segments, _weak_spots, _drops, _about_the_data, _miscalibration, _gaps)
@@ -202,8 +244,12 @@ def find(context: Context) -> list[Finding]:
     for rule in _RULES:
         for finding in rule(context):
             found.setdefault((finding.model, finding.segment or finding.message), finding)
-    places: dict[str | None, int] = {model: place for place, model in enumerate(context.reading.ranking(context.measure))}
-    return sorted(found.values(), key=lambda finding: (SEVERITIES.index(finding.severity), places.get(finding.model, 0)))
+    places: dict[str | None, int] = {
+        model: place for place, model in enumerate(context.reading.ranking(context.measure))
+    }
+    return sorted(
+        found.values(), key=lambda finding: (SEVERITIES.index(finding.severity), places.get(finding.model, 0))
+    )
 
 
 def inverted_score_warnings(reading: Reading) -> Iterator[Record]:
@@ -211,5 +257,7 @@ def inverted_score_warnings(reading: Reading) -> Iterator[Record]:
     for model in reading.models:
         if (value := reading.value(model, measure)) is not None and value < 0.5 - 1e-12:
             fix = "Check positive and score_for." if reading.task.kind == "binary" else "Check each class's column."
-            message = f"{model} has a {measure.title} of {measure.format(value)} on {reading.dataset}, below guessing. {fix}"
+            message = (
+                f"{model} has a {measure.title} of {measure.format(value)} on {reading.dataset}, below guessing. {fix}"
+            )
             yield {"code": "inverted_scores", "dataset": reading.dataset, "model": model, "message": message}

@@ -19,7 +19,9 @@ def gap_p_value(higher: Record, lower: Record, groups: int, z: float, beyond: fl
     error = significance.unpaired_error(higher, lower, z)
     if error is None:
         return None
-    return min(1.0, groups * (groups - 1) * float(significance.tail((higher["value"] - lower["value"] - beyond) / error)))
+    return min(
+        1.0, groups * (groups - 1) * float(significance.tail((higher["value"] - lower["value"] - beyond) / error))
+    )
 
 
 def clearest_gap(records: Sequence[Record], z: float, beyond: float) -> tuple[float, Record, Record] | None:
@@ -42,7 +44,9 @@ def judged(groups: Sequence[Record], values: dict[tuple[str, str], Record], mode
 
 
 def find_gaps(reading: Reading) -> Iterator[Record]:
-    values = {measure: reading.by_group("metrics", measure) for measure in map(reading.measure, _COMPARED[reading.task.kind])}
+    values = {
+        measure: reading.by_group("metrics", measure) for measure in map(reading.measure, _COMPARED[reading.task.kind])
+    }
     for model, (column, groups), measure in product(reading.models, reading.columns.items(), values):
         records = sorted(judged(groups, values[measure], model), key=lambda record: record["value"])
         if len(records) > 1:

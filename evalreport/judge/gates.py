@@ -60,7 +60,11 @@ class _Gating:
     @property
     def name(self) -> str:
         gate = self.gate
-        limits = [f"{words} {limit:g}" for words, limit in (("at least", gate.min), ("at most", gate.max)) if limit is not None]
+        limits = [
+            f"{words} {limit:g}"
+            for words, limit in (("at least", gate.min), ("at most", gate.max))
+            if limit is not None
+        ]
         rule = " and ".join(limits) or (
             f"gap at most {gate.max_gap:g}" if gate.max_gap is not None
             else f"no worse than {gate.no_worse_than}" if gate.no_worse_than else "better than baseline"
@@ -70,7 +74,11 @@ class _Gating:
     @property
     def models(self) -> list[str]:
         skips = "baseline" in (self.gate.no_worse_than, self.gate.better_than)
-        return [model for model in dict.fromkeys(self.gate.models or self.reading.models) if not (skips and model == self.reading.baseline)]
+        return [
+            model
+            for model in dict.fromkeys(self.gate.models or self.reading.models)
+            if not (skips and model == self.reading.baseline)
+        ]
 
     def covers(self, segment: str) -> bool:
         if self.gate.segments is None:
@@ -82,15 +90,23 @@ class _Gating:
         if self.gate.max_gap is not None:
             return list(self._gaps(values, self.gate.max_gap))
         tests = self.reading.by_group("comparisons", self.measure)
-        earlier = Reading(self.previous.results, self.reading.dataset).by_group("metrics", self.measure) if self.previous else {}
+        earlier = (
+            Reading(self.previous.results, self.reading.dataset).by_group("metrics", self.measure)
+            if self.previous
+            else {}
+        )
         checks = []
         for model, segment in product(self.models, filter(self.covers, self.reading.groups)):
             record, group = values.get((model, segment), {}), self.reading.groups[segment]
-            check = _Check(model, segment, record.get("value"), self.gate.max if self.gate.min is None else self.gate.min)
+            check = _Check(
+                model, segment, record.get("value"), self.gate.max if self.gate.min is None else self.gate.min
+            )
             if check.value is None:
                 check.reason = f"has no value. {record.get('note') or 'This task does not compute it.'}"
             elif group["small"]:
-                check.reason = f"is not judged on {group['rows']:,} rows, under min_rows ({self.reading.settings['min_rows']})."
+                check.reason = (
+                    f"is not judged on {group['rows']:,} rows, under min_rows ({self.reading.settings['min_rows']})."
+                )
             elif self.gate.no_worse_than == "previous":
                 self._against_previous(check, record, earlier.get((model, segment)))
             elif self.gate.no_worse_than or self.gate.better_than:
@@ -107,7 +123,15 @@ class _Gating:
         check.limit = high if above or low is None else low
         check.status = "fail" if below or above else "pass"
         shown, limit = _distinct(self.measure, value, check.limit or 0)
-        relation = "below the minimum" if below else "above the maximum" if above else "within the maximum" if low is None else "which meets the minimum"
+        relation = (
+            "below the minimum"
+            if below
+            else "above the maximum"
+            if above
+            else "within the maximum"
+            if low is None
+            else "which meets the minimum"
+        )
         check.reason = f"is {shown}, {relation} of {limit}."
 
     def _set_reference(self, check: _Check, reference: float, name: str) -> None:
@@ -137,9 +161,14 @@ class _Gating:
         else:
             self._set_reference(check, reference["value"], f"in run {self.previous.results.run.run_id}")
             # A value at its limit has no interval; the noise of the other side then decides.
-            sides = [side if side["low"] is not None else side | {"low": side["value"], "high": side["value"]} for side in (reference, record)]
+            sides = [
+                side if side["low"] is not None else side | {"low": side["value"], "high": side["value"]}
+                for side in (reference, record)
+            ]
             higher, lower = sides[:: self.measure.metric.sign]
-            check.error = significance.unpaired_error(higher, lower, self.reading.z) or (0.0 if check.gain >= 0 else None)
+            check.error = significance.unpaired_error(higher, lower, self.reading.z) or (
+                0.0 if check.gain >= 0 else None
+            )
             check.reason += " Neither has an interval, so the drop cannot be tested." * (check.error is None)
 
     def _test(self, checks: Sequence[_Check]) -> None:
@@ -163,7 +192,9 @@ class _Gating:
                 check.reason += f" No harm{beyond} is shown; {doubt}."
 
     def _gaps(self, values: dict[tuple[str, str], Record], limit: float) -> Iterator[_Check]:
-        columns = {column: groups for column, groups in self.reading.columns.items() if self.covers(groups[0]["segment"])}
+        columns = {
+            column: groups for column, groups in self.reading.columns.items() if self.covers(groups[0]["segment"])
+        }
         amount = self.measure.format_difference
         for model, (column, groups) in product(self.models, columns.items()):
             records = judged(groups, values, model) if values else []
@@ -177,7 +208,13 @@ class _Gating:
                     lower, *_, higher = sorted(records, key=lambda record: record["value"])
                 check.value = higher["value"] - lower["value"]
                 ends = " to ".join(f"{self.measure.format(end['value'])} in {end['group']}" for end in (higher, lower))
-                relation = "clearly over" if check.status == "fail" else "within" if check.value <= limit else "not clearly over"
+                relation = (
+                    "clearly over"
+                    if check.status == "fail"
+                    else "within"
+                    if check.value <= limit
+                    else "not clearly over"
+                )
                 check.reason = f"ranges by {column} from {ends}. The gap of {amount(check.value)} is {relation} the limit of {amount(limit)}."
             yield check
 

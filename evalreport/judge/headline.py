@@ -24,12 +24,19 @@ def headline(context: Context, advice: Record, findings: Sequence[Finding]) -> t
     reading, measure, best, second = context.reading, context.measure, advice["best_model"], advice["runner_up"]
     if best is None:
         note = reading.overall(reading.models[0], measure)["note"]
-        return "These data cannot show how good a model is.", f"No model has a value for {measure.title}. {note or ''}".strip()
+        return (
+            "These data cannot show how good a model is.",
+            f"No model has a value for {measure.title}. {note or ''}".strip(),
+        )
     ours, unskilled = measure.format(reading.value(best, measure)), reading.no_skill(measure)
     if second:
-        detail = f"{best} has {ours} in {measure.title}, and {second} has {measure.format(reading.value(second, measure))}."
+        detail = (
+            f"{best} has {ours} in {measure.title}, and {second} has {measure.format(reading.value(second, measure))}."
+        )
     else:
-        detail = f"Its {measure.title} is {ours}" + ("." if unskilled is None else f", and guessing scores {measure.format(unskilled)}.")
+        detail = f"Its {measure.title} is {ours}" + (
+            "." if unskilled is None else f", and guessing scores {measure.format(unskilled)}."
+        )
     if second and all(has_skill(context, model) is False for model in reading.models):
         return "No model does clearly better than guessing.", detail
     skilled = has_skill(context, best)

@@ -58,13 +58,19 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
         why = f"A false alarm costs {false_alarm} and a miss costs {miss}, so the best model is the one whose mistakes cost least."
         return Advice("cost", why, f"{made_up}.")
     if config.goal == "decisions" or unscored:
-        evidence = f"{made_up}, and {unscored or 'the goal is decisions'}, so the models are compared at their thresholds."
+        evidence = (
+            f"{made_up}, and {unscored or 'the goal is decisions'}, so the models are compared at their thresholds."
+        )
         if rare:
             why = f"The {cases} are the minority, so what counts is catching them with few false alarms."
             weighing = f" Catching them is given {config.beta:g} times the weight." if config.beta else ""
             return Advice("f_beta" if config.beta else "f1", why + weighing, evidence)
         if share <= BALANCED[1]:
-            return Advice("accuracy", "The two classes are about equally common, so the share of right answers is a fair measure.", evidence)
+            return Advice(
+                "accuracy",
+                "The two classes are about equally common, so the share of right answers is a fair measure.",
+                evidence,
+            )
         why = f"The {reading.cases(False)} are the minority, so both classes are given equal weight."
         return Advice("balanced_accuracy", why, evidence)
     if not rare:
@@ -79,13 +85,17 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
             f"{made_up}. Plain average precision is used because {tied['model']} gives one score to "
             f"{percent(tied['share'])} of them, and the adjusted form misleads on ties.",
         )
-    return Advice("average_precision_adjusted", why, f"{made_up}. Below 40%, the majority dominates most other metrics.")
+    return Advice(
+        "average_precision_adjusted", why, f"{made_up}. Below 40%, the majority dominates most other metrics."
+    )
 
 
 def _by_rule(reading: Reading, config: Config) -> Advice:
     if config.goal == "probabilities" and reading.task.kind != "multilabel":
         why = "The probabilities themselves will be used, so a model is judged on how much probability it gave to what happened."
-        return Advice("log_loss", why, "The goal is probabilities. Log loss is lowest only when they are both sharp and honest.")
+        return Advice(
+            "log_loss", why, "The goal is probabilities. Log loss is lowest only when they are both sharp and honest."
+        )
     return _for_two_classes(reading, config) if reading.task.kind == "binary" else _for_many_classes(reading)
 
 
@@ -98,9 +108,17 @@ def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         beaten = all((reading.value(model, Measure("accuracy")) or 1) < idle for model in reading.models)
         every = "every model here" if len(reading.models) > 1 else "this model"
         answer = "nothing at all" if share < 0.5 else "everything"
-        yield "accuracy", f"Flagging {answer} is {percent(idle)} accurate" + (f", which beats {every}." if beaten else ".")
-    yield "recall", f"Flagging everything has a recall of 100%, though only {percent(share)} of its flags would be right."
-    tops = [top for top in reading.records("gains") if top["flagged"] >= 1 and top["share"] <= 0.1 and top["recall"] < 0.5]
+        yield (
+            "accuracy",
+            f"Flagging {answer} is {percent(idle)} accurate" + (f", which beats {every}." if beaten else "."),
+        )
+    yield (
+        "recall",
+        f"Flagging everything has a recall of 100%, though only {percent(share)} of its flags would be right.",
+    )
+    tops = [
+        top for top in reading.records("gains") if top["flagged"] >= 1 and top["share"] <= 0.1 and top["recall"] < 0.5
+    ]
     if tops:
         top = max(tops, key=lambda top: (top["precision"], -top["share"]))
         yield (
@@ -130,7 +148,10 @@ def _misleading_for_many_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         yield "exact_match", "One wrong label counts the same as getting every label wrong."
     elif min(shares.values()) < 1 / len(shares) / 2:
         commonest = max(shares, key=shares.__getitem__)
-        yield "accuracy", f"Always answering {commonest} is {percent(shares[commonest])} accurate, and the rare classes hardly count."
+        yield (
+            "accuracy",
+            f"Always answering {commonest} is {percent(shares[commonest])} accurate, and the rare classes hardly count.",
+        )
 
 
 def _other_orders(reading: Reading, chosen: Measure) -> Iterator[tuple[str, str]]:
@@ -153,20 +174,28 @@ def recommend(reading: Reading, config: Config) -> tuple[Measure, dict[str, obje
     if config.primary_metric and config.primary_metric != usual.metric:
         measure = reading.measure(config.primary_metric)
         doubt = avoid.get(measure.name)
-        why = f"The config asks for it. {measure.metric.meaning}" + (f" It is a poor choice here. {doubt}" if doubt else "")
-        advice = Advice(measure.name, why, f"Without primary_metric, {reading.measure(usual.metric).title} would be recommended.")
+        why = f"The config asks for it. {measure.metric.meaning}" + (
+            f" It is a poor choice here. {doubt}" if doubt else ""
+        )
+        advice = Advice(
+            measure.name, why, f"Without primary_metric, {reading.measure(usual.metric).title} would be recommended."
+        )
     measure = reading.measure(advice.metric)
     for name, reason in _other_orders(reading, measure):
         avoid[name] = f"{avoid[name]} {reason}" if name in avoid else reason
     reasons = [advice.why, advice.evidence]
     headline = dict.fromkeys([measure, *map(reading.measure, ("roc_auc", "average_precision", "f1", "accuracy"))])
     unskilled = [
-        f"{own.format(value)} in {own.title}" for own in headline if reading.has(own.name) and (value := reading.no_skill(own)) is not None
+        f"{own.format(value)} in {own.title}"
+        for own in headline
+        if reading.has(own.name) and (value := reading.no_skill(own)) is not None
     ]
     if unskilled:
         reasons.append(f"A model with no skill can score {listed(unskilled, 9)}.")
     if reading.task.kind != "multiclass" and any(not model.has_prediction for model in reading.task.models):
-        reasons.append("Precision, recall, F1 and accuracy hold for one threshold only; another could change their ranking.")
+        reasons.append(
+            "Precision, recall, F1 and accuracy hold for one threshold only; another could change their ranking."
+        )
     return measure, {
         "why": advice.why,
         "reasons": [reason for reason in reasons if reason],

@@ -53,5 +53,7 @@ def conclude(results: Results, advice: dict[str, Record], config: Config, previo
         found, earlier = find(context), context.reading
         sentence, detail = headline(context, advice[name], found)
         recommendations.append(advice[name] | {"headline": sentence, "detail": detail})
-        findings += [asdict(finding) | {"dataset": name, "in_headline": finding.evidence == detail} for finding in found]
+        findings += [
+            asdict(finding) | {"dataset": name, "in_headline": finding.evidence == detail} for finding in found
+        ]
     return results.adding(recommendations=recommendations, findings=findings)

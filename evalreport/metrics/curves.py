@@ -153,6 +153,7 @@ def best_f1_threshold(sweep: Sweep) -> Estimate:
 
 
 def largest_tie(sweep: Sweep) -> Floats:
-    """The share of the positives on their commonest score."""
+    """The share of the positives on their commonest score, among the scores that several rows have."""
     positive = sweep.weights.positive
-    return sweep.highest(positive - _hidden(sweep, positive)) / sweep.positives
+    shared = (sweep.weights.tied > 0) | (positive**2 > sweep.squares.positive * (1 + 1e-9))
+    return sweep.highest(shared * (positive - _hidden(sweep, positive))) / sweep.positives

@@ -38,6 +38,8 @@ def _templates(config: Config) -> dict[str, str]:
     for path in sorted(config.locate(config.report.templates).iterdir()):
         if path.suffix == ".j2":
             if path.name not in known:
-                raise InputError(f"report.templates: {path.name} is not the template of a section.{one_of(path.name, known)}")
+                raise InputError(
+                    f"report.templates: {path.name} is not the template of a section.{one_of(path.name, known)}"
+                )
             found[f"sections/{path.name}"] = path.read_text(encoding="utf-8-sig")
     return found

@@ -25,7 +25,13 @@ def with_rates(counts: pl.DataFrame, names: Iterable[str] = SWEPT_METRICS) -> pl
 def _csv(results: Results, table: pl.DataFrame) -> str:
     groups = results.groups.select("dataset", "segment", "column", "group")
     table = table.join(groups, ["dataset", "segment"], "left", maintain_order="left")
-    table = table.select("dataset", "model", pl.col("column").alias("segment"), "group", pl.exclude("dataset", "model", "segment", "column", "group"))
+    table = table.select(
+        "dataset",
+        "model",
+        pl.col("column").alias("segment"),
+        "group",
+        pl.exclude("dataset", "model", "segment", "column", "group"),
+    )
     # A spreadsheet would run text that starts like a formula. A plain negative number is harmless.
     text = pl.col(pl.String)
     formula = text.str.contains(r"^\s*[=+@\-]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
@@ -43,16 +49,28 @@ def sweeps_csv(results: Results) -> str:
 def junit(results: Results) -> str:
     checks = results.gates.to_dicts()
     skipped = sum(check["status"] == "undecided" and not check["blocks"] for check in checks)
-    totals = {"tests": len(checks), "failures": sum(check["blocks"] for check in checks), "errors": 0, "skipped": skipped}
+    totals = {
+        "tests": len(checks),
+        "failures": sum(check["blocks"] for check in checks),
+        "errors": 0,
+        "skipped": skipped,
+    }
     counts = {name: str(total) for name, total in totals.items()}
     root = ElementTree.Element("testsuites", {"name": "evalreport", **counts})
-    suite = ElementTree.SubElement(root, "testsuite", {"name": printable(results.run.title), "timestamp": results.run.time[:19], **counts})
+    suite = ElementTree.SubElement(
+        root, "testsuite", {"name": printable(results.run.title), "timestamp": results.run.time[:19], **counts}
+    )
     seen: Counter[str] = Counter()
     for check in checks:
-        name, reason = printable(f"{check['name']}: {check['model']}, {describe_segment(check['segment'])}"), printable(check["reason"])
+        name, reason = (
+            printable(f"{check['name']}: {check['model']}, {describe_segment(check['segment'])}"),
+            printable(check["reason"]),
+        )
         seen[name] += 1
         unique = name if seen[name] == 1 else f"{name} #{seen[name]}"
-        case = ElementTree.SubElement(suite, "testcase", name=unique, classname=printable(f"evalreport.{check['dataset']}"))
+        case = ElementTree.SubElement(
+            suite, "testcase", name=unique, classname=printable(f"evalreport.{check['dataset']}")
+        )
         if check["status"] != "pass":  # an undecided check that fails the run must not look harmless
             ElementTree.SubElement(case, "failure" if check["blocks"] else "skipped", message=reason)
         ElementTree.SubElement(case, "system-out").text = reason
@@ -66,7 +84,11 @@ def safe_names(names: Iterable[str], forbidden: str, longest: int = 80) -> dict[
     taken = {name for name, own in safe.items() if name == own}
     for name, own in safe.items():
         if name != own:
-            safe[name] = next(new for number in range(1, len(safe) + 2) if (new := own if number == 1 else f"{own}_{number}") not in taken)
+            safe[name] = next(
+                new
+                for number in range(1, len(safe) + 2)
+                if (new := own if number == 1 else f"{own}_{number}") not in taken
+            )
             taken.add(safe[name])
     return safe
 
@@ -83,7 +105,9 @@ def metrics_tree(results: Results) -> str:
     models = safe_names((model.name for model in results.run.task.models), r"\.")
     tree: dict[str, dict[str, dict[str, float]]] = {}
     for record in scalars(results):
-        tree.setdefault(datasets[record["dataset"]], {}).setdefault(models[record["model"]], {})[record["key"]] = record["value"]
+        tree.setdefault(datasets[record["dataset"]], {}).setdefault(models[record["model"]], {})[record["key"]] = (
+            record["value"]
+        )
     return json.dumps(tree, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -30,7 +30,9 @@ def _page(medium: str) -> Callable[[Results], str]:
 # report.json comes last, so that once it is new, all the others are.
 _OUTPUTS = {
     "report.pdf": _Output("pdf", lambda data: data.startswith(b"%PDF") and PDF_IDENTIFIER in data),
-    "report.html": _Output("html", lambda data: b'<meta name="generator" content="evalreport' in data[:2000], _page("html")),
+    "report.html": _Output(
+        "html", lambda data: b'<meta name="generator" content="evalreport' in data[:2000], _page("html")
+    ),
     "metrics.csv": _Output("csv", lambda data: b"dataset,model,segment,group,class," in data[:50], exports.metrics_csv),
     "sweeps.csv": _Output("csv", lambda data: b"dataset,model,segment,group,class," in data[:50], exports.sweeps_csv),
     "summary.md": _Output("md", lambda data: data.startswith(b"<!-- evalreport"), _page("md")),
@@ -56,7 +58,9 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         raise InputError(f"The output folder {folder} is a file. Choose another with --out.")
     for path in (folder / name for name in names):
         if path.exists() and path.stat().st_size and not _is_ours(path):
-            raise InputError(f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another folder.")
+            raise InputError(
+                f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another folder."
+            )
 
 
 def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) -> list[Path]:

@@ -15,7 +15,13 @@ from evalreport.data.formats.decoding import as_utf8, local_copy
 from evalreport.data.table import Table
 from evalreport.errors import InputError
 
-_SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "xlsx", b"\xd0\xcf\x11": "xlsx"}
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"ARROW1": "ipc",
+    b"\xff\xff\xff\xff": "ipc",
+    b"PK\3\4": "xlsx",
+    b"\xd0\xcf\x11": "xlsx",
+}
 
 
 @contextmanager
@@ -25,7 +31,9 @@ def reading(name: str) -> Iterator[None]:
         yield
     except (OSError, EOFError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or (str(error).splitlines() or ["unknown cause"])[0]
-        raise InputError(f"Cannot read {name}: {cause}. Check that it is whole and readable, or export it again.") from None
+        raise InputError(
+            f"Cannot read {name}: {cause}. Check that it is whole and readable, or export it again."
+        ) from None
 
 
 def open_tables(source: Source, config: Config, expected: Sequence[str], scratch: Path) -> list[Table]:

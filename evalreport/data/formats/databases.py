@@ -23,7 +23,9 @@ def query(source: Source, config: Config) -> Table:
     elif scheme.partition("+")[0] in ("postgres", "postgresql"):
         header, frame = _postgres(f"postgresql://{rest}", name, sql)
     else:
-        raise InputError("A dataset's uri must start with sqlite:/// or postgresql://. Export other databases to Parquet.")
+        raise InputError(
+            "A dataset's uri must start with sqlite:/// or postgresql://. Export other databases to Parquet."
+        )
     return replace(in_memory(name, frame), header=header, held_whole="SQL queries")
 
 

@@ -115,7 +115,9 @@ def open_delimited(text: Text, source: Source, expected: Sequence[str], unit: st
     end = tail_start + len(tail)
     if totals := totals_row(tail, dialect):
         end = tail_start + totals[0]
-        notices.append(Notice("totals_row_skipped", f"{text.name}: the last row, '{totals[1]}', was left out as totals."))
+        notices.append(
+            Notice("totals_row_skipped", f"{text.name}: the last row, '{totals[1]}', was left out as totals.")
+        )
     row_bytes = (dialect.sample[-1].end - start) / len(dialect.sample) if dialect.sample else 1
 
     def pieces(most: int | None) -> list[Piece]:

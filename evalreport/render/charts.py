@@ -1,0 +1,187 @@
+"""The geometry of charts. Templates turn it into SVG, which holds only numbers and fixed words."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from evalreport.render.styles import Style
+
+Point = tuple[float, float]
+_HOVER_POINTS = 24
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+    warp: Callable[[float], float] = float
+
+    def share(self, value: float) -> float:
+        start, end = self.warp(self.low), self.warp(self.high)
+        return (self.warp(min(max(value, self.low), self.high)) - start) / (end - start)
+
+
+def short(value: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
+        if abs(value) >= size:
+            return f"{value / (1e3 if suffix == 'k' else size):.4g}{suffix}".replace("-", "−")
+    return (f"{value:.10f}".rstrip("0").rstrip(".") if 0 < abs(value) < 1e-3 else f"{value + 0.0:.6g}").replace(
+        "-", "−"
+    )
+
+
+def as_percent(value: float) -> str:
+    return f"{short(round(100 * value, 8))}%"
+
+
+def linear(title: str, values: Iterable[float | None], label: Callable[[float], str] = short, steps: int = 5) -> Axis:
+    """From round number to round number, around the values."""
+    known = [value for value in values if value is not None] or [0, 1]
+    low, high = min(known), max(known)
+    if high - low <= 1e-9 * max(abs(high), 1e-9):
+        low, high = (low - 0.1 * abs(low), high) if low else (0, 1)
+    unit = 10 ** math.floor(math.log10((high - low) / steps))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= steps + 1e-9)
+    marks = [index * step for index in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+    return Axis(title, marks[0], marks[-1], [(mark, label(float(f"{mark:.12g}"))) for mark in marks])
+
+
+def unit(title: str, small: bool = False) -> Axis:
+    return Axis(title, 0, 1, [(mark, as_percent(mark)) for mark in ((0, 0.5, 1) if small else (0, 0.25, 0.5, 0.75, 1))])
+
+
+def logarithmic(title: str, lowest: float) -> Axis:
+    """Of a share, up to 100%."""
+    decades = min(max(math.ceil(-math.log10(lowest)), 1), 6)
+    return Axis(
+        title, 10.0**-decades, 1, [(10.0**-power, as_percent(10.0**-power)) for power in range(decades + 1)], math.log10
+    )
+
+
+def log_odds(title: str, values: Sequence[float]) -> Axis:
+    """Of a probability, opening up both ends."""
+    marks = [0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999]
+    low = max([marks[0], *(mark for mark in marks[:-1] if mark <= min(values))])
+    high = min([marks[-1], *(mark for mark in marks if mark >= max(values) and mark > low)])
+    shown = [mark for mark in marks if low <= mark <= high]
+    return Axis(title, low, high, [(mark, as_percent(mark)) for mark in shown], lambda p: math.log(p / (1 - p)))
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    style: Style
+    hover: str
+    visible: bool = True
+    hollow: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    path: str
+    style: Style
+    width: float
+    filled: bool = False
+
+
+@dataclass
+class Chart:
+    x: Axis
+    y: Axis
+    width: int = 330
+    height: int = 215
+    hover: bool = False
+    lines: list[Line] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    left, top = 46, 8
+
+    @property
+    def right(self) -> int:
+        return self.width - 16
+
+    @property
+    def bottom(self) -> int:
+        return self.height - 34
+
+    @property
+    def x_ticks(self) -> list[tuple[float, str]]:
+        return [(self.at(value, self.y.low)[0], label) for value, label in self.x.ticks]
+
+    @property
+    def y_ticks(self) -> list[tuple[float, str]]:
+        return [(self.at(self.x.low, value)[1], label) for value, label in self.y.ticks]
+
+    @property
+    def middle(self) -> Point:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def at(self, x: float, y: float) -> Point:
+        return round(self.left + self.x.share(x) * (self.right - self.left), 1), round(
+            self.bottom - self.y.share(y) * (self.bottom - self.top), 1
+        )
+
+    def line(self, points: Iterable[Point], style: Style, width: float = 1.6, filled: bool = False) -> None:
+        placed = [self.at(*point) for point in points]
+        distinct = [point for index, point in enumerate(placed) if not index or point != placed[index - 1]]
+        if len(distinct) > 1:
+            self.lines.append(Line("M" + " ".join(f"{x:g},{y:g}" for x, y in distinct), style, width, filled))
+
+    def mark(self, point: Point, style: Style, hover: str, hollow: bool = False) -> None:
+        self.marks.append(Mark(*self.at(*point), style, hover, hollow=hollow))
+
+    def hovers(self, points: Sequence[Point], style: Style, describe: Callable[[int], str]) -> None:
+        for index in range(0, len(points), math.ceil(len(points) / _HOVER_POINTS) or 1) if self.hover else ():
+            self.marks.append(Mark(*self.at(*points[index]), style, describe(index), visible=False))
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    ends: Point | None
+    style: Style
+    hover: str
+
+
+@dataclass(frozen=True)
+class DotPlot:
+    """One table row's values with their intervals, or with no dots the axis above them."""
+
+    width: int
+    height: float
+    ticks: Sequence[tuple[float, str]]
+    dots: Sequence[Dot] = ()
+    reference: float | None = None
+
+
+def dot_plot(
+    axis: Axis,
+    width: int,
+    entries: Sequence[tuple[Style, float | None, float | None, float | None, str]],
+    reference: float | None = None,
+) -> DotPlot:
+    """`entries` hold a style, value, low, high and hover text."""
+
+    def at(value: float) -> float:
+        return round(13 + axis.share(value) * (width - 28), 1)
+
+    spacing = 7 if len(entries) <= 4 else 5.5
+    height = max(16, spacing * len(entries) + 4)
+    dots = [
+        Dot(
+            at(value),
+            height / 2 + spacing * (row - (len(entries) - 1) / 2),
+            None if low is None or high is None else (at(low), at(high)),
+            style,
+            hover,
+        )
+        for row, (style, value, low, high, hover) in enumerate(entries)
+        if value is not None
+    ]
+    inside = reference is not None and axis.low <= reference <= axis.high
+    return DotPlot(
+        width, height, [(at(value), label) for value, label in axis.ticks], dots, at(reference or 0) if inside else None
+    )

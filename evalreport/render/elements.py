@@ -1,0 +1,53 @@
+"""The pieces that sections hand to templates, already worked out and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from evalreport.render.charts import DotPlot
+from evalreport.render.styles import Style
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    detail: str = ""  # in grey, after the text
+    sort: float | None = None
+    tone: str = ""  # CSS classes: best, better, worse, muted
+    hover: str = ""
+    model: Style | None = None
+    plot: DotPlot | None = None
+    colours: tuple[str, str] | None = None
+    mark: str = ""  # better or worse than the baseline
+
+    @property
+    def plain(self) -> str:
+        return f"{self.text} {self.detail}".strip()
+
+
+@dataclass(frozen=True)
+class Head:
+    text: str = ""
+    kind: str = "number"  # number, name, words or plot
+    model: Style | None = None
+    plot: DotPlot | None = None
+
+
+def name(text: str) -> Head:
+    return Head(text, "name")
+
+
+def words(text: str) -> Head:
+    return Head(text, "words")
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[Head]
+    rows: Sequence[Sequence[Cell]]
+    footnotes: Sequence[str] = field(default_factory=list)
+    sortable: bool = True
+    stacked: bool = False  # a cell's detail goes below its text
+
+
+def left_out(total: int, shown: int, what: str, where: str = "metrics.csv and report.json") -> list[str]:
+    return [f"{total - shown:,} more {what} are in {where}."] if total > shown else []

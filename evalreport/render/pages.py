@@ -1,0 +1,74 @@
+"""Fills the templates. One set of them serves the HTML and the PDF."""
+
+import base64
+import hashlib
+import re
+from importlib import import_module
+from typing import Any
+
+from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from evalreport.bundled import bundled
+from evalreport.errors import InputError
+from evalreport.render.assets import LOGO
+from evalreport.render.fonts import embedded_faces
+from evalreport.render.sections import summary
+from evalreport.render.view import View
+from evalreport.results import Results
+from evalreport.wording import printable
+
+_SCRIPTS = ("tables.js", "explorer.js")
+
+
+def _markdown(value: Any) -> str:
+    # An address or @name that GitHub would link is broken up as well.
+    text = re.sub(r"([\\`*_\[\]<>|&~#!$])", r"\\\1", printable(str(value)))
+    return re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", text)
+
+
+def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
+    # Sandboxed, because a report.json from someone else may carry templates.
+    overrides = {name: text for name, text in results.run.assets.items() if name.startswith("sections/")}
+    environment = SandboxedEnvironment(
+        loader=ChoiceLoader([DictLoader(overrides), FileSystemLoader(bundled("templates"))]),
+        autoescape=not markdown,
+        finalize=_markdown if markdown else lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment
+
+
+def render_page(results: Results, medium: str, squeeze: int = 0) -> str:
+    """`medium` is html, pdf or md."""
+    view = View(results, results.run.primary_dataset, medium, squeeze)
+    environment = _environment(results, medium == "md")
+    context = {"run": results.run, "medium": medium, "eyebrow": summary.eyebrow(view), "squeeze": squeeze}
+    if medium == "md":
+        return environment.get_template("summary.md.j2").render(context, section=summary.build(view))
+    sections = []
+    for name in dict.fromkeys(view.appearance.sections):
+        if section := import_module(f"evalreport.render.sections.{name}").build(view):
+            try:
+                body = environment.get_template(f"sections/{name}.html.j2").render(context, section=section)
+            except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+                if f"sections/{name}.html.j2" not in results.run.assets:
+                    raise
+                line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
+                raise InputError(f"report.templates: {name}.html.j2{line}: {error}. Mend the template.") from None
+            sections.append({"name": name, "title": section.get("title", "Summary"), "body": Markup(body)})
+    script = "\n".join((bundled("templates") / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    return environment.get_template("report.html.j2").render(
+        context,
+        sections=sections,
+        appearance=view.appearance,
+        logo=results.run.assets.get(LOGO),
+        fonts=embedded_faces(
+            results.run.title + view.dataset + view.rows_name + "".join(section["body"] for section in sections)
+        ),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

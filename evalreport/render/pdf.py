@@ -1,0 +1,95 @@
+"""The PDF, through WeasyPrint. It may fetch nothing: fonts and the logo are part of the page."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from io import StringIO
+from typing import Any
+
+from evalreport.errors import EvalReportError, Notice
+from evalreport.render.pages import render_page
+from evalreport.render.sections.summary import MOST_SQUEEZE
+from evalreport.results import Results
+
+_PANGO = (
+    "The PDF needs Pango. On Debian or Ubuntu: sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
+    "libharfbuzz-subset0. On macOS: brew install pango. Without root: conda install -c conda-forge pango."
+)
+_FONTS = {
+    "CJK": "fonts-noto-cjk",
+    "HIRAGANA": "fonts-noto-cjk",
+    "KATAKANA": "fonts-noto-cjk",
+    "HANGUL": "fonts-noto-cjk",
+}
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+@contextmanager
+def _weasyprint_log() -> Iterator[list[str]]:
+    collector, logger = _Collector(), logging.getLogger("weasyprint")
+    logger.addHandler(collector)
+    try:
+        yield collector.messages
+    finally:
+        logger.removeHandler(collector)
+
+
+def _notices(messages: list[str]) -> list[Notice]:
+    glyphs = [message for message in messages if ".notdef" in message]
+    notices = [
+        Notice("pdf_warning", f"While making the PDF: {message:.200}")
+        for message in dict.fromkeys(messages)
+        if message not in glyphs
+    ]
+    if glyphs:
+        letters = list(
+            dict.fromkeys(
+                chr(int(code, 16)) for message in glyphs for code in re.findall(r"U\+([0-9A-Fa-f]+)", message)
+            )
+        )
+        fonts = {
+            "fonts-noto-color-emoji"
+            if ord(letter) > 0x1F000
+            else _FONTS.get(unicodedata.name(letter, "? ").split()[0], "fonts-noto-core")
+            for letter in letters
+        }
+        message = (
+            f"No installed font has the characters {' '.join(letters[:8])}, so the PDF shows boxes for them. "
+            f"On Debian or Ubuntu, install {' and '.join(sorted(fonts)) or 'fonts-noto-core'}."
+        )
+        notices.append(Notice("missing_glyphs", message))
+    return notices
+
+
+def _summary_fits(document: Any) -> bool:
+    return not any("summary" not in page.anchors and "summary-end" in page.anchors for page in document.pages)
+
+
+def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]]:
+    try:
+        with redirect_stdout(StringIO()):  # where it prints advice of its own
+            from weasyprint import HTML
+            from weasyprint.text.fonts import FontConfiguration
+            from weasyprint.urls import URLFetcher
+    except OSError:
+        raise EvalReportError(_PANGO) from None
+    options = {"pdf_identifier": identifier} | (
+        {"pdf_variant": "pdf/a-3b"} if results.run.config["report"]["archival"] else {}
+    )
+    with _weasyprint_log() as messages:
+        for squeeze in range(MOST_SQUEEZE + 1):
+            page = HTML(string=render_page(results, "pdf", squeeze), url_fetcher=URLFetcher(allowed_protocols={"data"}))
+            document = page.render(font_config=FontConfiguration(), **options)
+            if _summary_fits(document):
+                break
+        return document.write_pdf(**options), _notices(messages)

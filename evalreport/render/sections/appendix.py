@@ -1,0 +1,84 @@
+"""What was read, what was warned of, how the numbers were made, and what each metric means."""
+
+import json
+from typing import Any
+
+from evalreport.metrics import CATALOGUE
+from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.view import View, count_cell
+from evalreport.wording import count
+
+
+def _inputs(view: View) -> Table:
+    rows = []
+    for dataset in view.results.run.datasets:
+        files = [f"{file.source} ({file.digest or 'no fingerprint'})" for file in dataset.fingerprints]
+        shown = files[: view.most(3, 20)]
+        more = f"and {count(len(files) - len(shown))} more files" * (len(shown) < len(files))
+        rows.append(
+            [
+                Cell(dataset.name),
+                count_cell(dataset.rows),
+                count_cell(dataset.rows_dropped),
+                Cell(dataset.mode),
+                Cell("; ".join(shown), more),
+            ]
+        )
+    return Table(
+        [
+            name("Dataset"),
+            Head("Rows"),
+            Head("Dropped"),
+            Head("Computed", "words"),
+            Head("Source and fingerprint", "text"),
+        ],
+        rows,
+        sortable=False,
+    )
+
+
+def _given(value: Any) -> Any:
+    """Without the keys that are not set."""
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _given(item)) not in (None, {}, [])}
+    return list(map(_given, value)) if isinstance(value, list) else value
+
+
+def _settings(view: View) -> list[str]:
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in _given(view.settings).items()]
+    longest = view.most(500, 5000)
+    return [line if len(line) <= longest else f"{line[:longest]} … (whole in report.json)" for line in lines]
+
+
+def build(view: View) -> dict[str, Any]:
+    run = view.results.run
+    warnings, findings = view.results.warnings["message"].to_list(), view.records("findings")
+    defined = set(view.table("metrics", segment="{}").drop_nulls("value")["metric"])
+    glossary = [
+        [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
+        for metric in CATALOGUE.values()
+        if metric.name in defined and metric.is_measure
+    ]
+    most = view.most(15, 200)
+    said = {finding["message"] for finding in findings[:most]}
+    unsaid = [message for message in warnings if message not in said]
+    weights = {
+        "sampling": "Counts are sums of sampling weights.",
+        "count": "Each row stands for as many rows as its weight.",
+        None: "",
+    }
+    return {
+        "title": "Appendix",
+        "findings": findings[:most] if len(findings) > 1 else [],
+        "more_findings": left_out(len(findings), most, "findings", "report.json"),
+        "warnings": [
+            *(unsaid if len(findings) > 1 else warnings)[:most],
+            *left_out(len(unsaid), most, "warnings", "report.json"),
+        ],
+        "inputs": _inputs(view),
+        "about": f"{run.task.positive_reason or ''} {weights[run.task.weight_type]}",
+        "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",
+        "level": view.level,
+        "settings": _settings(view),
+        "glossary": Table([name("Metric"), Head("Meaning and definition", "text")], glossary, sortable=False),
+    }

@@ -1,0 +1,75 @@
+"""Multiclass and multilabel: each class's metrics, worst first, and the commonest confusions."""
+
+from typing import Any
+
+import polars as pl
+
+from evalreport.render import charts
+from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.sections.curves import worst_classes
+from evalreport.render.view import View, count_cell, percent_cell, quality_axis
+from evalreport.results.reading import Measure
+
+PLOT_WIDTH = 170
+
+
+def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
+    sizes = {record["class"]: record["rows"] for record in view.records("classes")}
+    names = ["threshold", "fp", "fn"] * (view.task.kind == "multilabel") + [
+        "precision",
+        "recall",
+        "f1",
+        "average_precision",
+    ]
+    names = [
+        own for own in names if any(view.value(view.leader, Measure(own, None, label)) is not None for label in classes)
+    ]
+    shown, f1 = classes[: view.most(25, 200)], Measure("f1")
+    records = {label: [view.overall(model, Measure("f1", None, label)) for model in models] for label in shown}
+    axis = quality_axis(f1, (record for own in records.values() for record in own), steps=4)
+    rows = [
+        [
+            Cell(label),
+            count_cell(sizes[label]),
+            *(view.overall_cell(view.leader, Measure(own, None, label)) for own in names),
+            Cell(
+                plot=charts.dot_plot(
+                    axis,
+                    PLOT_WIDTH,
+                    [view.entry(model, record, f1) for model, record in zip(models, records[label], strict=True)],
+                )
+            ),
+        ]
+        for label in shown
+    ]
+    short = {"fp": "False alarms", "fn": "Missed"}
+    head = [name("Class"), Head("Rows"), *(Head(short.get(own) or Measure(own).metric.heading) for own in names)]
+    notes = left_out(len(view.task.classes), len(shown), "classes")
+    return Table([*head, Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, []))], rows, notes)
+
+
+def _confusions(view: View) -> Table | None:
+    cells = view.table("confusions", model=view.leader).with_columns(
+        share=pl.col("weight") / pl.sum("weight").over("actual")
+    )
+    errors = cells.filter(pl.col("actual") != pl.col("predicted")).sort("weight", descending=True, maintain_order=True)
+    rows = [
+        [Cell(error["actual"]), Cell(error["predicted"]), count_cell(error["weight"]), percent_cell(error["share"])]
+        for error in errors.head(view.most(10, 40)).to_dicts()
+    ]
+    head = [name("Actual"), name("Mistaken for"), Head("Rows"), Head("Share of the actual class")]
+    return Table(head, rows, left_out(errors.height, len(rows), "confusions", "report.json")) if rows else None
+
+
+def build(view: View) -> dict[str, Any] | None:
+    if view.task.kind == "binary" or not (classes := worst_classes(view, "f1")):
+        return None
+    models = view.featured(3)
+    return {
+        "title": "Classes",
+        "caption": f"The numbers are those of {view.leader}, worst class first. The plot shows F1 with {view.level} intervals.",
+        "legend": view.styles(models),
+        "table": _per_class(view, classes, models),
+        "leader": view.leader,
+        "confusions": _confusions(view),
+    }

@@ -1,0 +1,96 @@
+"""Confusion matrices: actual classes in rows, predicted in columns, each cell shaded by its share of the row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from evalreport.render.elements import Cell
+from evalreport.render.styles import Style, shade
+from evalreport.render.view import View
+from evalreport.results.reading import Measure
+from evalreport.wording import count, percent
+
+MOST_CLASSES = 14
+LONGEST_HEAD = 7  # characters; longer class names are numbered
+
+
+@dataclass(frozen=True)
+class Matrix:
+    model: Style
+    detail: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Cell]]]
+
+
+def _shaded(weights: Sequence[float], with_share: bool) -> list[Cell]:
+    shares = [weight / sum(weights) if sum(weights) else None for weight in weights]
+    return [
+        Cell(
+            count(weight) if weight or with_share else "",
+            percent(share) * with_share,
+            hover=f"{percent(share)} of the row",
+            colours=shade(share or 0),
+        )
+        for weight, share in zip(weights, shares, strict=True)
+    ]
+
+
+def _of_two_classes(view: View, model: str) -> Matrix:
+    tn, fp, fn, tp = (view.value(model, Measure(cell)) or 0 for cell in ("tn", "fp", "fn", "tp"))
+    threshold = view.value(model, Measure("threshold"))
+    rows = [(view.class_name(False), _shaded([tn, fp], True)), (view.class_name(True), _shaded([fn, tp], True))]
+    return Matrix(
+        view.style(model),
+        "" if threshold is None else f"≥ {Measure('threshold').format(threshold)}",
+        ["passed", "flagged"],
+        rows,
+    )
+
+
+def _most_confused(view: View) -> list[str]:
+    if len(view.task.classes) <= MOST_CLASSES:
+        return list(view.task.classes)
+    errors = view.table("confusions", pl.col("actual") != pl.col("predicted"), model=view.leader)
+    pairs = errors.sort("weight", descending=True, maintain_order=True).head(100).select("actual", "predicted").rows()
+    return list(dict.fromkeys([*(label for pair in pairs for label in pair), *view.task.classes]))[: MOST_CLASSES - 2]
+
+
+def _of_many_classes(view: View, model: str, classes: list[str]) -> Matrix:
+    cells = view.table("confusions", pl.col("actual").is_in(classes), model=model)
+    shown = pl.when(pl.col("predicted").is_in(classes)).then("predicted")
+    weights = {
+        (actual, predicted): weight
+        for actual, predicted, weight in cells.group_by("actual", shown).agg(pl.sum("weight")).rows()
+    }
+    columns: list[str | None] = [*classes, *([None] if len(classes) < len(view.task.classes) else [])]
+    numbered = max(map(len, classes)) > LONGEST_HEAD * max(1, 10 / len(columns))
+    heads = ["other" if label is None else str(place) if numbered else label for place, label in enumerate(columns, 1)]
+    rows = [
+        (
+            f"{actual} ({place})" if numbered else actual,
+            _shaded([weights.get((actual, label), 0) for label in columns], len(columns) <= 6),
+        )
+        for place, actual in enumerate(classes, 1)
+    ]
+    return Matrix(view.style(model), "", heads, rows)
+
+
+def build(view: View) -> dict[str, Any] | None:
+    note = ""
+    if view.task.kind == "binary":
+        decided = [model for model in view.ranked if view.value(model, Measure("tp")) is not None]
+        matrices = [_of_two_classes(view, model) for model in view.featured(view.most(12, 50), decided)]
+    elif view.task.kind == "multiclass":
+        classes = _most_confused(view)
+        matrices = [_of_many_classes(view, model, classes) for model in view.featured(view.most(2, 6))]
+        if len(classes) < len(view.task.classes):
+            note = f"These are the {len(classes)} of {len(view.task.classes):,} classes in the commonest confusions of {view.leader}. Every cell is in report.json."
+    else:
+        return None
+    return (
+        {"title": "Confusion matrices", "matrices": matrices, "wide": view.task.kind != "binary", "note": note}
+        if matrices
+        else None
+    )

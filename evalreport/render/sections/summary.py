@@ -1,0 +1,172 @@
+"""Page one: the answer, the leaderboard, what it means in counts, and the findings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evalreport.render import charts
+from evalreport.render.elements import Cell, Head, Table, name, words
+from evalreport.render.view import VERDICTS, View, quality_axis, sentence_case
+from evalreport.results import Results
+from evalreport.results.reading import Measure
+from evalreport.wording import count, percent
+
+MOST_SQUEEZE = 4
+_MODELS, _FINDINGS = (12, 8, 5, 3, 2), (5, 4, 3, 2, 1)  # by squeeze
+_LAY_HEADS = {
+    "recall": "Caught",
+    "precision": "Flags right",
+    "accuracy": "Right answers",
+    "exact_match": "All labels right",
+}
+
+
+@dataclass(frozen=True)
+class Tile:
+    figure: str
+    caption: str
+    comparison: str
+
+
+def gate_verdict(results: Results) -> str:
+    checks, failed = results.gates.height, int(results.gates["blocks"].sum())
+    undecided = results.gates.filter(status="undecided", blocks=False).height
+    if failed:
+        return f"Gate failed: {failed:,} of {checks:,} checks" if checks > 1 else "Gate failed"
+    return "Gates passed" + (
+        f", with {undecided:,} of {checks:,} checks undecided"
+        if undecided
+        else f": all {checks:,} checks" * (checks > 1)
+    )
+
+
+def scale_sentence(view: View) -> str:
+    measure, unskilled = view.quality, view.no_skill(view.quality)
+    perfect = measure.metric.bounds[measure.metric.sign > 0]
+    lower = "; lower is better" * (measure.metric.sign < 0)
+    guessing = "A" if unskilled is None else f"With no skill it is {measure.format(unskilled)}; a"
+    return (
+        f"Prediction quality is {measure.title}, with its {view.level} interval{lower}. "
+        f"{guessing} perfect model scores {'100%' if measure.metric.style == 'percent' and perfect else f'{perfect:g}'}."
+    )
+
+
+def _against_baseline(view: View, model: str) -> Cell:
+    test = view.against_baseline(model, view.quality)
+    if test is None or test["difference"] is None:
+        return Cell("", "baseline" if model == view.baseline else "not tested")
+    verdict = VERDICTS.get(test["verdict"], test["verdict"])
+    return Cell(
+        view.quality.format_difference(test["difference"], signed=True), verdict, test["difference"], test["verdict"]
+    )
+
+
+def _lay_measures(view: View) -> list[Measure]:
+    if view.task.kind == "binary":
+        return [Measure("recall"), Measure("precision")]
+    names = ("accuracy", "f1") if view.task.kind == "multiclass" else ("exact_match", "f1")
+    return [measure for measure in map(view.measure, names) if measure != view.quality]
+
+
+def leaderboard(view: View, most: int | None = None) -> Table:
+    measure, models, others = view.quality, view.featured(most or len(view.models)), _lay_measures(view)
+    drawn, compared = view.medium in ("html", "pdf"), view.baseline is not None and len(view.models) > 1
+    unskilled = view.no_skill(measure)
+    axis = quality_axis(measure, (view.overall(model, measure) for model in models), unskilled, steps=3)
+    head = [name("Model"), words("Prediction quality")]
+    head += [Head(kind="plot", plot=charts.dot_plot(axis, 130, []))] * drawn + [words("Against baseline")] * compared
+    rows = []
+    for model in models:
+        record = view.overall(model, measure)
+        row = [view.model_cell(model), view.value_cell(record, measure, tone="best")]
+        row += [Cell(plot=charts.dot_plot(axis, 130, [view.entry(model, record, measure)], unskilled))] * drawn
+        rows.append(
+            row + [_against_baseline(view, model)] * compared + [view.overall_cell(model, other) for other in others]
+        )
+    head += [Head(_LAY_HEADS.get(other.name) or sentence_case(other.title)) for other in others]
+    notes = []
+    if view.task.kind == "binary":
+        notes.append(
+            f"Caught: the share of {view.cases()} that are flagged (recall). Flags right: the share of flags that are {view.cases()} (precision)."
+        )
+    if len(models) < len(view.models):
+        notes.append(f"{len(view.models) - len(models)} more models are in the metric tables.")
+    return Table(head, rows, notes)
+
+
+def _tiles(view: View) -> tuple[str, list[Tile]]:
+    best = view.leader
+    other = next((model for model in (view.baseline, view.advice["runner_up"]) if model and model != best), None)
+
+    def tile(measure: Measure, caption: str) -> Tile:
+        comparison = f"{other}: {measure.format(view.value(other, measure))}" if other else ""
+        return Tile(measure.format(view.value(best, measure)), caption, comparison)
+
+    if view.task.kind == "binary":
+        threshold = view.value(best, Measure("threshold"))
+        tiles = [
+            tile(Measure("tp"), f"of {count(view.whole['positives'])} {view.cases()} caught"),
+            tile(Measure("fp"), "false alarm" if view.value(best, Measure("fp")) == 1 else "false alarms"),
+            tile(Measure("flag_rate"), f"of {view.rows_name} flagged"),
+        ]
+        at = "" if threshold is None else f" at its threshold of {Measure('threshold').format(threshold)}"
+        return f"What {best} would do{at}", tiles if view.value(best, Measure("tp")) is not None else []
+    recalls = {
+        label: value
+        for label in view.task.classes
+        if (value := view.value(best, Measure("recall", None, label))) is not None
+    }
+    right = "accuracy" if view.task.kind == "multiclass" else "exact_match"
+    tiles = [
+        tile(
+            Measure(right),
+            f"of {view.rows_name} get {'the right class' if right == 'accuracy' else 'every label right'}",
+        ),
+        tile(Measure("recall", "macro"), "of an average class is found"),
+    ]
+    if recalls:
+        hardest = min(recalls, key=recalls.__getitem__)
+        tiles.append(tile(Measure("recall", None, hardest), f"of the hardest class, {hardest}, is found"))
+    return f"What {best} would do", tiles
+
+
+def eyebrow(view: View) -> str:
+    whole = view.whole
+    size = f"{count(whole['rows'])} {view.rows_name}"
+    if view.task.kind != "binary":
+        size += f", {len(view.task.classes):,} {'classes' if view.task.kind == 'multiclass' else 'labels'}"
+    elif view.task.weight_type == "sampling":
+        size += f", by weight {percent(view.prevalence)} {view.cases()}"
+    else:
+        size += f", {count(whole['positives'])} {view.cases()} ({percent(view.prevalence)})"
+    return f"{view.dataset} · {size} · {view.results.run.time[:10]}"
+
+
+def build(view: View) -> dict[str, Any]:
+    results, most = view.results, _FINDINGS[view.squeeze]
+    findings = view.records("findings", in_headline=False)
+    failures = results.gates.filter("blocks")["reason"].to_list()
+    heading, tiles = _tiles(view)
+    warned = next(
+        (
+            entry
+            for entry in view.advice["avoid"]
+            if entry["metric"] == "accuracy" and "It ranks" not in entry["reason"][:8]
+        ),
+        None,
+    )
+    return {
+        "tone": results.verdict or "neutral",
+        "verdict": results.verdict and gate_verdict(results),
+        "headline": view.advice["headline"],
+        "detail": view.advice["detail"],
+        "failures": failures[: 2 if view.squeeze < 2 else 1],
+        "scale": scale_sentence(view),
+        "leaderboard": replace(leaderboard(view, _MODELS[view.squeeze]), sortable=False),
+        "tiles_heading": heading,
+        "tiles": tiles,
+        "quality": view.quality.title,
+        "why": view.advice["why"],
+        "against_accuracy": warned and warned["reason"].split(" It ranks")[0],
+        "findings": findings[:most],
+        "more_findings": max(len(findings) - most, 0),
+    }

@@ -1,0 +1,60 @@
+"""How each model or series is drawn. Dash and marker differ too, so that a print in grey still tells them apart."""
+
+from dataclasses import dataclass
+
+# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+_COLOURS = (
+    "#d55e00",
+    "#0072b2",
+    "#009e73",
+    "#aa4499",
+    "#e69f00",
+    "#332288",
+    "#56b4e9",
+    "#882255",
+    "#999933",
+    "#222222",
+    "#cc6677",
+    "#117733",
+)
+_DASHES = ("none", "6 2.5", "1.5 2", "7 2 1.5 2", "3 3")
+_MARKERS = (
+    "M-3.3 0a3.3 3.3 0 1 0 6.6 0a3.3 3.3 0 1 0-6.6 0z",
+    "M-2.9-2.9h5.8v5.8h-5.8z",
+    "M0-3.9L3.8 2.9H-3.8z",
+    "M0-4L4 0 0 4-4 0z",
+    "M0 3.9L3.8-2.9H-3.8z",
+    "M-1.2-3.7h2.4v2.5h2.5v2.4h-2.5v2.5h-2.4v-2.5h-2.5v-2.4h2.5z",
+)
+
+
+@dataclass(frozen=True)
+class Style:
+    name: str
+    colour: str
+    dash: str = "none"
+    marker: str | None = None
+
+
+def model_style(name: str, position: int) -> Style:
+    return Style(
+        name, _COLOURS[position % len(_COLOURS)], _DASHES[position % len(_DASHES)], _MARKERS[position % len(_MARKERS)]
+    )
+
+
+def guide(name: str, dash: str = "3 3") -> Style:
+    return Style(name, "#8b96a3", dash)
+
+
+def series_style(name: str, position: int) -> Style:
+    """For lines that are not models, in tones that no model has."""
+    return Style(name, ("#1c2733", "#64748b", "#a16207")[position], _DASHES[position])
+
+
+def shade(share: float) -> tuple[str, str]:
+    """The background and text colours of a cell that holds this share of its row."""
+    depth = share**0.8
+    background = "".join(
+        f"{round(pale + (dark - pale) * depth):02x}" for pale, dark in ((244, 52), (246, 76), (249, 110))
+    )
+    return f"#{background}", "#ffffff" if depth > 0.62 else "#1c2733"

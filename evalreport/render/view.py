@@ -1,0 +1,108 @@
+"""One dataset's results as a medium shows them, and the cells that every section uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalreport import wording
+from evalreport.render import charts
+from evalreport.render.elements import Cell, Head
+from evalreport.render.styles import Style, model_style
+from evalreport.results.reading import Measure, Reading, Record
+
+VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
+
+
+@dataclass(frozen=True)
+class View(Reading):
+    medium: str  # html, pdf, md or terminal
+    squeeze: int = 0  # how much of page one to give up so that it fits
+
+    def most(self, on_paper: int, on_screen: int) -> int:
+        return on_screen if self.medium == "html" else on_paper
+
+    @cached_property
+    def advice(self) -> Record:
+        return self.records("recommendations")[0]
+
+    @property
+    def quality(self) -> Measure:
+        return Measure(self.advice["metric"], self.advice["average"])
+
+    @property
+    def ranked(self) -> list[str]:
+        return list(self.advice["ranking"])
+
+    @property
+    def leader(self) -> str:
+        return self.ranked[0]
+
+    def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
+        """The best few, with the baseline among them."""
+        able = set(self.models if among is None else among)
+        ranked = [model for model in self.ranked if model in able]
+        return (
+            [*ranked[: most - 1], str(self.baseline)] if most > 1 and self.baseline in ranked[most:] else ranked[:most]
+        )
+
+    @property
+    def scored(self) -> list[str]:
+        return self.featured(len(self.models), (model.name for model in self.task.models if model.has_scores))
+
+    def style(self, model: str) -> Style:
+        return model_style(model, self.models.index(model))
+
+    def styles(self, models: Iterable[str]) -> list[Style]:
+        return list(map(self.style, models))
+
+    def model_cell(self, model: str) -> Cell:
+        return Cell(model, model=self.style(model))
+
+    def model_head(self, model: str) -> Head:
+        return Head(model, model=self.style(model))
+
+    def chart(self, x: charts.Axis, y: charts.Axis, width: int = 330, height: int = 215) -> charts.Chart:
+        return charts.Chart(x, y, width, height, hover=self.medium == "html")
+
+    def value_cell(
+        self, record: Record, measure: Measure, interval: bool = True, tone: str = "", mark: str = ""
+    ) -> Cell:
+        value, ends = record["value"], interval_text(record, measure)
+        exact = "" if value is None else f"{value:.6g}" + (f" ({self.level} interval {ends})" if ends else "")
+        hover = " ".join(filter(None, [exact, record["note"]]))
+        return Cell(measure.format(value), ends * interval, value, "muted" if value is None else tone, hover, mark=mark)
+
+    def overall_cell(self, model: str, measure: Measure, interval: bool = False) -> Cell:
+        return self.value_cell(self.overall(model, measure), measure, interval)
+
+    def entry(
+        self, model: str, record: Record, measure: Measure
+    ) -> tuple[Style, float | None, float | None, float | None, str]:
+        """For a dot plot."""
+        hover = f"{model}: {measure.format(record['value'])} {interval_text(record, measure)}"
+        return self.style(model), record["value"], record["low"], record["high"], hover
+
+
+def interval_text(record: Record, measure: Measure) -> str:
+    if record["low"] is None:
+        return ""
+    low, high = measure.format(record["low"]), measure.format(record["high"])
+    return f"{low.removesuffix('%')}{' to ' if record['low'] < 0 else '–'}{high}"
+
+
+def quality_axis(measure: Measure, records: Iterable[Record], *also: float | None, steps: int = 5) -> charts.Axis:
+    ends = [record[end] for record in records for end in ("value", "low", "high")]
+    label = charts.as_percent if measure.metric.style == "percent" else charts.short
+    return charts.linear(sentence_case(measure.title), [*ends, *also], label, steps)
+
+
+def count_cell(value: float | None) -> Cell:
+    return Cell(wording.count(value), sort=value, tone="muted" * (value is None))
+
+
+def percent_cell(value: float | None) -> Cell:
+    return Cell(wording.percent(value), sort=value, tone="muted" * (value is None))
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
