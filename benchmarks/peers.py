@@ -102,5 +102,19 @@ def read_csv(path):
     return []
 
 
+def read_and_check(config):
+    """evalreport's own input stage, without the computing."""
+    from pathlib import Path
+
+    from evalreport import data
+    from evalreport.compute import open_mapper
+    from evalreport.config import load_config
+
+    loaded = load_config(config)
+    with open_mapper(loaded.compute) as mapper:
+        data.load(loaded, {}, mapper, Path(config).parent)
+    return []
+
+
 if __name__ == "__main__":
     print(json.dumps(list(globals()[sys.argv[1]](sys.argv[2]))))

@@ -1,5 +1,7 @@
 """Seeded synthetic prediction files, written a million rows at a time so that any size fits in memory."""
 
+import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,13 +29,14 @@ def binary(
     segments: dict[str, int] = SEGMENTS,
     decimals: int | None = None,
     weighted: bool = False,
+    shift: float = 0,
 ) -> pl.DataFrame:
     label = random.random(rows) < prevalence
     shared_noise = random.normal(size=rows)
     frame = pl.DataFrame({"label": label.astype(np.int8), **text_columns(random, rows, segments)})
     for model, separation in MODELS.items():
         signal = separation * (label - 0.5) + 0.8 * shared_noise + 0.6 * random.normal(size=rows)
-        score = 1 / (1 + np.exp(-separation * signal) * (1 - prevalence) / prevalence)
+        score = 1 / (1 + np.exp(-separation * signal - shift) * (1 - prevalence) / prevalence)
         frame = frame.with_columns(pl.Series(model, score if decimals is None else score.round(decimals)))
     return frame.with_columns(weight=random.uniform(0.5, 2, rows)) if weighted else frame
 
@@ -60,5 +63,12 @@ def write(path: Path, make: Callable[..., pl.DataFrame], rows: int, **options: o
         with pq.ParquetWriter(partial, schema) as writer:
             for start in range(0, rows, BLOCK):
                 writer.write_table(make(random, min(BLOCK, rows - start), **options).to_arrow())
+        if path.suffix == ".csv":
+            pl.scan_parquet(partial).sink_csv(text := path.with_suffix(".text"))
+            text.replace(partial)
         partial.rename(path)
     return path
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]), globals()[sys.argv[2]], int(sys.argv[3]), **json.loads(sys.argv[4]))

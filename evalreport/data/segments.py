@@ -65,6 +65,7 @@ def _quantile_edges(column: pl.Series, weight: pl.Series | None, parts: int) -> 
 
 def _discovered(column: pl.Series, weight: pl.Series | None) -> pl.Series:
     try:
+        values.numbers(head := column.head(1000), values.decimal_marks([head]))  # a quick way out for words
         numbers = values.numbers(column, values.decimal_marks([column])).fill_nan(None)
         is_code = column.dtype == pl.String and column.str.contains(r"^\s*0\d").any()
         if numbers.n_unique() > 8 and not is_code:

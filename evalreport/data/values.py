@@ -39,6 +39,8 @@ def decimal_marks(columns: Iterable[pl.Series]) -> set[str]:
     """The marks that some value can only be using for decimals."""
     marks = set()
     for column in filter(is_text, columns):
+        if not column.cast(pl.String).str.contains("[.,]").any():
+            continue
         text = _tidied(column.filter(column.cast(pl.String).str.contains("[.,]"))).str.replace(r"\s*%$", "")
         text = text.filter(~text.str.contains(_EITHER_WAY))
         for mark, other in _OTHER.items():
@@ -56,6 +58,11 @@ def numbers(column: pl.Series, marks: set[str]) -> pl.Series:
         if column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Object:
             raise Fault(f"found values of type {column.dtype}, expected numbers. A list of scores goes under scores.")
         return column.cast(pl.Float64)
+    if (
+        marks <= {"."}
+        and (plain := column.cast(pl.String).cast(pl.Float64, strict=False)).null_count() == column.null_count()
+    ):
+        return plain
     text = _tidied(column)
     percent = text.str.ends_with("%")
     text = text.str.replace(r"\s*%$", "")

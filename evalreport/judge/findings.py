@@ -235,7 +235,7 @@ def _about_the_data(context: Context) -> Iterator[Finding]:
         )
 
 
-_RULES = (_skill, _worse_than_baseline, _weak_segments, _weak_spots, _drops, _about_the_data, _miscalibration, _gaps)
+_RULES = (_skill, _worse_than_baseline, _weak_segments, _weak_spots, _drops, _miscalibration, _gaps, _about_the_data)
 
 
 def find(context: Context) -> list[Finding]:
@@ -248,7 +248,7 @@ def find(context: Context) -> list[Finding]:
         model: place for place, model in enumerate(context.reading.ranking(context.measure))
     }
     return sorted(
-        found.values(), key=lambda finding: (SEVERITIES.index(finding.severity), places.get(finding.model, 0))
+        found.values(), key=lambda finding: (SEVERITIES.index(finding.severity), places.get(finding.model, len(places)))
     )
 
 

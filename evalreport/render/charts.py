@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from evalreport.render.styles import Style
 
@@ -69,6 +70,12 @@ def log_odds(title: str, values: Sequence[float]) -> Axis:
     return Axis(title, low, high, [(mark, as_percent(mark)) for mark in shown], lambda p: math.log(p / (1 - p)))
 
 
+def _spaced(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """Every other label is left out where they would touch."""
+    crowded = any(abs(right - left) < 3 + 2.7 * len(one + other) for (left, one), (right, other) in pairwise(ticks))
+    return [(place, "" if crowded and index % 2 else label) for index, (place, label) in enumerate(ticks)]
+
+
 @dataclass(frozen=True)
 class Mark:
     x: float
@@ -108,7 +115,7 @@ class Chart:
 
     @property
     def x_ticks(self) -> list[tuple[float, str]]:
-        return [(self.at(value, self.y.low)[0], label) for value, label in self.x.ticks]
+        return _spaced([(self.at(value, self.y.low)[0], label) for value, label in self.x.ticks])
 
     @property
     def y_ticks(self) -> list[tuple[float, str]]:
@@ -183,5 +190,9 @@ def dot_plot(
     ]
     inside = reference is not None and axis.low <= reference <= axis.high
     return DotPlot(
-        width, height, [(at(value), label) for value, label in axis.ticks], dots, at(reference or 0) if inside else None
+        width,
+        height,
+        _spaced([(at(value), label) for value, label in axis.ticks]),
+        dots,
+        at(reference or 0) if inside else None,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from evalreport.render.charts import DotPlot
 from evalreport.render.styles import Style
@@ -46,7 +47,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     footnotes: Sequence[str] = field(default_factory=list)
     sortable: bool = True
-    stacked: bool = False  # a cell's detail goes below its text
+    # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
+    layout: Literal["", "aligned", "stacked", "prose"] = ""
 
 
 def left_out(total: int, shown: int, what: str, where: str = "metrics.csv and report.json") -> list[str]:

@@ -19,6 +19,7 @@ from evalreport.render.view import View
 from evalreport.results import Results
 from evalreport.wording import printable
 
+_LONG_WORD = re.compile(r"\S{17}")
 _SCRIPTS = ("tables.js", "explorer.js")
 
 
@@ -39,6 +40,7 @@ def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["long"] = _LONG_WORD.search
     return environment
 
 

@@ -39,6 +39,7 @@ def build(view: View) -> dict[str, Any]:
         "quality": view.quality.title,
         "meaning": view.quality.metric.meaning,
         "reasons": view.advice["reasons"],
-        "avoid": avoid and Table([name("Metric"), Head("Why it would mislead here", "text")], avoid, sortable=False),
+        "avoid": avoid
+        and Table([name("Metric"), Head("Why it would mislead here", "text")], avoid, sortable=False, layout="prose"),
         "rankings": len(view.models) > 1 and _rankings(view),
     }

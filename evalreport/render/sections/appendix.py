@@ -80,5 +80,7 @@ def build(view: View) -> dict[str, Any]:
         "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",
         "level": view.level,
         "settings": _settings(view),
-        "glossary": Table([name("Metric"), Head("Meaning and definition", "text")], glossary, sortable=False),
+        "glossary": Table(
+            [name("Metric"), Head("Meaning and definition", "text")], glossary, sortable=False, layout="prose"
+        ),
     }

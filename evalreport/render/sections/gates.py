@@ -28,5 +28,6 @@ def build(view: View) -> dict[str, Any] | None:
         [Head("Status", "words"), name("Gate"), Head("Reason", "text")],
         rows,
         left_out(len(checks), len(rows), "checks", "report.json"),
+        layout="prose",
     )
     return {"title": "Gates", "verdict": gate_verdict(view.results), "table": table}

@@ -60,7 +60,7 @@ def _tables(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
             rows,
             notes,
             sortable=False,
-            stacked=abreast > MODELS_ABREAST,
+            layout="stacked" if abreast > MODELS_ABREAST else "aligned",
         )
 
 

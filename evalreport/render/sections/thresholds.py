@@ -1,5 +1,6 @@
 """Where to set a binary model's threshold: the sweep, each rule's choice, score distributions, gains and lift."""
 
+from itertools import pairwise
 from typing import Any
 
 from evalreport.render import charts
@@ -16,6 +17,7 @@ _SERIES = {
     for position, name in enumerate(("f1", "recall", "precision"))
 }
 _CHOSEN = guide("chosen threshold", "1 2")
+_CLASS_COLOURS = ("#94a3b8", "#7c2d12")
 _THRESHOLD = Measure("threshold")
 
 
@@ -96,7 +98,7 @@ def _distribution(view: View, model: str) -> charts.Chart | None:
     if len(bins) < 2:
         return None
     inner = [one["start"] for one in bins[1:]]
-    steps = [after - before for before, after in zip(inner, inner[1:], strict=False)]
+    steps = [after - before for before, after in pairwise(inner)]
     uneven = bool(steps) and max(steps) > 1.5 * min(steps) and 0 < inner[0] <= inner[-1] < 1
     x = (
         charts.log_odds("Score", inner)
@@ -113,7 +115,10 @@ def _distribution(view: View, model: str) -> charts.Chart | None:
     for position, own in enumerate(shares.values()):
         outline = [(one[end], share) for one, share in zip(bins, own, strict=True) for end in ("start", "end")]
         chart.line(
-            [(outline[0][0], 0), *outline, (outline[-1][0], 0)], series_style("", position + 1), 1.1, filled=True
+            [(outline[0][0], 0), *outline, (outline[-1][0], 0)],
+            charts.Style("", _CLASS_COLOURS[position]),
+            1.1,
+            filled=True,
         )
     if (threshold := view.value(model, _THRESHOLD)) is not None:
         chart.line([(threshold, 0), (threshold, chart.y.high)], _CHOSEN, 1.2)
@@ -199,6 +204,6 @@ def build(view: View) -> dict[str, Any] | None:
         else "",
         "rules": [(model, _rules(view, model)) for model in view.scored[: view.most(1, 12)]],
         "distributions": [(style, chart) for style, chart in distributions if chart],
-        "classes": [series_style(view.cases(False), 1), series_style(view.cases(True), 2), _CHOSEN],
+        "classes": [*map(charts.Style, (view.cases(False), view.cases(True)), _CLASS_COLOURS), _CHOSEN],
         "gains": _gains(view, models),
     }

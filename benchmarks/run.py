@@ -1,0 +1,224 @@
+"""Times evalreport beside its peers, as whole processes on synthetic data: `python benchmarks/run.py [JOB ...]`.
+
+Prints a Markdown table. A peer's ROC AUC is checked against evalreport's, so a fast wrong answer cannot win.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).parent
+DATA = HERE / "data"
+MILLION = 1_000_000
+MODELS = {"models": {name: {"score": name} for name in "abc"}}
+HEADLINE = {"label": "label", **MODELS, "segments": ["region", "channel", "device"]}
+STREAMING = {"compute": {"mode": "streaming", "memory_limit": "2GB"}}
+REPEAT_UNDER_SECONDS = 30
+repeats = 3
+
+
+@dataclass
+class Timing:
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def timed(*command: object) -> Timing:
+    """The quickest of a few runs, with the highest peak memory of them."""
+    runs: list[Timing] = []
+    while len(runs) < repeats and (not runs or runs[0].seconds < REPEAT_UNDER_SECONDS):
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{command} failed:\n{output}")
+        runs.append(
+            Timing(
+                time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output
+            )
+        )
+    return Timing(min(run.seconds for run in runs), max(run.gigabytes for run in runs), runs[0].output)
+
+
+def data(name: str, kind: str, rows: int, suffix: str = "parquet", **options: object) -> Path:
+    """Made in another process, because a child's peak memory starts from its parent's."""
+    path = DATA / f"{name}.{suffix}"
+    subprocess.run([sys.executable, HERE / "synthetic.py", path, kind, str(rows), json.dumps(options)], check=True)
+    return path
+
+
+def ours(
+    label: str, path: Path, config: dict, formats: str = "json", against: dict[str, Timing] | None = None
+) -> Timing:
+    (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **config}))
+    timing = timed(
+        "-m", "evalreport", "run", DATA / "config.yaml", "--out", DATA / "out", "--format", formats, "--quiet"
+    )
+    ratios = [f"{other.seconds / timing.seconds:.1f}× as fast as {name}" if other.seconds > timing.seconds
+              else f"{timing.seconds / other.seconds:.1f}× the time of {name}" for name, other in (against or {}).items()]  # fmt: skip
+    show(f"evalreport, {label}", timing, "; ".join(ratios))
+    return timing
+
+
+@cache
+def peer(name: str, path: Path) -> Timing:
+    timing = timed(HERE / "peers.py", name, path)
+    show(f"{name.replace('_', ' ')}, {path.name}", timing)
+    return timing
+
+
+def show(label: str, timing: Timing | None, remark: str = "") -> None:
+    figures = f"{timing.seconds:.1f} | {timing.gigabytes:.2f}" if timing else " | "
+    print(f"| {label} | {figures} | {remark} |", flush=True)
+
+
+def saved(metric: str) -> dict[tuple, dict]:
+    records = json.loads((DATA / "out" / "report.json").read_text())["metrics"]
+    chosen = (record for record in records if record["metric"] == metric and not record["average"])
+    return {
+        (record["class"] or record["model"], next(iter(record["segment"].values()), "all")): record for record in chosen
+    }
+
+
+def check_agreement(*peers: Timing) -> None:
+    found = saved("roc_auc")
+    for record in (record for timing in peers for record in json.loads(timing.output) if "roc_auc" in record):
+        value = found[record.get("class") or record["model"], record["group"]]["value"]
+        if abs(value - record["roc_auc"]) > 1e-6:
+            sys.exit(f"evalreport has {value}, and a peer {record}")
+
+
+def headline() -> None:
+    path = data("10m", "binary", 10 * MILLION)
+    peers = {"the loop": "scikit_learn", "polars-ds": "polars_ds", "rapidstats": "rapidstats", "the floor": "floor"}
+    timings = {label: peer(name, path) for label, name in peers.items()}
+    ours("10 million rows", path, HEADLINE, against=timings)
+    check_agreement(*timings.values())
+    ours(
+        "with paired tests in every segment",
+        path,
+        HEADLINE | {"baseline": "a"},
+        against={"the loop": timings["the loop"]},
+    )
+
+
+def shapes() -> None:
+    for name, options in {
+        "weights": {"weighted": True},
+        "balanced classes": {"prevalence": 0.5},
+        "heavy ties": {"decimals": 2},
+    }.items():
+        path = data(f"10m_{name.split()[0]}", "binary", 10 * MILLION, **options)
+        ours(f"10 million rows, {name}", path, HEADLINE | ({"weight": "weight"} if "weighted" in options else {}))
+
+
+def groups() -> None:
+    few = ours("2 million rows, 17 groups", data("2m", "binary", 2 * MILLION), HEADLINE)
+    path = data("2m_groups", "binary", 2 * MILLION, segments={"store": 2000})
+    ours("2 million rows, 2,000 groups", path, HEADLINE | {"segments": ["store"]}, against={"17 groups": few})
+
+
+def classes() -> None:
+    path = data("1m_classes", "scored_classes", MILLION)
+    loop = peer("scikit_learn_classes", path)
+    ours(
+        "1 million rows, 10 scored classes",
+        path,
+        {"label": "label", "scores": "p_{class}", "segments": HEADLINE["segments"]},
+        against={"the loop": loop},
+    )
+    check_agreement(loop)
+    path = data("50k_classes", "predicted_classes", 50_000, classes=1000)
+    ours("50,000 rows, 1,000 predicted classes, PDF", path, {"label": "label", "prediction": "predicted"}, "pdf")
+
+
+def csv() -> None:
+    path = data("10m", "binary", 10 * MILLION, "csv")
+    bare = peer("read_csv", path)
+    (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **HEADLINE}))
+    timing = timed(HERE / "peers.py", "read_and_check", DATA / "config.yaml")
+    show("evalreport, reading and checking it", timing, f"{timing.seconds / bare.seconds:.1f}× the time of read_csv")
+
+
+def discovery() -> None:
+    columns = {"region": 8, "channel": 4, "device": 5, "plan": 3, "browser": 6, "merchant": 12, "hour": 4, "tenure": 5}
+    path = data("1m_wide", "binary", MILLION, segments=columns)
+    ours(
+        "the whole run with discovery over 8 columns",
+        path,
+        HEADLINE | {"discover": list(columns)},
+        against={"the loop": peer("scikit_learn", path)},
+    )
+
+
+def streaming() -> None:
+    path = data("10m", "binary", 10 * MILLION)
+    against = {"10 million exact": ours("10 million rows, exact", path, HEADLINE)}
+    against["10 million streamed"] = ours("10 million rows, streamed", path, HEADLINE | STREAMING)
+    ours("100 million rows, streamed", data("100m", "binary", 100 * MILLION), HEADLINE | STREAMING, against=against)
+
+
+def accuracy() -> None:
+    for name, options in {"2m": {}, "2m_near_0": {"shift": -25}, "2m_near_1": {"shift": 25}}.items():
+        path, results = data(name, "binary", 2 * MILLION, **options), []
+        for settings in ({}, STREAMING):
+            (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **HEADLINE, **settings}))
+            command = [
+                "-m",
+                "evalreport",
+                "run",
+                DATA / "config.yaml",
+                "--out",
+                DATA / "out",
+                "--format",
+                "json",
+                "--quiet",
+            ]
+            subprocess.run([sys.executable, *command], check=True, capture_output=True)
+            results.append({metric: saved(metric) for metric in ("roc_auc", "average_precision")})
+        remarks = []
+        for metric, streamed in results[1].items():
+            errors = {key: abs(record["value"] - results[0][metric][key]["value"]) for key, record in streamed.items()}
+            inside = all(error <= streamed[key]["error_bound"] + 1e-12 for key, error in errors.items())
+            remarks.append(
+                f"{metric} off by at most {max(errors.values()):.1e}, {'inside' if inside else 'OUTSIDE'} its bound"
+            )
+        show(f"streamed against exact, {path.name}", None, "; ".join(remarks))
+
+
+def rendering() -> None:
+    from pypdf import PdfReader
+
+    config, path = HEADLINE | {"baseline": "a"}, data("200k", "binary", 200_000)
+    ours("200,000 rows to HTML and PDF", path, config, "html,pdf", {"the loop": peer("scikit_learn", path)})
+    pages, size = len(PdfReader(DATA / "out" / "report.pdf").pages), (DATA / "out" / "report.html").stat().st_size
+    ours("2 million rows to HTML", data("2m", "binary", 2 * MILLION), config, "html")
+    larger = (DATA / "out" / "report.html").stat().st_size
+    show("size", None, f"{pages} pages; HTML of {size / 1e6:.2f} MB, and {larger / 1e6:.2f} MB at ten times the rows")
+
+
+JOBS = {
+    job.__name__: job for job in (headline, shapes, groups, classes, csv, discovery, streaming, accuracy, rendering)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; default: all")
+    parser.add_argument("--repeats", type=int, default=repeats)
+    arguments = parser.parse_args()
+    repeats = arguments.repeats
+    compileall.compile_dir(HERE.parent / "evalreport", quiet=1)  # pip has done the same for the peers
+    print("| Run | Seconds | Peak GB | Result |\n|---|---:|---:|---|")
+    for name in arguments.jobs or JOBS:
+        JOBS[name]()
