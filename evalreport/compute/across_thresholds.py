@@ -56,10 +56,7 @@ def influence_and_variance(sweep: Sweep, formula: OfSweep, influence: Places) ->
     if formula.delong:
         for values, size in zip(influence, (positives, negatives, negatives), strict=True):
             values *= sweep.spread(np.where(size > several, np.sqrt(size / (size - 1)), 1))
-    variance = sum(
-        sweep.total(np.square(values) * squares) for values, squares in zip(influence, sweep.squares, strict=True)
-    )
-    return influence, np.where((positives > several) & (negatives > several), variance, np.nan)
+    return influence, np.where((positives > several) & (negatives > several), sweep.variance(influence), np.nan)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalreport.compute.corners import find_corners
+from evalreport.compute.corners import Scale, find_corners
 from evalreport.compute.layout import Layout
 from evalreport.compute.sums import Sums, add_up
 from evalreport.compute.sweeps import POOLED, Locate, RowWork, Swept, repeated, scored
@@ -138,10 +138,10 @@ class BinnedSweeps:
         lowest, negated_highest = np.minimum.reduceat(self._extremes[model, target], firsts, axis=1)[:, ::-1]
         # Each filled cell is one weighted row to the exact sweep.
         cells = np.flatnonzero(counts[0])
-        group, position = np.divmod(cells // 2, bins.size(split))
-        ends, weight = np.cumsum(np.bincount(group)), counts[0][cells].astype(float)
-        square = weight if len(counts) == 1 else counts[1][cells]
-        corners = find_corners(lowest[position], cells % 2 == 1, ends, weight, square)
+        scale, weight = Scale.of(np.repeat(lowest, 2)), counts[0][cells].astype(float)
+        group, position = np.divmod(cells, len(scale.score))
+        keys = (group << scale.bits | position << 1 | cells & 1).astype(np.uint64)
+        corners = find_corners(keys, scale, weight, weight if len(counts) == 1 else counts[1][cells])
         coarse = np.isin(corners.sweep.score, lowest[lowest < -negated_highest])
 
         def locator() -> Locate:

@@ -64,7 +64,7 @@ class Counting:
             if model in self.tally_edges:
                 found["tally"] = self._tally(rows, model)
             if self.layout.task.models[model].score_type == "probability":
-                found["clipped"] = self._clipped(rows, model)
+                found["clipped"] = self._clipped(rows, model) if _reaches_an_end(self.layout, frame, model) else 0
             sums |= {(model, key): value for key, value in found.items()}
         return sums
 
@@ -148,3 +148,8 @@ class Counting:
         else:
             given = [self.outcomes.of_class(model, target).true_score for target in range(self.layout.targets)]
         return int(rows.select((pl.min_horizontal(given) < SMALLEST_PROBABILITY).sum()).collect().item())
+
+
+def _reaches_an_end(layout: Layout, frame: pl.DataFrame, model: int) -> bool:
+    scores = (frame[predictions.score_column(model, target)].to_numpy() for target in range(layout.targets))
+    return any(min(score.min(), 1 - score.max()) < SMALLEST_PROBABILITY for score in scores)

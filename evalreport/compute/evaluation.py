@@ -59,6 +59,7 @@ class Evaluation:
         pairs = [(model, baseline) for model in range(len(task.models)) if baseline is not None and model != baseline]
 
         self._sweeps = self._open_sweeps()
+        self._partitions = self._sweeps.slices() if isinstance(self._sweeps, ExactSweeps) else dataset.partitions
         swept = measure_curves(layout, self._sweeps, self._scored, _OF_SWEEPS, pairs, self._draw)
         self._drawn: dict[tuple[int, int, int], _Drawn] = swept.visits
         self.choices: Choices = tuned or {key[:2]: drawn.choices for key, drawn in self._drawn.items() if drawn.choices}
@@ -68,7 +69,7 @@ class Evaluation:
         progress.step("Counting outcomes")
         self._tally_edges = self._edges_to_tally()
         counting = Counting(self._outcomes, config.calibration_bins, self._tally_edges)
-        self._sums = add_up(mapper(counting, dataset.partitions, "Counting outcomes"))
+        self._sums = add_up(mapper(counting, self._partitions, "Counting outcomes"))
         self._sizes: Floats = self._sums[0, "cells"][:, 0].sum(axis=1)
         self._measured = swept.measured | measure_sums(layout, self._sums, self._sizes)
         self._slopes = {model: self._measure_decisions(model) for model in range(len(task.models))}
@@ -171,9 +172,7 @@ class Evaluation:
         outcomes = Outcomes(layout, self._outcomes.thresholds, self._config.top_k)
         slopes = {model: own.pooled[: layout.groups] for model, own in self._slopes.items()}
         sums = add_up(
-            self._mapper(
-                Pairing(outcomes, [*alone, *pairs], slopes, **parts), self._dataset.partitions, "Pairing outcomes"
-            )
+            self._mapper(Pairing(outcomes, [*alone, *pairs], slopes, **parts), self._partitions, "Pairing outcomes")
         )
         for (model,) in alone:
             for position, metric in enumerate(self._slopes[model].pooled_metrics):

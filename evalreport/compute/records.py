@@ -113,6 +113,7 @@ class Records:
             for metric, scope in self.reported():
                 absent = Measured(self.layout.empty(self.layout.targets if scope == "class" else 1))
                 found = measured.get(Key(position, metric.name, scope), absent)
+                found.value = found.value.clip(*metric.bounds)  # rounding can overshoot by the last digit
                 error, low, high = interval(found, metric.bounds, self.z)
                 numbers = {
                     "value": found.value,

@@ -53,13 +53,14 @@ class Grouped:
     values: Floats
 
 
-def _batches(layout: Layout) -> list[list[int]]:
-    batches = [[0]]
+def batches(layout: Layout) -> list[tuple[int, ...]]:
+    """The splits, in runs whose crossing is small."""
+    runs: list[tuple[int, ...]] = [(0,)]
     for split, size in enumerate(layout.sizes[1:], 1):
-        if batches[-1] != [0] and size * prod(layout.sizes[other] for other in batches[-1]) > MOST_JOINT_GROUPS:
-            batches.append([])
-        batches[-1].append(split)
-    return batches
+        if runs[-1] != (0,) and size * prod(layout.sizes[other] for other in runs[-1]) > MOST_JOINT_GROUPS:
+            runs.append(())
+        runs[-1] += (split,)
+    return runs
 
 
 def grouped(
@@ -67,19 +68,26 @@ def grouped(
 ) -> Iterator[Grouped]:
     """Several splits share one pass: their crossing is aggregated, and the small result is summed for each."""
     names = [f"key{position}" for position in range(len(keys))]
-    for batch in _batches(layout):
-        joint, stride, strides = keys[0].cast(pl.UInt64), first_key_size, {}
+    # Without weights, several of the sums asked for are the same.
+    firsts = [next(at for at, other in enumerate(values) if other.meta.eq(value)) for value in values]
+    summed = [values[at].cast(pl.Float64).alias(str(at)) for at in dict.fromkeys(firsts)]
+    for batch in batches(layout):
+        dtype = pl.UInt32 if first_key_size * prod(layout.sizes[split] for split in batch) < 2**32 else pl.UInt64
+        joint, stride, strides = keys[0].cast(dtype), first_key_size, {}
         for split in batch:
             strides[split] = stride
             if split:
-                joint = joint + pl.col(group_column(split - 1)).cast(pl.UInt64) * stride
+                joint = joint + pl.col(group_column(split - 1)).cast(dtype) * stride
                 stride *= layout.sizes[split]
         named = [key.alias(name) for key, name in zip([joint, *keys[1:]], names, strict=True)]
-        sums = rows.group_by(named).agg(value.cast(pl.Float64).alias(str(at)) for at, value in enumerate(values))
-        table = sums.sort(names).collect()
+        table = rows.group_by(named).agg(summed).collect().sort(names)
         codes = table[names[0]].cast(pl.Int64).to_numpy()
         groups = [layout.offsets[split] + codes // strides[split] % layout.sizes[split] for split in batch]
-        yield Grouped(groups, table.select(pl.first() % first_key_size, *names[1:]), table.drop(names).to_numpy())
+        yield Grouped(
+            groups,
+            table.select(pl.first() % first_key_size, *names[1:]),
+            np.column_stack([table[str(at)].to_numpy() for at in firsts]),
+        )
 
 
 def totals(layout: Layout, rows: pl.LazyFrame, key: pl.Expr | None, size: int, values: Sequence[pl.Expr]) -> Floats:

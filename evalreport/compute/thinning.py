@@ -14,9 +14,9 @@ def points_per_group(split: int, groups: int, classes: int) -> int:
 
 def thinned(sweep: Sweep, points: int) -> dict[str, np.ndarray]:
     """Evenly along the curve, and closer at the top, where a few rows move precision most."""
-    recall = sweep.tp * sweep.spread(np.where(sweep.positives > 0, 1 / sweep.positives, 0))
-    per_negative = sweep.spread(np.where(sweep.negatives > 0, 1 / sweep.negatives, 0))
-    step = ((recall + np.sqrt(recall) + np.sqrt(sweep.fp * per_negative)) * (points / 3)).astype(np.int32)
+    recall = np.fmax(sweep.tp * sweep.per_positive, 0, dtype=np.float32)
+    alarms = np.fmax(sweep.fp * sweep.per_negative, 0, dtype=np.float32)
+    step = ((recall + np.sqrt(recall) + np.sqrt(alarms)) * (points / 3)).astype(np.int32)
     moved = step - sweep.previous(step)
     keep = (moved > 0) | (sweep.following(moved) > 1)  # a long stride needs both of its ends
     keep[sweep.first] = keep[sweep.last] = True

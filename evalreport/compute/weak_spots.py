@@ -16,7 +16,7 @@ import polars as pl
 
 from evalreport import predictions, significance, wording
 from evalreport.compute.across_thresholds import class_sizes, influence_and_variance
-from evalreport.compute.corners import Ranking
+from evalreport.compute.corners import Ranking, take
 from evalreport.compute.layout import Layout
 from evalreport.compute.mappers import threaded
 from evalreport.compute.outcomes import Outcomes
@@ -44,7 +44,7 @@ class _Quality:
 
 
 def _by_ranking(layout: Layout, ranking: Ranking, codes: Indices) -> _Quality:
-    sweep, formula = ranking.corners(codes, layout.squares).sweep, PER_CLASS["roc_auc"].formula
+    sweep, formula = ranking.corners(take(codes, ranking.order), layout.squares).sweep, PER_CLASS["roc_auc"].formula
     assert isinstance(formula, OfSweep)
     estimate = formula.estimate(sweep)
     assert estimate.influence

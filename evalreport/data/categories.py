@@ -10,6 +10,7 @@ from polars._typing import PolarsDataType
 from evalreport.data.spelling import trim
 
 _SMALL_INTEGER = 2**16
+_FIRST_ROWS = 10_000
 MOST_DISTINCT = 200_000  # far above the limits on classes and groups, which are checked with better words
 
 
@@ -28,10 +29,10 @@ def first_row(mask: pl.Series) -> int | None:
 def distinct(column: pl.Series) -> pl.Series:
     """Of a categorical column without nulls."""
     codes = column.to_physical()
-    seen = np.zeros(cast(int, codes.max() or 0) + 1, bool)
-    for chunk in codes.get_chunks():
-        seen[chunk.to_numpy()] = True
-    return pl.Series(column.name, np.flatnonzero(seen), pl.UInt32).cat.to(column.dtype)
+    low, high = (cast(int, end or 0) for end in (codes.min(), codes.max()))
+    # Usually the first rows already hold every code in that range, and the rest need no look.
+    seen = codes.head(_FIRST_ROWS).unique()
+    return (seen if len(seen) == high - low + 1 else codes.unique()).sort().cat.to(column.dtype)
 
 
 def look_up(column: pl.Series, convert: Callable[[str], object], dtype: PolarsDataType) -> pl.Series:

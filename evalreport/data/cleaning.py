@@ -11,7 +11,7 @@ from evalreport.data.categories import Fault, categorical, distinct, first_row, 
 from evalreport.data.fields import Field, find_columns
 from evalreport.data.formats import reading
 from evalreport.data.spelling import trim
-from evalreport.data.table import Piece, Table
+from evalreport.data.table import Expected, Piece, Table
 from evalreport.errors import InputError, Notice
 
 
@@ -59,12 +59,13 @@ class Reader:
 
     def _raw(self, fields: list[Field]) -> dict[str, pl.Series]:
         fields = [*fields, self.rules.only[0]] if self.rules.only else fields
-        wanted: dict[int, bool] = {}
+        wanted: dict[int, Expected] = {}
         for field in fields:
+            # With decimal commas, a parser that knows only points would take 1.234 for a fraction.
+            expected = "anything" if field.numeric and self.decimal == "," else field.expected
             for position in set(self.positions[field.key]) - set(self.constants):
-                # With decimal commas, a parser that knows only points would take 1.234 for a fraction.
-                wanted[position] = wanted.get(position, True) and field.numeric and self.decimal != ","
-        wanted = wanted or {0: False}
+                wanted[position] = expected if wanted.get(position, expected) == expected else "anything"
+        wanted = wanted or {0: "anything"}
         with reading(self.name):
             frame = self.piece.read(wanted)
         columns = dict(zip(wanted, frame, strict=True))

@@ -8,6 +8,7 @@ from typing import Literal
 from evalreport.config import Config
 from evalreport.config.sources import SegmentColumn
 from evalreport.data.spelling import binary_key, header_key, label_text, trim
+from evalreport.data.table import Expected
 from evalreport.errors import InputError, did_you_mean
 
 PLACEHOLDER = "{class}"
@@ -31,6 +32,11 @@ class Field:
     def numeric(self) -> bool:
         cuts_numbers = self.cut is not None and bool(self.cut.bins or self.cut.quantiles)
         return self.kind in ("score", "probability", "weight") or cuts_numbers
+
+    @property
+    def expected(self) -> Expected:
+        repeats = self.kind in ("label", "indicator", "group") and not (self.cut and self.cut.every)
+        return "numbers" if self.numeric else "categories" if repeats else "anything"
 
     @property
     def splits(self) -> bool:

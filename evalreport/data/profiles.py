@@ -80,12 +80,12 @@ def profile_columns(tables: Sequence[Table]) -> dict[str, Profile]:
         pieces[at] for at in sorted({step * (len(pieces) - 1) // (SAMPLE_PIECES - 1) for step in range(SAMPLE_PIECES)})
     ):
         with reading(table.name):
-            frame = piece.read(dict.fromkeys(named.values(), False))
+            frame = piece.read(dict.fromkeys(named.values(), "anything"))
             frame.columns = list(named)
         constants = (
             pl.lit(value, pl.String).alias(name) for name, value in table.constants.items() if name not in named
         )
-        frames.append(frame.with_columns(pl.col(pl.Categorical).cast(pl.String), *constants))
+        frames.append(frame.with_columns(constants))
     with reading(tables[0].name):
         sample = pl.concat(frames, how="diagonal_relaxed")
     return {column.name: _profile(column.name, column) for column in sample}

@@ -130,7 +130,7 @@ def _is_multilabel(config: Config, models: Sequence[str], table: Table) -> bool:
     position = positions["label"][0]
     with reading(table.name):
         pieces = [] if position in constants else table.pieces(max(1000, table.rows // 1000))
-        first = pieces[0].read({position: False}).to_series() if pieces else pl.Series()
+        first = pieces[0].read({position: "anything"}).to_series() if pieces else pl.Series()
         if first.dtype in (pl.List, pl.Array):
             return True
         text = first.cast(pl.String, strict=False).drop_nulls() if values.is_text(first) else pl.Series(dtype=pl.String)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
@@ -12,7 +13,8 @@ PIECE_CELLS = 8_000_000  # of a streamed piece, so that wide tables get fewer ro
 PIECE_ROWS = 1_000_000
 PIECE_BYTES = 64 * 2**20
 
-Wanted = Mapping[int, bool]  # column positions, and whether each is expected to hold numbers
+Expected = Literal["numbers", "categories", "anything"]  # lets a reader convert a column as it reads, which is faster
+Wanted = Mapping[int, Expected]  # by column position
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ def sliced(frame: pl.LazyFrame | pl.DataFrame, rows: int) -> Callable[[int | Non
         part = frame.slice(start, length)
 
         def read(wanted: Wanted) -> pl.DataFrame:
-            return part.lazy().select(pl.nth(position) for position in wanted).collect()
+            types = part.collect_schema().dtypes()
+            words = [at for at, expected in wanted.items() if expected == "categories" and types[at] == pl.String]
+            return (
+                part.lazy()
+                .select(pl.nth(at).cast(pl.Categorical) if at in words else pl.nth(at) for at in wanted)
+                .collect()
+            )
 
         return Piece(read, lambda row: f"row {start + row + 1}")
 

@@ -14,16 +14,10 @@ def _hidden(sweep: Sweep, values: Floats) -> Floats:
     return np.where(False if sweep.coarse is None else sweep.coarse, values, 0.0)
 
 
-def _scaled(sweep: Sweep, places: Places, divisor: Floats) -> Places:
-    scale = sweep.spread(1 / divisor)
-    return Places(*(values * scale for values in places))
-
-
 def outranked_by(sweep: Sweep) -> Places:
     """The share of the group's positives that score above a row, ties counting half."""
-    scale = sweep.spread(1 / sweep.positives)
-    above = sweep.tp_before * scale
-    tied = (sweep.tp * scale + above) / 2
+    above = sweep.tp_before * sweep.per_positive
+    tied = (sweep.tp * sweep.per_positive + above) / 2
     return Places(tied, tied, above)
 
 
@@ -32,15 +26,15 @@ def outranked_bound(sweep: Sweep) -> Floats:
 
 
 def roc_auc(sweep: Sweep) -> Estimate:
-    positives, negatives = sweep.positives, sweep.negatives
+    negatives = sweep.negatives
     beaten = sweep.spread(negatives) - (sweep.fp + sweep.fp_before) / 2
     pairs = sweep.total(sweep.weights.positive) * negatives
     value = sweep.total(sweep.weights.positive * beaten) / pairs
 
     def influence() -> Places:
-        area, per_negative, outranked = sweep.spread(value), sweep.spread(1 / negatives), outranked_by(sweep)
+        area, per_negative, outranked = sweep.spread(value), sweep.per_negative, outranked_by(sweep)
         return Places(
-            (beaten * per_negative - area) * sweep.spread(1 / positives),
+            (beaten * per_negative - area) * sweep.per_positive,
             (outranked.tied - area) * per_negative,
             (outranked.above - area) * per_negative,
         )
@@ -51,7 +45,7 @@ def roc_auc(sweep: Sweep) -> Estimate:
 
 
 def ks(sweep: Sweep) -> Estimate:
-    per_positive, per_negative = sweep.spread(1 / sweep.positives), sweep.spread(1 / sweep.negatives)
+    per_positive, per_negative = sweep.per_positive, sweep.per_negative
     ahead = sweep.tp * per_positive - sweep.fp * per_negative
     behind = sweep.fp_before * per_negative - sweep.tp_before * per_positive
 
@@ -74,7 +68,7 @@ def average_precision(sweep: Sweep) -> Estimate:
 
     def influence() -> Places:
         by_positive, by_negative = sweep.precision_slopes
-        scale = sweep.spread(1 / sweep.positives)
+        scale = sweep.per_positive
         negative = by_negative * scale
         return Places((sweep.precision + by_positive - sweep.spread(value)) * scale, negative, negative)
 
@@ -82,27 +76,22 @@ def average_precision(sweep: Sweep) -> Estimate:
 
 
 def _trapezoids(sweep: Sweep, skip_first: bool) -> Estimate:
-    height = (sweep.precision + sweep.precision_before) / 2
     width = sweep.weights.positive
     if skip_first:
         width = width.copy()
         width[sweep.first] = 0
     total_width = sweep.total(width)
-    value = sweep.total(width * height) / total_width
+    value = sweep.total(width * sweep.trapezoid_height) / total_width
 
     def influence() -> Places:
-        by_positive, by_negative = sweep.precision_slopes
-        before_by_positive, before_by_negative = sweep.precision_before_slopes
-        places = Places(
-            height - sweep.spread(value) + (by_positive + sweep.following(before_by_positive)) / 2,
-            (by_negative + sweep.following(before_by_negative)) / 2,
-            (by_negative + before_by_negative) / 2,
-        )
+        slopes, scale = sweep.trapezoid_slopes, sweep.spread(1 / total_width)
+        places = Places((slopes.positive - sweep.spread(value)) * scale, slopes.tied * scale, slopes.above * scale)
         if skip_first:  # a row at the top score acts only through the corners below it
             second = np.minimum(sweep.first + 1, sweep.last)
-            places.positive[sweep.first] = (by_positive[second] + before_by_positive[second]) / 2
+            by_positive = sweep.precision_slopes[0][second] + sweep.precision_before_slopes[0][second]
+            places.positive[sweep.first] = by_positive / 2 / total_width
             places.tied[sweep.first] = places.above[second]
-        return _scaled(sweep, places, total_width)
+        return places
 
     return Estimate(value, influence, lambda: _precision_bound(sweep))
 
@@ -133,20 +122,15 @@ def average_precision_adjusted(sweep: Sweep) -> Estimate:
     return Estimate(np.where(all_on_top, plain.value, area.value), influence, error_bound)
 
 
-def _f1(sweep: Sweep, fp: Floats) -> Floats:
-    positives = np.where(sweep.positives > 0, sweep.positives, np.nan)
-    return 2 * sweep.tp / (sweep.tp + fp + sweep.spread(positives))
-
-
 def best_f1(sweep: Sweep) -> Estimate:
-    value = sweep.highest(_f1(sweep, sweep.fp))
+    value = sweep.highest(sweep.f1)
     return Estimate(
-        value, error_bound=lambda: np.maximum(sweep.highest(_hidden(sweep, _f1(sweep, sweep.fp_before))) - value, 0)
+        value, error_bound=lambda: np.maximum(sweep.highest(_hidden(sweep, sweep.f1_with(sweep.fp_before))) - value, 0)
     )
 
 
 def best_f1_threshold(sweep: Sweep) -> Estimate:
-    f1 = _f1(sweep, sweep.fp)
+    f1 = sweep.f1
     best = sweep.highest(f1)
     threshold = sweep.highest(np.where(f1 >= sweep.spread(best - TIE_TOLERANCE), sweep.score, -np.inf))
     return Estimate(np.where(np.isnan(best), np.nan, threshold))

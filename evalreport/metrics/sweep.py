@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Flags = NDArray[np.bool_]
+_FEW_GROUPS = 32
 
 
 class Places(NamedTuple):
@@ -54,6 +55,22 @@ class Sweep:
 
     def total(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.first)
+
+    def variance(self, influence: Places) -> Floats:
+        if len(self.first) > _FEW_GROUPS:
+            return self.total(
+                sum(values * values * squares for values, squares in zip(influence, self.squares, strict=True))
+            )
+        # A sum of products in one pass, with no arrays in between.
+        groups = [slice(*ends) for ends in pairwise(self.bounds.tolist())]
+        parts = zip(influence, self.squares, strict=True)
+        return np.sum(
+            [
+                [np.einsum("i,i,i", own[group], own[group], squares[group]) for group in groups]
+                for own, squares in parts
+            ],
+            axis=0,
+        )
 
     def highest(self, values: Floats) -> Floats:
         return np.maximum.reduceat(values, self.first)
@@ -105,6 +122,41 @@ class Sweep:
     @cached_property
     def negatives(self) -> Floats:
         return self.fp[self.last]
+
+    @cached_property
+    def per_positive(self) -> Floats:
+        return self.spread(1 / self.positives)
+
+    @cached_property
+    def per_negative(self) -> Floats:
+        return self.spread(1 / self.negatives)
+
+    @cached_property
+    def f1(self) -> Floats:
+        return self.f1_with(self.fp)
+
+    def f1_with(self, fp: Floats) -> Floats:
+        f1 = self.tp + fp
+        f1 += self.spread(np.where(self.positives > 0, self.positives, np.nan))
+        return np.multiply(np.divide(self.tp, f1, out=f1), 2, out=f1)
+
+    @cached_property
+    def trapezoid_height(self) -> Floats:
+        return (self.precision + self.precision_before) / 2
+
+    @cached_property
+    def trapezoid_slopes(self) -> Places:
+        """How the area under the trapezoids, Σ positives × height, moves with one more row in each place."""
+        by_positive, by_negative = self.precision_slopes
+        before_by_positive, before_by_negative = self.precision_before_slopes
+        places = Places(
+            self.following(before_by_positive), self.following(before_by_negative), before_by_negative.copy()
+        )
+        for values, at_corner in zip(places, (by_positive, by_negative, by_negative), strict=True):
+            values += at_corner
+            values /= 2
+        np.add(places.positive, self.trapezoid_height, out=places.positive)
+        return places
 
     @cached_property
     def precision(self) -> Floats:

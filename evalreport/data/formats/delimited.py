@@ -36,10 +36,10 @@ class _Lines:
             self._check_quotes(data)
         frame = self._parse(data, wanted, quoted)
         if frame is None:  # not plain numbers
-            frame = self._parse(data, dict.fromkeys(wanted, False), quoted)
+            frame = self._parse(data, dict.fromkeys(wanted, "anything"), quoted)
         assert frame is not None
         if all(is_blank(column).any() for column in frame):  # only the other columns can tell if a row is wholly empty
-            whole = self._parse(data, dict.fromkeys(range(self.width), False), quoted)
+            whole = self._parse(data, dict.fromkeys(range(self.width), "anything"), quoted)
             assert whole is not None
             return frame.filter(~pl.DataFrame(map(is_blank, whole)).select(pl.all_horizontal(pl.all())).to_series())
         return frame
@@ -59,8 +59,8 @@ class _Lines:
                 ragged.append(row)
             return "error" if ragged else "skip"
 
-        text = pa.dictionary(pa.int32(), pa.string()) if len(data) > HEAD_BYTES else pa.string()
-        types = {str(position): pa.float64() if numeric else text for position, numeric in wanted.items()}
+        kinds = {"numbers": pa.float64(), "categories": pa.dictionary(pa.int32(), pa.string()), "anything": pa.string()}
+        types = {str(position): kinds[expected] for position, expected in wanted.items()}
         try:
             table = csv.read_csv(
                 pa.BufferReader(data),
@@ -71,13 +71,9 @@ class _Lines:
         except pa.ArrowInvalid as error:
             if ragged:
                 raise self._ragged_error() from None
-            if "conversion error" in str(error) and any(wanted.values()):
+            if "conversion error" in str(error) and "numbers" in wanted.values():
                 return None
             raise
-        # Ids would swell the shared table of categories, so only columns that repeat stay as dictionaries.
-        for index, column in enumerate(table.columns):
-            if pa.types.is_dictionary(column.type) and len(column.chunk(0).dictionary) * 4 > len(column.chunk(0)):
-                table = table.set_column(index, table.column_names[index], column.cast(pa.string()))
         return pl.DataFrame(table)
 
     def _filled_records(self) -> Iterator[Record]:

@@ -86,10 +86,14 @@ def _decision_curve(view: View, models: list[str]) -> dict[str, Any] | None:
             places, view.style(model), [f"{model} at {percent(x, 0)}: {decimal(y, 4)}" for x, y in places].__getitem__
         )
     useful = [point["threshold"] for point in first if point["value"] > max(point["flag_everything"], 0) + 1e-12]
-    span = (
-        useful and f"{len(useful)} of the 99 risk levels, between {percent(useful[0], 0)} and {percent(useful[-1], 0)}"
+    span = "no risk level"
+    if useful:
+        unbroken = len(useful) == round(100 * (useful[-1] - useful[0])) + 1
+        levels = "every risk level" if unbroken else f"{len(useful)} risk levels"
+        span = f"{levels} from {percent(useful[0], 0)} to {percent(useful[-1], 0)}"
+    caption = (
+        f"Acting on the probabilities of {models[0]} beats both flagging everything and flagging nothing at {span}."
     )
-    caption = f"Acting on the probabilities of {models[0]} beats both flagging everything and flagging nothing at {span or 'no risk level'}."
     return {"caption": caption, "chart": chart, "legend": [*view.styles(curves), _EVERYTHING, _NOTHING]}
 
 

@@ -1,0 +1,129 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from evalreport.metrics import CATALOGUE
+from evalreport.significance import holm
+from tests.support import KEYS, TASKS, TWO_MODELS, binary, record, run
+
+SAMPLE_VARIANCE = ["roc_auc", "gini"]  # DeLong divides by n − 1, and has a test of its own
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_standard_errors_match_finite_differences_in_each_rows_weight(task):
+    """One group for each nudge of each row's weight gives every derivative in a single run."""
+    make, config = TASKS[task]
+    frame, step = make(40, seed=4).with_columns(pl.col("^[ab](_.*)?$").round(1).clip(0.05, 0.95)), 1e-5
+    config = config | {
+        "weight": "w",
+        "threshold": 0.45,
+        "baseline": "a",
+        "costs": {"false_positive": 1, "false_negative": 3},
+    }
+    nudged = pl.concat(
+        frame.with_columns(pl.col("w") * (1 + sign * step * (pl.int_range(40) == row)), g=pl.lit(f"{row:02}{sign:+}"))
+        for row in range(40)
+        for sign in (1, -1)
+    )
+    report, moved = run(frame, **config), run(nudged, **config, segments=["g"])
+    keys = [key for key in KEYS if key != "segment"]
+    for table, column in (("metrics", "value"), ("comparisons", "difference")):
+        up, down = (pl.col(column).filter(pl.col("segment").str.contains(sign, literal=True)) for sign in ("+1", "-1"))
+        expected = (
+            getattr(moved, table)
+            .sort("segment")
+            .group_by(keys)
+            .agg(expected=(((up - down) / (2 * step)) ** 2).sum().sqrt())
+        )
+        found = getattr(report, table).join(expected, keys, nulls_equal=True).drop_nulls("standard_error")
+        plain = found.filter(~pl.col("metric").is_in(SAMPLE_VARIANCE))
+        assert plain["metric"].n_unique() >= 18
+        assert plain["standard_error"].to_numpy() == pytest.approx(plain["expected"].to_numpy(), abs=1e-7)
+        ratios = (
+            found.filter(pl.col("metric").is_in(SAMPLE_VARIANCE))
+            .select(pl.col("standard_error") / pl.col("expected"))
+            .to_series()
+        )
+        assert len(ratios) and ratios.is_between(1, 1.35).all()
+
+
+def test_delong_against_its_definition():
+    frame = binary(150, decimals=1)
+    report, y = run(frame, **TWO_MODELS, baseline="a"), frame["y"].to_numpy() == 1
+    wins = {name: (np.sign(frame[name].to_numpy()[y, None] - frame[name].to_numpy()[~y]) + 1) / 2 for name in "ab"}
+
+    def error(pairs):
+        return np.sqrt(pairs.mean(axis=1).var(ddof=1) / y.sum() + pairs.mean(axis=0).var(ddof=1) / (~y).sum())
+
+    assert record(report, "roc_auc", model="b")["standard_error"] == pytest.approx(error(wins["b"]), abs=1e-12)
+    test, difference = record(report, "roc_auc", "comparisons"), wins["b"] - wins["a"]
+    assert test["p_value"] == pytest.approx(2 * stats.norm.sf(abs(difference.mean()) / error(difference)), abs=1e-12)
+
+
+def test_wilson_and_mcnemar():
+    frame = binary(300)
+    report = run(frame, **TWO_MODELS, baseline="a", threshold=0.5, confidence_level=0.9)
+    right_a, right_b = ((frame[name] >= 0.5) == frame["y"] for name in "ab")
+    interval = stats.binomtest(right_a.sum(), 300).proportion_ci(0.9, "wilson")
+    found = record(report, "accuracy", model="a")
+    assert (found["low"], found["high"]) == pytest.approx(tuple(interval), abs=1e-12)
+    only_a, only_b = (right_a & ~right_b).sum(), (right_b & ~right_a).sum()
+    chi_square = (only_a - only_b) ** 2 / (only_a + only_b)
+    assert record(report, "accuracy", "comparisons")["p_value"] == pytest.approx(
+        stats.chi2.sf(chi_square, 1), abs=1e-10
+    )
+
+
+def test_holm():
+    assert holm([0.04, np.nan, 0.01, 0.03]) == pytest.approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
+
+
+def test_identical_models_tie_exactly():
+    report = run(binary().with_columns(b="a"), **TWO_MODELS, baseline="a", segments=["g"])
+    assert report.comparisons.select("difference", "p_value", "verdict").unique().rows() == [(0, 1, "within_noise")]
+    assert report.recommendations["lead"].item() == "tied"
+
+
+def test_one_positive_and_a_perfect_model_get_no_interval_and_say_so():
+    for labels in ([1, 0, 0, 0], [1, 1, 0, 0]):
+        found = record(run(pl.DataFrame({"y": labels, "s": [0.9, 0.8, 0.2, 0.1]}), score="s"), "roc_auc")
+        assert (found["value"], found["low"]) == (1, None) and "No interval" in found["note"]
+
+
+def test_small_groups_are_not_judged():
+    frame = binary(400, separations=(4, 0.1)).with_columns(
+        g=pl.when(pl.int_range(400) < 25).then(pl.lit("tiny")).otherwise(pl.lit("big"))
+    )
+    report = run(frame, **TWO_MODELS, baseline="a", segments=["g"])
+    assert [record(report, "roc_auc", "comparisons", {"g": group})["verdict"] for group in ("big", "tiny")] == [
+        "worse",
+        "too_small",
+    ]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_lead_is_tested_without_a_baseline_as_it_is_with_one(task):
+    make, config = TASKS[task]
+    for metric in ("gini", "f1", "log_loss"):
+        alone, based = (
+            run(make(300), **config, primary_metric=metric, **more).recommendations for more in ({}, {"baseline": "b"})
+        )
+        assert alone["lead_p_value"].item() == pytest.approx(based["lead_p_value"].item(), rel=1e-6)
+
+
+@pytest.mark.slow
+def test_intervals_cover_and_paired_tests_hold_their_level():
+    """Each group is one simulated test set, with about 200 positives."""
+    samples, rows = 1500, 2000
+    frame = binary(samples * rows, seed=7, prevalence=0.1, separations=(1.5, 1.5)).with_columns(
+        g=pl.int_range(samples * rows) // rows
+    )
+    report = run(frame, **TWO_MODELS, baseline="a", threshold=0.25, segments=["g"])
+    for metric in ("roc_auc", "average_precision", "average_precision_adjusted", "f1", "log_loss"):
+        truth, in_groups = record(report, metric, model="a")["value"], pl.col("segment") != "{}"
+        intervals = report.metrics.filter(in_groups, metric=metric, model="a")
+        coverage = ((intervals["low"] <= truth) & (truth <= intervals["high"])).sum() / samples
+        false_alarms = (report.comparisons.filter(in_groups, metric=metric)["p_value"] < 0.05).sum() / samples
+        print(f"{CATALOGUE[metric].title}: coverage {coverage:.1%}, false alarms {false_alarms:.1%}")
+        assert 0.92 <= coverage <= 0.975 and 0.02 <= false_alarms <= 0.08
