@@ -1,16 +1,16 @@
 """The metrics of sweeps, for every model, class and group, with their variances and those of paired differences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from evalreport import progress
 from evalreport.compute.corners import PLACES
-from evalreport.compute.influence import Influence, SquaredInfluence
-from evalreport.compute.layout import Key, Layout, Measured, Pair, PairKey, Scope
+from evalreport.compute.influence import Influence, OneAgainstOne, SquaredInfluence
+from evalreport.compute.layout import Key, Layout, Measured, Pair, PairKey
 from evalreport.compute.mappers import threaded
 from evalreport.compute.sums import Sums
 from evalreport.compute.sweeps import POOLED, Sweeps
@@ -34,6 +34,7 @@ class _OfOneSweep:
     measured: dict[str, Measured]  # arrays by group
     varying: list[str]  # the metrics in the influence table's columns
     influence: Influence | None
+    outranked: Influence | None
     positives: Floats
     outranked_bound: Floats | None
     visit: Any
@@ -64,7 +65,7 @@ class _Measure:
     layout: Layout
     sweeps: Sweeps
     metrics: Sequence[Metric]
-    by_row: bool
+    by_row: Container[int]  # the splits that need influence values row by row
     one_against_one: bool
     visit: Visit | None
 
@@ -72,7 +73,7 @@ class _Measure:
         model, target, split = job
         swept = self.sweeps.sweep(model, target, split)
         sweep, pooled, binned = swept.sweep, target == POOLED, swept.sweep.coarse is not None
-        locate = swept.locator() if self.by_row and not pooled else None
+        locate = swept.locator() if (split in self.by_row or self.one_against_one) and not pooled else None
         del swept  # it holds arrays as long as the dataset
         measured, columns = {}, {}
         for metric in self.metrics:
@@ -82,17 +83,20 @@ class _Measure:
             estimate, variance = metric.formula.estimate(sweep), None
             if estimate.influence and not pooled:
                 influence, variance = influence_and_variance(sweep, metric.formula, estimate.influence())
-                if locate:
+                if split in self.by_row:
                     columns[metric.name] = influence
             bound = estimate.error_bound() if binned and estimate.error_bound else None
             measured[metric.name] = Measured(estimate.value, variance, error_bound=bound)
-        varying, table = list(columns), list(columns.values())
+        outranked = None
         if locate and self.one_against_one:
-            table.append(curves.outranked_by(sweep)._replace(positive=np.zeros_like(sweep.tp)))
+            outranked = Influence(
+                _stacked([curves.outranked_by(sweep)._replace(positive=np.zeros_like(sweep.tp))]), locate
+            )
         return _OfOneSweep(
             measured,
-            varying,
-            Influence(_stacked(table), locate) if locate and table else None,
+            list(columns),
+            Influence(_stacked(list(columns.values())), locate) if locate and columns else None,
+            outranked,
             sweep.positives,
             curves.outranked_bound(sweep) if binned else None,
             self.visit(model, target, split, sweep) if self.visit and not pooled else None,
@@ -116,48 +120,62 @@ def measure_curves(
     metrics: Sequence[Metric],
     pairs: Sequence[Pair],
     visit: Visit | None = None,
+    macro_in_groups: bool = True,
 ) -> Curves:
-    """Each sweep is measured and dropped, so memory holds one split at a time. Without `visit`, only `pairs` matter."""
-    found, many = Curves(), layout.task.kind != "binary"
+    """Each sweep is measured and dropped, so memory holds one split at a time. Without `visit`, only `pairs` matter.
+
+    A macro average's interval takes a pass over the rows, which `macro_in_groups` can spare for all but split 0.
+    """
+    found, many, splits = Curves(), layout.task.kind != "binary", range(len(layout.sizes))
     pairs = [pair for pair in pairs if set(pair) <= set(models)]
-    of_pairs = [
-        metric for metric in WHOLE_TASK[layout.task.kind].values() if isinstance(metric.formula, OfPairs) and visit
-    ]
+    of_pairs = [own for own in WHOLE_TASK[layout.task.kind].values() if isinstance(own.formula, OfPairs) and visit]
+    by_row = splits if pairs or (many and macro_in_groups) else splits[:many]
     targets = [*([POOLED] if many and visit else []), *range(layout.targets)]
-    jobs = [(model, target, split) for split in range(len(layout.sizes)) for model in models for target in targets]
-    results = zip(
-        jobs, threaded(_Measure(layout, sweeps, metrics, many or bool(pairs), bool(of_pairs), visit), jobs), strict=True
+    jobs = [(model, target, split) for split in splits for model in models for target in targets]
+    measure = _Measure(layout, sweeps, metrics, by_row, bool(of_pairs), visit)
+    # The pooled sweep is as long as all the others together, and they need not wait for it.
+    results = zip(jobs, threaded(measure, jobs, ahead=len(targets) - 1), strict=True)
+    squared, paired_classes, varying = [], [], list[str]()
+    class_weights, bounds = (
+        np.zeros((layout.groups, layout.targets)),
+        {model: layout.empty(layout.targets) for model in models},
     )
-    requests, class_weights, varying = [], np.zeros((layout.groups, layout.targets)), []
-    bounds = {model: layout.empty(layout.targets) for model in models}
-    for split in range(len(layout.sizes)):
-        rows, influences = layout.rows_of(split), {}
-        if visit and models:
+    for split in splits if models else ():
+        rows, influences, outranked = layout.rows_of(split), {}, {}
+        if visit:
             progress.step("Sweeping thresholds", split + 1, len(layout.sizes))
         for (model, target, _), result in islice(results, len(models) * len(targets)):
             for name, part in result.measured.items():
                 _fill(found, layout, Key(model, name, "micro" if target == POOLED else "class"), rows, target, part)
             if target != POOLED:
-                found.visits[model, target, split], varying = result.visit, result.varying
-                class_weights[rows, target] = result.positives
+                found.visits[model, target, split], class_weights[rows, target] = result.visit, result.positives
                 bounds[model][rows, target] = np.nan if result.outranked_bound is None else result.outranked_bound
             if result.influence:
-                influences[model, target] = result.influence
+                influences[model, target], varying = result.influence, result.varying
+            if result.outranked:
+                outranked[model, target] = result.outranked
         if influences:
-            work = SquaredInfluence(layout, split, influences, pairs, class_weights[rows] if of_pairs else None)
-            requests.append(sweeps.over_rows(work, split))
-            del work, influences, result
-    if requests:
-        answers = [request() for request in requests]
-        sums = Sums({key: np.concatenate([answer[key] for answer in answers]) for key in answers[0]})
-        _row_variances(found, layout, sums, varying, models, pairs)
-        present = (class_weights > 0).sum(axis=1, keepdims=True)
-        for metric in of_pairs:
-            for model in models:
-                value = sums[model, "mean"][:, -1:] / (present * (present - 1))
-                bound = np.where(class_weights > 0, bounds[model], 0).sum(axis=1, keepdims=True) / present
-                found.measured[Key(model, metric.name, "task")] = Measured(value, error_bound=bound)
+            squared.append(sweeps.over_rows(SquaredInfluence(layout, split, influences, pairs), split))
+        if outranked:
+            paired_classes.append(sweeps.over_rows(OneAgainstOne(layout, split, outranked, class_weights[rows]), split))
+        del influences, outranked, result
+    _row_variances(found, layout, _joined(layout, squared), varying, models, pairs)
+    present = (class_weights > 0).sum(axis=1, keepdims=True)
+    for (model, areas), metric in product(_joined(layout, paired_classes).items(), of_pairs):
+        bound = np.where(class_weights > 0, bounds[model], 0).sum(axis=1, keepdims=True) / present
+        found.measured[Key(model, metric.name, "task")] = Measured(
+            areas[:, None] / (present * (present - 1)), error_bound=bound
+        )
     return found
+
+
+def _joined(layout: Layout, requests: Sequence[Callable[[], Sums]]) -> Sums:
+    """The first splits' sums as arrays over all groups, NaN in the others."""
+    answers, joined = [request() for request in requests], Sums()
+    for key in answers[0] if answers else ():
+        known = np.concatenate([answer[key] for answer in answers])
+        joined[key] = np.concatenate([known, np.full((layout.groups - len(known), *known.shape[1:]), np.nan)])
+    return joined
 
 
 def _fill(found: Curves, layout: Layout, key: Key, rows: slice, target: int, part: Measured) -> None:
@@ -176,7 +194,6 @@ def _fill(found: Curves, layout: Layout, key: Key, rows: slice, target: int, par
 def _row_variances(
     found: Curves, layout: Layout, sums: Sums, varying: Sequence[str], models: Sequence[int], pairs: Sequence[Pair]
 ) -> None:
-    macro: Scope = "macro"
     for column, name in enumerate(varying):
         # Whether a class is defined depends on the labels alone, so any model will do.
         per_class = found.measured[Key(models[0], name, "class")]
@@ -187,7 +204,7 @@ def _row_variances(
             variances = np.column_stack([sums[pair, target][:, column] for target in range(layout.targets)])
             found.paired[PairKey(pair, name, "class")] = np.where(testable, variances, np.nan)
             if (pair, None) in sums:
-                found.paired[PairKey(pair, name, macro)] = sums[pair, None][:, [column]] * scale
+                found.paired[PairKey(pair, name, "macro")] = sums[pair, None][:, [column]] * scale
         for model in models:
             if (model, None) in sums:
-                found.macro_variances[Key(model, name, macro)] = sums[model, None][:, [column]] * scale
+                found.macro_variances[Key(model, name, "macro")] = sums[model, None][:, [column]] * scale

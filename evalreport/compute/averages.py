@@ -12,6 +12,11 @@ from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK, is_averaged
 from evalreport.metrics.record import Rescaled
 from evalreport.metrics.sweep import Floats
 
+_NO_INTERVAL = {
+    "macro": "No interval: too few rows vary, or it is a group's and neither a baseline, a gate nor the ranking needs it.",
+    "weighted": "No interval: the macro average has one.",
+}
+
 
 def _mean(values: Floats, shares: Floats, defined: Floats) -> Floats:
     shares = np.where(np.isfinite(defined), shares, 0)
@@ -30,7 +35,7 @@ def add_averages(
             key = Key(model, name, average)
             if scope == "class" and is_averaged(PER_CLASS[name], kind) and key not in measured:
                 bound = None if found.error_bound is None else _mean(found.error_bound, shares, found.value)
-                note = "No interval: the macro average has one." if average == "weighted" else None
+                note = _NO_INTERVAL[average]
                 value = _mean(found.value, shares, found.value)
                 measured[key] = Measured(value, macro_variances.get(key), error_bound=bound, note=note)
 

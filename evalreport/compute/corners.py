@@ -145,7 +145,7 @@ class Ranking:
             rows = self.order if codes is None else take(self.order, self.scale.positions(keys))
             placed = np.empty_like(ranked)
             for start in range(0, len(rows), _BLOCK):
-                placed.put(rows[start : start + _BLOCK], ranked[start : start + _BLOCK], mode="clip")
+                placed[rows[start : start + _BLOCK].astype(np.intp)] = ranked[start : start + _BLOCK]
             return placed
 
         return Corners(found.sweep, places)

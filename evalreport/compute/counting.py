@@ -72,7 +72,7 @@ class Counting:
         # 0.29 × 100 falls short of 29, so the product's bin is checked against the true edge on both sides.
         count = self.calibration_bins
         edges = pl.lit(pl.Series(np.arange(count + 1) / count))
-        nearest = (probability * count + 0.5).cast(pl.UInt32)
+        nearest = (probability * count + 0.5).cast(pl.UInt32, wrap_numerical=True)
         return (nearest - (probability < edges.gather(nearest)).cast(pl.UInt32)).clip(upper_bound=count - 1)
 
     def _classes(self, rows: pl.LazyFrame, model: int) -> dict[object, object]:

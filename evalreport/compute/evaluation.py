@@ -60,7 +60,9 @@ class Evaluation:
 
         self._sweeps = self._open_sweeps()
         self._partitions = self._sweeps.slices() if isinstance(self._sweeps, ExactSweeps) else dataset.partitions
-        swept = measure_curves(layout, self._sweeps, self._scored, _OF_SWEEPS, pairs, self._draw)
+        swept = measure_curves(
+            layout, self._sweeps, self._scored, _OF_SWEEPS, pairs, self._draw, self._judges_by_curves()
+        )
         self._drawn: dict[tuple[int, int, int], _Drawn] = swept.visits
         self.choices: Choices = tuned or {key[:2]: drawn.choices for key, drawn in self._drawn.items() if drawn.choices}
         in_use = {key: own[0].threshold for key, own in self.choices.items() if uses_threshold(task, key[0])}
@@ -109,6 +111,11 @@ class Evaluation:
         table = conform("comparisons", self._records.comparisons(self._measured, paired, [pair]))
         found = table.filter(pl.col("class").is_null(), pl.col("average").eq_missing(average), metric=metric)
         return found.row(0, named=True) if found.height else None
+
+    def _judges_by_curves(self) -> bool:
+        """Whether an average of curve metrics may rank the models or be gated, and so needs intervals in groups."""
+        named = [self._config.primary_metric, *(gate.metric for gate in self._config.gates)]
+        return self._task.kind == "multilabel" or any(name and CATALOGUE[name].needs == "scores" for name in named)
 
     def _open_sweeps(self) -> Sweeps:
         if not self._dataset.streaming:

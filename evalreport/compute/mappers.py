@@ -31,14 +31,16 @@ def _quietly(work: Callable[[Item], Result], item: Item) -> Result:
         return work(item)
 
 
-def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
-    """In order, and never far ahead of the consumer, so that results do not pile up."""
+def threaded(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None, ahead: int = 0
+) -> Iterator[Result]:
+    """In order, and never far ahead of the consumer, so that results do not pile up. `ahead` allows that many more."""
     threads = threads or cores()
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(_quietly, work, item))
-            if len(running) > threads:
+            if len(running) > threads + ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
