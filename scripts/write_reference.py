@@ -1,0 +1,89 @@
+"""Writes docs/config.md and docs/metrics.md from the config's schema and the metric catalogue."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from evalreport.config.appearance import Appearance
+from evalreport.config.decisions import Costs, Gate
+from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, Output
+from evalreport.config.sources import SegmentColumn, Source
+from evalreport.metrics import PER_CLASS, WHOLE_TASK, Metric
+
+DOCS = Path(__file__).parent.parent / "docs"
+GENERATED = "<!-- Written by scripts/write_reference.py. -->"
+CONFIG_INTRODUCTION = """\
+Paths are relative to the config file. `${NAME}` and `${NAME:-default}` read the environment, and `$${` is a literal
+`${`. Names stay as typed, so `NO`, `010` and `1.10` need no quotes; text with braces does. A list of one needs no
+brackets. [Input](input.md) shows the usual shapes, and [Choosing a metric](choosing-a-metric.md) the threshold rules."""
+SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
+    "Top level": ("", Config),
+    "A model": ("Under `models`, or at the top level as the default for every model.", ModelKeys),
+    "A dataset": ("Under `datasets`, or a model's `path`. A path alone will do.", Source),
+    "A segment column": ("Under `segments`. A name alone will do, and a list of columns is their crossing.", SegmentColumn),
+    "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
+    "`costs`": ("", Costs),
+    "`compute`": ("", Compute),
+    "`output`": ("", Output),
+    "`report`": ("", Appearance),
+    "`mlflow`": ("", Mlflow),
+}
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for argument in get_args(annotation) for choice in choices(argument)]
+
+
+def key_row(name: str, field: FieldInfo) -> list[str]:
+    default, allowed = "required" if field.is_required() else "", choices(field.annotation)
+    if isinstance(field.default, str | int | float) or (isinstance(field.default, tuple) and field.default):
+        default = "all" if field.default == tuple(allowed) else f"`{json.dumps(field.default)}`".replace('"', "")
+    values = f" Values: {', '.join(f'`{choice}`' for choice in allowed)}." if len(allowed) > 1 else ""
+    return [f"`{field.alias or name}`", default, f"{field.description}{values}"]
+
+
+def config_page() -> str:
+    parts = [GENERATED, "# Config", CONFIG_INTRODUCTION]
+    for title, (introduction, section) in SECTIONS.items():
+        inherited = ModelKeys.model_fields if section is Config else {}
+        rows = [key_row(name, field) for name, field in section.model_fields.items() if name not in inherited]
+        parts += [f"## {title}", introduction, table(["Key", "Default", "Meaning"], rows)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def metric_row(metric: Metric) -> list[str]:
+    undefined = f" Undefined when {metric.undefined}." if metric.undefined else ""
+    return [f"`{metric.name}`", metric.direction or "", metric.definition, metric.meaning + undefined]
+
+
+def metrics_page() -> str:
+    groups = {
+        "At a threshold": [metric for metric in PER_CLASS.values() if metric.at_threshold],
+        "Across thresholds": [metric for metric in PER_CLASS.values() if not metric.at_threshold],
+        **{f"Only in a {task} task": [own for own in metrics.values() if own.name not in PER_CLASS] for task, metrics in WHOLE_TASK.items() if metrics},
+    }
+    introduction = (
+        "TP are the catches, FP the false alarms, FN the misses and TN the negatives left alone. Rₖ and Pₖ are recall and\n"
+        "precision at the kth highest distinct score. [Methods](methods.md) covers intervals and averages over classes."
+    )
+    parts = [GENERATED, "# Metrics", introduction]
+    for title, metrics in groups.items():
+        parts += [f"## {title}", table(["Metric", "Better", "Definition", "Meaning"], list(map(metric_row, metrics)))]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"config.md": config_page, "metrics.md": metrics_page}
+
+if __name__ == "__main__":
+    for name, page in PAGES.items():
+        (DOCS / name).write_text(page(), encoding="utf-8")
