@@ -65,8 +65,10 @@ def ours(
     timing = timed(
         "-m", "evalreport", "run", DATA / "config.yaml", "--out", DATA / "out", "--format", formats, "--quiet"
     )
-    ratios = [f"{other.seconds / timing.seconds:.1f}× as fast as {name}" if other.seconds > timing.seconds
-              else f"{timing.seconds / other.seconds:.1f}× the time of {name}" for name, other in (against or {}).items()]  # fmt: skip
+    ratios = []
+    for name, other in (against or {}).items():
+        ratio = other.seconds / timing.seconds
+        ratios.append(f"{ratio:.1f}× as fast as {name}" if ratio > 1 else f"{1 / ratio:.1f}× the time of {name}")
     show(f"evalreport, {label}", timing, "; ".join(ratios))
     return timing
 

@@ -51,7 +51,8 @@ def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None
         raise type(error)(config.scrub(str(error))) from None
     past = history.read(config.locate(config.history), results.run.run_id) if config.history else history.History()
     gated = [gate.metric for gate in config.gates if gate.no_worse_than == "previous"]
-    previous = past.last_good and Previous(past.last_good, history.difference(past.last_good.run, results.run, gated))
+    good = past.last_good
+    previous = Previous(good, history.difference(good.run, results.run, gated)) if good else None
     results = judge.conclude(results.adding(warnings=list(map(asdict, past.notices))), advice, config, previous)
     results = results.adding(trends=list(history.trends(past, results)))
     return Report(results.run, results.tables)

@@ -26,4 +26,7 @@ class Report(Results):
 
         # A frame keeps the report's styles and script apart from the notebook's.
         page = escape(render_page(self, "html"))
-        return f'<iframe title="Report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'
+        return (
+            '<iframe title="Report" sandbox="allow-scripts" '
+            f'style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'
+        )

@@ -22,7 +22,7 @@ def two_sided_z(confidence_level: float) -> float:
 
 def tail(z: ArrayLike) -> NDArray[np.float64]:
     """The chance that a standard normal exceeds `z`."""
-    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(np.asarray(z) / math.sqrt(2)), float) / 2
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(np.asarray(z) / math.sqrt(2)) / 2, np.float64)
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
@@ -32,7 +32,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     remaining = np.isfinite(p).sum(axis=0) - np.arange(len(p)).reshape(-1, *[1] * (p.ndim - 1))
     adjusted = np.empty_like(p)
     np.put_along_axis(adjusted, order, np.maximum.accumulate(np.take_along_axis(p, order, 0) * remaining), 0)
-    return np.minimum(adjusted, 1)
+    return np.asarray(np.minimum(adjusted, 1), np.float64)
 
 
 def unpaired_error(higher: Mapping[str, Any], lower: Mapping[str, Any], z: float) -> float | None:

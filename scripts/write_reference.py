@@ -18,12 +18,16 @@ GENERATED = "<!-- Written by scripts/write_reference.py. -->"
 CONFIG_INTRODUCTION = """\
 Paths are relative to the config file. `${NAME}` and `${NAME:-default}` read the environment, and `$${` is a literal
 `${`. Names stay as typed, so `NO`, `010` and `1.10` need no quotes; text with braces does. A list of one needs no
-brackets. [Input](input.md) shows the usual shapes, and [Choosing a metric](choosing-a-metric.md) the threshold rules."""
+brackets. [Input](input.md) shows the usual shapes, and
+[Choosing a metric](choosing-a-metric.md) the threshold rules."""
 SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
     "Top level": ("", Config),
     "A model": ("Under `models`, or at the top level as the default for every model.", ModelKeys),
     "A dataset": ("Under `datasets`, or a model's `path`. A path alone will do.", Source),
-    "A segment column": ("Under `segments`. A name alone will do, and a list of columns is their crossing.", SegmentColumn),
+    "A segment column": (
+        "Under `segments`. A name alone will do, and a list of columns is their crossing.",
+        SegmentColumn,
+    ),
     "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
     "`costs`": ("", Costs),
     "`compute`": ("", Compute),
@@ -70,10 +74,15 @@ def metrics_page() -> str:
     groups = {
         "At a threshold": [metric for metric in PER_CLASS.values() if metric.at_threshold],
         "Across thresholds": [metric for metric in PER_CLASS.values() if not metric.at_threshold],
-        **{f"Only in a {task} task": [own for own in metrics.values() if own.name not in PER_CLASS] for task, metrics in WHOLE_TASK.items() if metrics},
+        **{
+            f"Only in a {task} task": [own for own in metrics.values() if own.name not in PER_CLASS]
+            for task, metrics in WHOLE_TASK.items()
+            if metrics
+        },
     }
     introduction = (
-        "TP are the catches, FP the false alarms, FN the misses and TN the negatives left alone. Rₖ and Pₖ are recall and\n"
+        "TP are the catches, FP the false alarms, FN the misses and TN "
+        "the negatives left alone. Rₖ and Pₖ are recall and\n"
         "precision at the kth highest distinct score. [Methods](methods.md) covers intervals and averages over classes."
     )
     parts = [GENERATED, "# Metrics", introduction]

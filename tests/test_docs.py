@@ -13,7 +13,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language, marked_by):
-    found = [(page, block) for page in PAGES for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+    found = [
+        (page, block)
+        for page in PAGES
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
     chosen = [pytest.param(block, id=page.stem) for page, block in found if marked_by in block]
     assert chosen
     return chosen
@@ -22,7 +26,9 @@ def blocks(language, marked_by):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame = binary(200).select(customer=pl.int_range(200), churned="y", p_churn="a", p_old="b", region="g", plan="h", spend=pl.col("w") * 300)
+    frame = binary(200).select(
+        customer=pl.int_range(200), churned="y", p_churn="a", p_old="b", region="g", plan="h", spend=pl.col("w") * 300
+    )
     frame = frame.with_columns(flagged=pl.col("p_old") > 0.5, risk=pl.col("p_old") * 900, scored_on=date(2026, 3, 1))
     for name in ("predictions.csv", "validation.csv", "vendor_test.csv"):
         frame.write_csv(name)

@@ -13,7 +13,9 @@ from evalreport.metrics.record import Rescaled
 from evalreport.metrics.sweep import Floats
 
 _NO_INTERVAL = {
-    "macro": "No interval: too few rows vary, or it is a group's and neither a baseline, a gate nor the ranking needs it.",
+    "macro": (
+        "No interval: too few rows vary, or it is a group's and neither a baseline, a gate nor the ranking needs it."
+    ),
     "weighted": "No interval: the macro average has one.",
 }
 

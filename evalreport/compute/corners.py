@@ -31,7 +31,7 @@ def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Floats, Flag
     packed &= ~low
     packed |= _numbered(truth)
     packed.sort()
-    order = packed.astype(np.int32 if bits < 32 else np.int64)
+    order: np.ndarray = packed.astype(np.int32 if bits < 32 else np.int64)
     order &= 2**bits - 1
     truth = _is_odd(order)
     order >>= 1
@@ -53,7 +53,7 @@ def _key_bits(rows: int) -> int:
 
 def _numbered(truth: Flags) -> Indices:
     """2 × position + truth."""
-    keys = np.arange(0, 2 * len(truth), 2, dtype=np.uint32 if _key_bits(len(truth)) <= 32 else np.uint64)
+    keys: np.ndarray = np.arange(0, 2 * len(truth), 2, dtype=np.uint32 if _key_bits(len(truth)) <= 32 else np.uint64)
     keys |= truth
     return keys
 
@@ -166,7 +166,7 @@ def find_corners(keys: Indices, scale: Scale, weight: Floats | None, square: Flo
 
     def places() -> Indices:
         corner = PLACES * np.arange(len(starts), dtype=np.int32 if len(starts) < 2**29 else np.int64)
-        placed = np.repeat(
+        placed: np.ndarray = np.repeat(
             np.column_stack([corner + 2, corner + 1]).ravel(), np.column_stack([gaps, stops - starts]).ravel()
         )
         placed -= truth

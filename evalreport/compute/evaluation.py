@@ -13,7 +13,7 @@ from evalreport.compute.across_thresholds import measure_curves
 from evalreport.compute.at_threshold import Slopes, measure_counts, measure_sums
 from evalreport.compute.binned import BinnedSweeps
 from evalreport.compute.counting import Counting
-from evalreport.compute.layout import Key, Layout, Measured, Pair, PairKey
+from evalreport.compute.layout import Key, Layout, Pair, PairKey
 from evalreport.compute.operating_points import Choices, threshold_notices, threshold_records, uses_threshold
 from evalreport.compute.outcomes import Outcomes
 from evalreport.compute.pairing import Pairing, paired_variances
@@ -172,7 +172,7 @@ class Evaluation:
     def _pair_rows(
         self, layout: Layout, pairs: Sequence[Pair], pooled: bool = False, **parts: bool
     ) -> dict[PairKey, Floats]:
-        """The variances of the pairs' differences. With `pooled`, also fills in those of each model's pooled metrics."""
+        """The variances of the pairs' differences. With `pooled`, also fills in those of pooled metrics."""
         alone = [(model,) for model in self._slopes] if pooled else []
         if not (alone or pairs):
             return {}
@@ -190,7 +190,7 @@ class Evaluation:
         }
 
     def _sweep_table(self) -> pl.DataFrame:
-        parts = []
+        parts: list[dict[str, Any]] = []
         for (model, target, split), drawn in self._drawn.items():
             parts.append(
                 drawn.points
@@ -258,7 +258,10 @@ class Evaluation:
             for key, table in own.items():
                 tables[key].append(table.with_columns(model=pl.lit(model.name)))
             if clipped := self._sums.get((position, "clipped")):
-                message = f"In {clipped:,} rows of {name}, {model.name} gives what happened a probability of 0. Log loss clips it at 2.22e-16."
+                message = (
+                    f"In {clipped:,} rows of {name}, {model.name} gives what happened "
+                    "a probability of 0. Log loss clips it at 2.22e-16."
+                )
                 self.notices.append(Notice("clipped_probabilities", message, name, model.name))
         counts = {model: self._sums[model, "cells"][0, :, :, 0] for model in range(len(task.models))}
         rules = threshold_records(task, self.choices, counts, tallied, self._config)

@@ -1,7 +1,8 @@
 """What needs each row's place in several sweeps at once: paired differences, macro averages and pairs of classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -42,7 +43,7 @@ class SquaredInfluence:
         sums = Sums()
         for first in range(0, frame.height, BLOCK_ROWS):
             block = slice(first, first + BLOCK_ROWS)
-            by_row = (None if values is None else values[block] for values in (codes, squares))
+            by_row: Iterator[Any] = (None if values is None else values[block] for values in (codes, squares))
             sums.add(self._block({column: placed[block] for column, placed in places.items()}, *by_row))
         return sums
 

@@ -26,12 +26,12 @@ def threshold_records(
     task: Task, choices: Choices, counts: Mapping[int, Floats], tallies: Mapping[int, Tally], config: Config
 ) -> list[dict[str, Any]]:
     """`counts` are each model's classes × cells on the whole dataset."""
-    records = []
+    records: list[dict[str, Any]] = []
     for (model, target), own in choices.items():
         place = {"model": task.models[model].name, "class": task.targets[target]}
         for position, choice in enumerate(own):
             chosen = position == 0 and uses_threshold(task, model)
-            record = place | asdict(choice) | {"chosen": chosen}
+            record: dict[str, Any] = place | asdict(choice) | {"chosen": chosen}
             if choice.threshold is not None:
                 record |= (
                     slopes.by_cell(counts[model][target]) if chosen else tallies[model].counts_at(choice.threshold)

@@ -69,7 +69,7 @@ class Pairing:
         if self.layout.task.kind == "multiclass":
             digits = words // classes ** np.arange(models + 1) % classes  # the label, then each prediction
             pattern, target = np.divmod(np.unique(np.arange(len(words))[:, None] * classes + digits), classes)
-            held = digits[pattern].T == target
+            held = target == digits[pattern].T
         else:
             bits = np.unpackbits(words.astype("<u4", "C").view(np.uint8), axis=1, bitorder="little")
             bits = bits.reshape(len(words), -1, 32)[..., :WORD_BITS].reshape(len(words), -1)

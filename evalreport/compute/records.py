@@ -59,11 +59,11 @@ class Records:
 
     @cached_property
     def groups(self) -> pl.DataFrame:
-        named = [(wording.WHOLE_DATASET, None, None, False)] + [
-            (wording.segment_key(dict(zip(own.columns, group, strict=True))), wording.column_name(own.columns), wording.group_name(group), own.ordered)
-            for own in self.segmentations
-            for group in own.groups
-        ]  # fmt: skip
+        named: list[tuple[str, str | None, str | None, bool]] = [(wording.WHOLE_DATASET, None, None, False)]
+        for own in self.segmentations:
+            for group in own.groups:
+                segment = wording.segment_key(dict(zip(own.columns, group, strict=True)))
+                named.append((segment, wording.column_name(own.columns), wording.group_name(group), own.ordered))
         schema = {"segment": pl.String, "column": pl.String, "group": pl.String, "ordered": pl.Boolean}
         binary, weights = self.layout.task.kind == "binary", self.cells[:, 0, :, 0]
         present = np.where(self.class_rows[..., 1] > 0, self.class_rows[..., 1], self.rows[:, None])

@@ -50,7 +50,7 @@ def slopes(
         values = evaluate(formulas, moved, config)
         # Taking one value off first makes the slope of a constant exactly zero.
         found.append(np.einsum("...sf,s->...f", values - values[..., :1, :], weights) / (_STEP * step[..., None]))
-    return np.nan_to_num(np.stack(found, axis=-2), nan=0, posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(np.stack(found, axis=-2), nan=0, posinf=0, neginf=0))
 
 
 def by_cell(counts: Floats) -> dict[str, Floats]:

@@ -59,12 +59,14 @@ def _by_correctness(layout: Layout, correct: Floats, surplus: Floats, weight: Fl
         return np.bincount(codes, values).astype(float)
 
     square = layout.squares(weight)
+    assert square is not None
     size, merit = summed(weight), summed(weight * surplus) / summed(weight)
     variance = summed(square * (surplus - merit[codes]) ** 2) / size**2
     # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
     variance = np.maximum(variance, np.average(surplus**2, weights=weight) * summed(square) / size**2)
     testable = size**2 / summed(square) >= FEWEST_ROWS_OF_A_CLASS
-    return _Quality(*(part[size > 0] for part in (summed(weight * correct) / size, merit, variance, size, testable)))
+    held = size > 0
+    return _Quality((summed(weight * correct) / size)[held], merit[held], variance[held], size[held], testable[held])
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,8 @@ def _override(values: dict[str, Any], override: str, document: Document) -> None
     key, equals, text = override.partition("=")
     if not equals or not key:
         raise InputError("--set needs KEY=VALUE, such as --set threshold=0.4.")
-    parts, holder = key.strip().split("."), values
+    parts = key.strip().split(".")
+    holder: Any = values
     location: Location = ()
     while True:
         step: Any
@@ -125,6 +126,7 @@ def _validate(values: dict[str, Any]) -> tuple[Config | None, list[tuple[Locatio
 def _written_location(values: Any, detail: ErrorDetails) -> Location:
     """Without the steps that shorthands and unions add."""
     location: list[str | int] = []
+    step: Any
     for step in detail["loc"]:
         if (isinstance(values, dict) and step in values) or (isinstance(values, list) and step in range(len(values))):
             location.append(step)

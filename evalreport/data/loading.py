@@ -1,8 +1,9 @@
 """Reads and checks every dataset of a run. A first pass settles classes and groups; later passes only encode."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,10 @@ MOST_DISCOVER_COLUMNS = 20
 class _Read:
     """A dataset after the first pass: its readers if it streams, else its cleaned rows."""
 
-    survey: Survey = field(default_factory=Survey)
-    readers: list[Reader] = field(default_factory=list)
+    survey: Survey = dataclasses.field(default_factory=Survey)
+    readers: list[Reader] = dataclasses.field(default_factory=list)
     frame: pl.DataFrame | None = None
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notice] = dataclasses.field(default_factory=list)
 
 
 def check(config: Config, scratch: Path) -> list[Table]:

@@ -79,7 +79,8 @@ def _find_label(columns: dict[str, Profile], data: str) -> Profile:
     ]
     if not able:
         raise InputError(
-            f"No column of {data} looks like the true class. Name it with --label. Its columns are: {', '.join(columns)}"
+            f"No column of {data} looks like the true class. Name it with "
+            f"--label. Its columns are: {', '.join(columns)}"
         )
     return max(able, key=likelihood)
 
@@ -263,7 +264,8 @@ def suggest_config(data: str, folder: Path, label_name: str | None = None) -> tu
             positive = _positive(draft, label)
     if not (models := _models(draft, classes, positive, multilabel)):
         raise InputError(
-            f"No column of {data} looks like a score or a prediction of {draft.guesses[0].split(',')[0]}. Its columns are: {', '.join(columns)}"
+            f"No column of {data} looks like a score or a prediction of "
+            f"{draft.guesses[0].split(',')[0]}. Its columns are: {', '.join(columns)}"
         )
     _put_models(draft, models)
     if gappy := [

@@ -74,7 +74,10 @@ def _skill(context: Context) -> Iterator[Finding]:
                 "no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model
             )
         elif skilled and record["value"] >= NEAR_PERFECT and not reading.whole["rough"]:
-            message = f"{model} is suspiciously close to perfect: {evidence}. Check that the answer has not leaked into its inputs."
+            message = (
+                f"{model} is suspiciously close to perfect: {evidence}. Check "
+                "that the answer has not leaked into its inputs."
+            )
             yield Finding("suspiciously_perfect", "warning", message, model)
 
 
@@ -148,7 +151,10 @@ def _weak_spots(context: Context) -> Iterator[Finding]:
     for model in reading.models:
         for spot in reading.records("weak_spots", model=model)[:2]:
             measure, place = Measure(spot["metric"]), describe_segment(spot["segment"])
-            evidence = f"its {measure.title} is {measure.format(spot['value'])}, against {measure.format(spot['rest'])} elsewhere"
+            evidence = (
+                f"its {measure.title} is {measure.format(spot['value'])}, "
+                f"against {measure.format(spot['rest'])} elsewhere"
+            )
             message = f"{model} has a weak spot in {place} ({count(spot['rows'])} {reading.rows_name}): {evidence}."
             caveat = f"it has a weak spot in {place}" if spot["rest"] - spot["value"] >= LARGE_DROP else None
             yield Finding("weak_spot", "warning", message, model, caveat, f"There {evidence}.", spot["segment"])
@@ -176,7 +182,10 @@ def _drops(context: Context) -> Iterator[Finding]:
                 was, now = earlier.prevalence, reading.prevalence
                 if abs(was - now) > 0.2 * max(was, now):
                     code = "dataset_drop"
-                    cause = f"The share of {reading.cases()} went from {percent(was)} to {percent(now)}, which moves this metric too."
+                    cause = (
+                        f"The share of {reading.cases()} went from {percent(was)} "
+                        f"to {percent(now)}, which moves this metric too."
+                    )
             yield Finding(code, "warning", f"{message} {cause}", model)
 
 

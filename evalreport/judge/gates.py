@@ -154,7 +154,10 @@ class _Gating:
 
     def _against_previous(self, check: _Check, record: Record, reference: Record | None) -> None:
         if self.previous and self.previous.difference:
-            check.reason = f"cannot be compared with run {self.previous.results.run.run_id}: {self.previous.difference}. Start a new history folder."
+            check.reason = (
+                f"cannot be compared with run {self.previous.results.run.run_id}: "
+                f"{self.previous.difference}. Start a new history folder."
+            )
         elif not (self.previous and reference and reference["value"] is not None):
             check.status = "pass"
             check.reason = f"is {self.measure.format(check.value)}, and there is no earlier value to compare it with."
@@ -215,7 +218,10 @@ class _Gating:
                     if check.value <= limit
                     else "not clearly over"
                 )
-                check.reason = f"ranges by {column} from {ends}. The gap of {amount(check.value)} is {relation} the limit of {amount(limit)}."
+                check.reason = (
+                    f"ranges by {column} from {ends}. The gap of {amount(check.value)} "
+                    f"is {relation} the limit of {amount(limit)}."
+                )
             yield check
 
 

@@ -28,7 +28,7 @@ def _shares(reading: Reading) -> dict[str, float]:
 
 def _unscored(reading: Reading) -> str:
     names = [model.name for model in reading.task.models if not model.has_scores]
-    return names and f"{listed(names)} {'gives' if len(names) == 1 else 'give'} no scores" or ""
+    return (names and f"{listed(names)} {'gives' if len(names) == 1 else 'give'} no scores") or ""
 
 
 def _for_many_classes(reading: Reading) -> Advice:
@@ -37,9 +37,15 @@ def _for_many_classes(reading: Reading) -> Advice:
     rarity = rarest and f"The rarest class, {rarest}, has {percent(shares[rarest])} of the {reading.rows_name}"
     if reading.task.kind == "multilabel":
         if unscored:
-            why = "Each label is judged on how many of its cases are found and how few false alarms that takes, and all count equally."
+            why = (
+                "Each label is judged on how many of its cases are found and how "
+                "few false alarms that takes, and all count equally."
+            )
             return Advice("f1", why, f"{unscored}, so the models are compared on their decisions.")
-        why = "Each label is judged on how cleanly its cases come at the top of the list, and rare labels count as much as common ones."
+        why = (
+            "Each label is judged on how cleanly its cases come at the top of "
+            "the list, and rare labels count as much as common ones."
+        )
         return Advice("average_precision", why, rarity and f"{rarity}.")
     even = 1 / len(shares)
     if rarest and shares[rarest] < even / 2:
@@ -55,7 +61,10 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
     made_up = f"{percent(share)} of the {reading.rows_name} are {cases}"
     if config.costs:
         false_alarm, miss = count(config.costs.false_positive), count(config.costs.false_negative)
-        why = f"A false alarm costs {false_alarm} and a miss costs {miss}, so the best model is the one whose mistakes cost least."
+        why = (
+            f"A false alarm costs {false_alarm} and a miss costs {miss}, so "
+            "the best model is the one whose mistakes cost least."
+        )
         return Advice("cost", why, f"{made_up}.")
     if config.goal == "decisions" or unscored:
         evidence = (
@@ -74,9 +83,15 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
         why = f"The {reading.cases(False)} are the minority, so both classes are given equal weight."
         return Advice("balanced_accuracy", why, evidence)
     if not rare:
-        why = f"The {cases} are not rare, so what counts is how often one of them is ranked above one of the {reading.cases(False)}."
+        why = (
+            f"The {cases} are not rare, so what counts is how often one of them "
+            f"is ranked above one of the {reading.cases(False)}."
+        )
         return Advice("roc_auc", why, f"{made_up}, and from 40% up the classes count as balanced.")
-    why = f"The {cases} are {'rare' if share < 0.15 else 'the minority'} here, so what counts is how cleanly a model puts them at the top of its list."
+    why = (
+        f"The {cases} are {'rare' if share < 0.15 else 'the minority'} here, so what "
+        "counts is how cleanly a model puts them at the top of its list."
+    )
     tied = max(reading.records("ties"), key=lambda record: record["share"] or 0)
     if (tied["share"] or 0) > HEAVY_TIES + 1e-12:
         return Advice(
@@ -92,7 +107,10 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
 
 def _by_rule(reading: Reading, config: Config) -> Advice:
     if config.goal == "probabilities" and reading.task.kind != "multilabel":
-        why = "The probabilities themselves will be used, so a model is judged on how much probability it gave to what happened."
+        why = (
+            "The probabilities themselves will be used, so a model is judged "
+            "on how much probability it gave to what happened."
+        )
         return Advice(
             "log_loss", why, "The goal is probabilities. Log loss is lowest only when they are both sharp and honest."
         )
@@ -133,7 +151,8 @@ def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         area, precision = (decimal(reading.value(model, Measure(name))) for name in ("roc_auc", "average_precision"))
         yield (
             "roc_auc",
-            f"With {count((1 - share) / share)} {reading.cases(False)} to each of the {cases}, many false alarms hardly move it: "
+            f"With {count((1 - share) / share)} {reading.cases(False)} to each "
+            f"of the {cases}, many false alarms hardly move it: "
             f"{model} has a ROC AUC of {area} and an average precision of {precision}.",
         )
     if any((record["share"] or 0) > HEAVY_TIES + 1e-12 for record in reading.records("ties")) and share < BALANCED[0]:
@@ -150,7 +169,8 @@ def _misleading_for_many_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         commonest = max(shares, key=shares.__getitem__)
         yield (
             "accuracy",
-            f"Always answering {commonest} is {percent(shares[commonest])} accurate, and the rare classes hardly count.",
+            f"Always answering {commonest} is {percent(shares[commonest])} "
+            "accurate, and the rare classes hardly count.",
         )
 
 

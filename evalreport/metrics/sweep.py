@@ -57,20 +57,13 @@ class Sweep:
         return np.add.reduceat(values, self.first)
 
     def variance(self, influence: Places) -> Floats:
-        if len(self.first) > _FEW_GROUPS:
-            return self.total(
-                sum(values * values * squares for values, squares in zip(influence, self.squares, strict=True))
-            )
-        # A sum of products in one pass, with no arrays in between.
-        groups = [slice(*ends) for ends in pairwise(self.bounds.tolist())]
-        parts = zip(influence, self.squares, strict=True)
-        return np.sum(
-            [
-                [np.einsum("i,i,i", own[group], own[group], squares[group]) for group in groups]
-                for own, squares in parts
-            ],
-            axis=0,
-        )
+        variance, groups = np.zeros(len(self.first)), [slice(*ends) for ends in pairwise(self.bounds.tolist())]
+        for values, squares in zip(influence, self.squares, strict=True):
+            if len(groups) > _FEW_GROUPS:
+                variance += self.total(values * values * squares)
+            else:  # in one pass, with no arrays in between
+                variance += [np.einsum("i,i,i", values[group], values[group], squares[group]) for group in groups]
+        return variance
 
     def highest(self, values: Floats) -> Floats:
         return np.maximum.reduceat(values, self.first)

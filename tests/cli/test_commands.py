@@ -34,7 +34,11 @@ def test_bad_input_exits_2_and_leaves_earlier_outputs_alone(tmp_path):
     config = project(tmp_path)
     command("run", config, "--format", "json")
     before = (tmp_path / "report/report.json").read_bytes()
-    for extra, says in ((["--set", "label=z"], "no column 'z'"), (["--format", "pfd"], "format 'pfd'"), (["--set", "datasets.test=dta.csv"], "'data.csv'")):
+    for extra, says in (
+        (["--set", "label=z"], "no column 'z'"),
+        (["--format", "pfd"], "format 'pfd'"),
+        (["--set", "datasets.test=dta.csv"], "'data.csv'"),
+    ):
         result = command("run", config, *extra)
         assert result.exit_code == 2 and says in result.stderr and "Traceback" not in result.stderr
     assert (tmp_path / "report/report.json").read_bytes() == before
@@ -58,7 +62,9 @@ def test_render_rebuilds_the_same_files_from_the_saved_report_alone(tmp_path):
     command("run", project(tmp_path, segments=["g"], baseline="a", gates=FAILING), *formats)
     (tmp_path / "data.csv").unlink()
     assert command("render", tmp_path / "report/report.json", "--out", tmp_path / "again", *formats).exit_code == 0
-    first, second = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("report", "again"))
+    first, second = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("report", "again")
+    )
     assert first == second
 
 
@@ -71,7 +77,9 @@ def test_a_report_of_format_version_1_opens_whole(tmp_path):
             assert all(old.items() <= new.items() for old, new in zip(records, again[name], strict=True))
 
 
-@pytest.mark.parametrize(("text", "says"), [('{"format_version": 2}', "Upgrade evalreport"), ("[1]", "not a whole"), ("{", "not a whole")])
+@pytest.mark.parametrize(
+    ("text", "says"), [('{"format_version": 2}', "Upgrade evalreport"), ("[1]", "not a whole"), ("{", "not a whole")]
+)
 def test_render_refuses_what_it_cannot_read(text, says, tmp_path):
     (tmp_path / "report.json").write_text(text)
     result = command("render", tmp_path / "report.json")
@@ -90,7 +98,9 @@ def test_the_small_commands():
 
 
 def test_help_imports_neither_polars_nor_weasyprint():
-    result = subprocess.run([sys.executable, "-X", "importtime", "-m", "evalreport", "--help"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "evalreport", "--help"], capture_output=True, text=True
+    )
     assert "render" in result.stdout and "typer" in result.stderr
     assert "polars" not in result.stderr and "weasyprint" not in result.stderr
 
@@ -101,7 +111,11 @@ def test_help_imports_neither_polars_nor_weasyprint():
         ("distributed", {"compute": {"dask": "local"}}, "dask"),
         ("obstore.store", {"datasets": {"test": "s3://bucket/p.csv"}}, "s3"),
         ("deltalake", {"datasets": {"test": {"path": "table", "format": "delta"}}}, "delta"),
-        ("adbc_driver_postgresql", {"datasets": {"test": {"uri": "postgresql://127.0.0.1/x", "query": "select 1"}}}, "sql"),
+        (
+            "adbc_driver_postgresql",
+            {"datasets": {"test": {"uri": "postgresql://127.0.0.1/x", "query": "select 1"}}},
+            "sql",
+        ),
         ("mlflow", {"mlflow": {}}, "mlflow"),
     ],
 )

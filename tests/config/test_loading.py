@@ -38,12 +38,19 @@ def test_paths_start_from_the_config_and_may_use_backslashes(load, tmp_path):
 def test_variables_fill_values_and_cannot_change_the_structure(load, monkeypatch):
     monkeypatch.setenv("FILE", "a.csv}\nlabel: other")
     config = load("datasets: {test: ${FILE}}\nlabel: y\nscore: s # ${UNSET}\nmin_rows: ${ROWS:-7}\ntitle: $${FILE}")
-    assert (config.datasets["test"].path, config.label, config.min_rows, config.title) == (("a.csv}\nlabel: other",), "y", 7, "${FILE}")
+    assert (config.datasets["test"].path, config.label, config.min_rows, config.title) == (
+        ("a.csv}\nlabel: other",),
+        "y",
+        7,
+        "${FILE}",
+    )
 
 
 def test_overrides(load):
     text = SMALLEST + "models: {v1.2: {threshold: 0.1}}\ngates: [{metric: recall, min: 0.5}]"
-    config = load(text, "models.v1.2.threshold={min_recall: 0.8}", "gates.0.min=0.7", "datasets.test.separator=;", "title=a: b")
+    config = load(
+        text, "models.v1.2.threshold={min_recall: 0.8}", "gates.0.min=0.7", "datasets.test.separator=;", "title=a: b"
+    )
     assert (config.threshold_of("v1.2", None).rule, config.gates[0].min, config.title) == ("min_recall", 0.7, "a: b")
     assert (config.datasets["test"].path, config.datasets["test"].separator) == (("p.csv",), ";")
     with pytest.raises(InputError, match="--set: min_rows: found 'many'"):
@@ -53,7 +60,13 @@ def test_overrides(load):
 def test_all_problems_come_at_once_with_their_lines(load):
     with pytest.raises(InputError) as caught:
         load(SMALLEST + "treshold: 1\nmin_rows: x\nbaseline: t\ntitle: ${NOT_SET_ANYWHERE}\nlabel: z")
-    for expected in ("line 4: treshold.*'threshold'", "line 5: min_rows", "line 6: baseline", "line 7.*NOT_SET_ANYWHERE", "line 8.*twice"):
+    for expected in (
+        "line 4: treshold.*'threshold'",
+        "line 5: min_rows",
+        "line 6: baseline",
+        "line 7.*NOT_SET_ANYWHERE",
+        "line 8.*twice",
+    ):
         assert re.search(expected, str(caught.value))
 
 
@@ -105,7 +118,9 @@ def test_the_schema_accepts_the_examples_and_refuses_a_typo(path):
         jsonschema.validate(config | {"treshold": 1}, json_schema())
 
 
-pieces = st.sampled_from([*"[]{}:,-&*!|>'\"#\n\t? ", "null", "${X}", "<<: ", "1e999", "-1", "\x00", "\n  ", "!!set ", ""])
+pieces = st.sampled_from(
+    [*"[]{}:,-&*!|>'\"#\n\t? ", "null", "${X}", "<<: ", "1e999", "-1", "\x00", "\n  ", "!!set ", ""]
+)
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 12), pieces), min_size=1, max_size=3))

@@ -102,7 +102,9 @@ def test_frames_in_memory(kind, clean):
 
 
 def test_decimals_and_a_pandas_gap():
-    frame = pd.DataFrame({"y": [1, 0, 1, None], "s": [Decimal("0.57"), Decimal("0.29"), Decimal("0.1"), Decimal("0.2")]})
+    frame = pd.DataFrame(
+        {"y": [1, 0, 1, None], "s": [Decimal("0.57"), Decimal("0.29"), Decimal("0.1"), Decimal("0.2")]}
+    )
     report = run(frame, score="s", threshold=0.57, on_missing="drop")
     assert (value(report, "tp"), report.run.datasets[0].rows_dropped) == (1, 1)
 
@@ -124,12 +126,16 @@ dialects = st.fixed_dictionaries(
         "newline": st.sampled_from(["\n", "\r\n", "\r"]),
         "labels": st.sampled_from([("0", "1"), ("0.0", "1.0"), ("FALSE", "TRUE"), ("No", "yes"), ("-1", "+1")]),
         "title": st.sampled_from([[], ["Scores, March; final"], ["# exported", ""]]),
-        **dict.fromkeys(["comma", "percent", "quoted", "padded", "upper", "index", "gaps", "totals", "declared"], st.booleans()),
+        **dict.fromkeys(
+            ["comma", "percent", "quoted", "padded", "upper", "index", "gaps", "totals", "declared"], st.booleans()
+        ),
     }
 )
 
 
-def written(separator, encoding, newline, labels, title, comma, percent, quoted, padded, upper, index, gaps, totals, declared):
+def written(
+    separator, encoding, newline, labels, title, comma, percent, quoted, padded, upper, index, gaps, totals, declared
+):
     def number(score):
         text = f"{Decimal(repr(score)).scaleb(2):f}%" if percent else repr(score)
         return text.replace(".", ",") if comma else text
@@ -153,7 +159,13 @@ def test_every_dialect_gives_one_result(tmp_path_factory, clean, dialect):
     assert ("encoding_guessed" in codes(report)) == (dialect["encoding"] == "cp1252")
 
 
-@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from([*b',;"\n\r\x00\xff e%-.1'])), min_size=1, max_size=3))
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from([*b',;"\n\r\x00\xff e%-.1'])),
+        min_size=1,
+        max_size=3,
+    )
+)
 @settings(max_examples=60)
 def test_a_mutated_file_gives_a_result_or_a_refusal(tmp_path_factory, edits):
     data = TABLE.head(6).write_csv().encode()
@@ -182,7 +194,11 @@ def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch):
 
 
 def periods(days, every="month", **keys):
-    report = run(pl.DataFrame({"day": days, "y": [1, 0], "p": [1, 0]}), prediction="p", segments=[{"column": "day", "every": every, **keys}])
+    report = run(
+        pl.DataFrame({"day": days, "y": [1, 0], "p": [1, 0]}),
+        prediction="p",
+        segments=[{"column": "day", "every": every, **keys}],
+    )
     return report.groups["group"].drop_nulls().to_list()
 
 

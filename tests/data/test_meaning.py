@@ -56,7 +56,7 @@ def test_refusals(read, text, config, says):
 
 def test_an_id_as_a_segment_or_label_is_refused():
     frame = binary(12_000).with_row_index("id")
-    with pytest.raises(InputError, match="12,000 groups.*If it is an id"):
+    with pytest.raises(InputError, match=r"12,000 groups.*If it is an id"):
         run(frame, score="a", segments=["id"])
     with pytest.raises(InputError, match="12,000 classes"):
         run(frame, label="id", prediction="y")
@@ -74,7 +74,10 @@ def test_an_id_as_a_segment_or_label_is_refused():
     ],
 )
 def test_the_positive_class(labels, config, classes):
-    assert run(pl.DataFrame({"y": labels.split(), "s": [0.1, 0.2, 0.3, 0.4]}), **SCORED, **config).run.task.classes == classes
+    assert (
+        run(pl.DataFrame({"y": labels.split(), "s": [0.1, 0.2, 0.3, 0.4]}), **SCORED, **config).run.task.classes
+        == classes
+    )
 
 
 def test_words_that_could_mean_empty_are_classes_among_other_words(read):
@@ -94,16 +97,24 @@ def test_thousands_marks_follow_the_files_decimal_mark(read):
 
 
 def test_a_score_for_the_other_class_and_a_confidence_become_scores():
-    frame = binary().with_columns(a=(pl.col("a") * 1024).round() / 1024).with_columns(p=pl.col("a") >= 0.5, other=1 - pl.col("a"))
+    frame = (
+        binary()
+        .with_columns(a=(pl.col("a") * 1024).round() / 1024)
+        .with_columns(p=pl.col("a") >= 0.5, other=1 - pl.col("a"))
+    )
     assert_same(run(frame, models={"m": {"score": "other", "score_for": 0}}), run(frame, models={"m": {"score": "a"}}))
     sure = frame.with_columns(sure=pl.max_horizontal("a", "other"))
-    assert_same(*(run(sure, models={"m": {"prediction": "p", **keys}}) for keys in ({"confidence": "sure"}, {"score": "a"})))
+    assert_same(
+        *(run(sure, models={"m": {"prediction": "p", **keys}}) for keys in ({"confidence": "sure"}, {"score": "a"}))
+    )
 
 
 def test_class_scores_by_pattern_map_list_or_text():
     names = ["c2", "c0", "c3", "c1"]
     frame = multiclass(100).with_columns(listed=pl.concat_list(f"a_{name}" for name in names))
-    frame = frame.with_columns(text="[" + pl.col("listed").cast(pl.List(str)).list.join(", ") + "]", array=pl.col("listed").list.to_array(4))
+    frame = frame.with_columns(
+        text="[" + pl.col("listed").cast(pl.List(str)).list.join(", ") + "]", array=pl.col("listed").list.to_array(4)
+    )
     expected = run(frame, models={"m": {"scores": "a_{class}"}})
     assert_same(run(frame, models={"m": {"scores": {name: f"a_{name}" for name in names}}}), expected)
     for column in ("listed", "text", "array"):
@@ -111,16 +122,29 @@ def test_class_scores_by_pattern_map_list_or_text():
 
 
 def test_label_sets_as_indicators_lists_or_text():
-    sets = pl.concat_list(pl.when(pl.col(f"is_c{one}") == 1).then(pl.lit(f"c{one}")) for one in range(3)).list.drop_nulls()
+    sets = pl.concat_list(
+        pl.when(pl.col(f"is_c{one}") == 1).then(pl.lit(f"c{one}")) for one in range(3)
+    ).list.drop_nulls()
     frame = multilabel(100).with_columns(listed=sets, text=sets.list.join("; "))
     frame = frame.with_columns(printed=pl.Series([str(labels) for labels in frame["listed"].to_list()]))
-    for keys in ({"label": "listed"}, {"label": "printed"}, {"label": "text", "task": "multilabel", "label_separator": ";"}):
+    for keys in (
+        {"label": "listed"},
+        {"label": "printed"},
+        {"label": "text", "task": "multilabel", "label_separator": ";"},
+    ):
         assert_same(run(frame, **MULTILABEL | keys), run(frame, **MULTILABEL))
 
 
 def test_quantiles_cut_evenly_at_observed_values():
-    groups = run(binary(100).with_columns(x=pl.int_range(100)), score="a", segments=[{"column": "x", "quantiles": 4}]).groups
-    assert groups.select("group", "rows").rows()[1:] == [("< 25", 25), ("[25, 50)", 25), ("[50, 75)", 25), (">= 75", 25)]
+    groups = run(
+        binary(100).with_columns(x=pl.int_range(100)), score="a", segments=[{"column": "x", "quantiles": 4}]
+    ).groups
+    assert groups.select("group", "rows").rows()[1:] == [
+        ("< 25", 25),
+        ("[25, 50)", 25),
+        ("[50, 75)", 25),
+        (">= 75", 25),
+    ]
 
 
 class TestJoins:
@@ -150,7 +174,9 @@ class TestJoins:
         assert "repeated_ids" in codes(run(pl.concat([self.frame, self.frame.head(1)]), score="a", id="id"))
 
     def test_a_long_table(self):
-        long = self.frame.unpivot(["a", "b"], index=["id", "y", "g"], variable_name="model").sample(fraction=1, shuffle=True, seed=0)
+        long = self.frame.unpivot(["a", "b"], index=["id", "y", "g"], variable_name="model").sample(
+            fraction=1, shuffle=True, seed=0
+        )
         config = {"score": "value", "model_column": "model", **self.compared}
         assert_same(run(long, **config), run(self.frame, **TWO_MODELS, **self.compared), "comparisons")
         with pytest.raises(InputError, match="disagree on 'y'"):

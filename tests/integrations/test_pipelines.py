@@ -25,7 +25,9 @@ def recipe(language, containing):
 
 def tool(*arguments, folder, **environment):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(arguments, cwd=folder, env=os.environ | {"PATH": path} | environment, capture_output=True, text=True)
+    return subprocess.run(
+        arguments, cwd=folder, env=os.environ | {"PATH": path} | environment, capture_output=True, text=True
+    )
 
 
 def test_mlflow_gets_metrics_parameters_and_files(tmp_path, monkeypatch):
@@ -40,9 +42,14 @@ def test_mlflow_gets_metrics_parameters_and_files(tmp_path, monkeypatch):
     client = mlflow.MlflowClient(store)
     (logged,) = client.search_runs([client.get_experiment_by_name("fraud").experiment_id])
     report = evalreport.Report.load(tmp_path / "report")
-    assert [logged.data.metrics[f"test/{key}/roc_auc"] for key in ("a _v1_", "a _v1__2")] == [value(report, "roc_auc", model=name) for name in models]
+    assert [logged.data.metrics[f"test/{key}/roc_auc"] for key in ("a _v1_", "a _v1__2")] == [
+        value(report, "roc_auc", model=name) for name in models
+    ]
     assert (logged.info.status, logged.data.params["evalreport.label"]) == ("FINISHED", "y")
-    assert {file.path for file in client.list_artifacts(logged.info.run_id, "evalreport")} == {"evalreport/summary.md", "evalreport/report.json"}
+    assert {file.path for file in client.list_artifacts(logged.info.run_id, "evalreport")} == {
+        "evalreport/summary.md",
+        "evalreport/report.json",
+    }
     mlflow.set_tracking_uri(store)
     with mlflow.start_run() as active:
         assert log_report(run(binary(), score="a")) == active.info.run_id
@@ -50,7 +57,12 @@ def test_mlflow_gets_metrics_parameters_and_files(tmp_path, monkeypatch):
 
 
 def test_the_report_is_written_though_the_tracking_server_is_down(tmp_path, free_port):
-    result = command("run", project(tmp_path, mlflow={"tracking_uri": f"http://ann:hunter2@127.0.0.1:{free_port}"}), "--format", "json")
+    result = command(
+        "run",
+        project(tmp_path, mlflow={"tracking_uri": f"http://ann:hunter2@127.0.0.1:{free_port}"}),
+        "--format",
+        "json",
+    )
     assert result.exit_code == 0 and "Could not log to MLflow" in result.stderr and "hunter2" not in result.stderr
     assert "hunter2" not in (tmp_path / "report/report.json").read_text()
 
@@ -61,26 +73,40 @@ def test_dvc_keeps_the_metrics_even_when_the_gate_fails(tmp_path):
     for arguments in (["init", "--no-scm"], ["config", "core.check_update", "false"]):
         assert tool("dvc", *arguments, folder=tmp_path).returncode == 0
     result = tool("dvc", "repro", folder=tmp_path)
-    assert result.returncode != 0 and "Gate failed" in result.stdout and "evaluate:" in (tmp_path / "dvc.lock").read_text()
-    shown = json.loads(tool("dvc", "metrics", "show", "--json", folder=tmp_path).stdout)[""]["data"]["report/metrics.json"]["data"]
+    assert (
+        result.returncode != 0 and "Gate failed" in result.stdout and "evaluate:" in (tmp_path / "dvc.lock").read_text()
+    )
+    shown = json.loads(tool("dvc", "metrics", "show", "--json", folder=tmp_path).stdout)[""]["data"][
+        "report/metrics.json"
+    ]["data"]
     assert shown["test"]["a"]["roc_auc"] == value(evalreport.Report.load(tmp_path / "report"), "roc_auc", model="a")
 
 
 def test_airflow_runs_the_operator_and_does_not_retry_a_failed_gate(tmp_path):
     (tmp_path / "dags").mkdir()
-    (tmp_path / "dags/evaluation.py").write_text(recipe("python", "EvalReportOperator").replace("/srv/fraud", str(tmp_path)))
+    (tmp_path / "dags/evaluation.py").write_text(
+        recipe("python", "EvalReportOperator").replace("/srv/fraud", str(tmp_path))
+    )
     project(tmp_path, gates=[{"metric": "roc_auc", "min": 0.7, "models": ["a"]}])
     binary().write_parquet(tmp_path / "2026-03-02.parquet")
     binary(separations=(0.1, 1)).write_parquet(tmp_path / "2026-03-09.parquet")
-    settings = {"AIRFLOW_HOME": str(tmp_path), "AIRFLOW__CORE__LOAD_EXAMPLES": "false", "AIRFLOW__API__HOST": "127.0.0.1"}
+    settings = {
+        "AIRFLOW_HOME": str(tmp_path),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW__API__HOST": "127.0.0.1",
+    }
 
     def airflow(*arguments):
         return tool("airflow", *arguments, folder=tmp_path, **settings)
 
-    assert airflow("db", "migrate").returncode == 0 and "evalreport" in airflow("providers", "list", "-o", "json").stdout
+    assert (
+        airflow("db", "migrate").returncode == 0 and "evalreport" in airflow("providers", "list", "-o", "json").stdout
+    )
     results = [airflow("dags", "test", "fraud_evaluation", day) for day in ("2026-03-02", "2026-03-09")]
     with sqlite3.connect(tmp_path / "airflow.db") as database:
-        tasks = database.execute("select state, try_number, max_tries from task_instance order by start_date").fetchall()
+        tasks = database.execute(
+            "select state, try_number, max_tries from task_instance order by start_date"
+        ).fetchall()
         summaries = [json.loads(text) for (text,) in database.execute("select value from xcom order by timestamp")]
     assert tasks == [("success", 1, 2), ("failed", 1, 2)], results[0].stdout + results[0].stderr
     assert [summary["verdict"] for summary in summaries] == ["pass", "fail"]

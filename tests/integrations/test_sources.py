@@ -32,7 +32,13 @@ def postgres(free_port):
             shutil.chown(folder, user)
 
         def call(program, *arguments):
-            subprocess.run([programs / program, "-D", "data", *arguments], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [programs / program, "-D", "data", *arguments],
+                cwd=folder,
+                user=user,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
 
         call("initdb", "-U", "ann", "--pwfile=password", "-A", "scram-sha-256", "--no-sync")
         call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {free_port} -k {folder}", "start")
@@ -49,7 +55,10 @@ def test_postgresql(postgres, tmp_path):
     report = read({"uri": postgres, "query": "select y = 1 as y, a::text::numeric as a, g from scores;"})
     assert_same(report, run(TABLE, **CONFIG))
     assert not any(PASSWORD.encode() in path.read_bytes() for path in report.write(tmp_path, "html,csv,md"))
-    faults = [(postgres, "select nothing from scores", "nothing"), (postgres.replace("word", "wort"), "select 1", "authentication failed")]
+    faults = [
+        (postgres, "select nothing from scores", "nothing"),
+        (postgres.replace("word", "wort"), "select 1", "authentication failed"),
+    ]
     for uri, query, says in [*faults, (postgres, "delete from scores returning *", "read-only")]:
         result = command("run", project(tmp_path, datasets={"test": {"uri": uri, "query": query}}))
         assert result.exit_code == 2 and says in result.stderr and "s3cr3t" not in result.stderr
@@ -86,7 +95,9 @@ def test_s3(free_port, tmp_path):
             report = read({"path": f"s3://scores/{path}", "storage_options": options})
             assert_same(report, run(TABLE, **CONFIG))
             assert PASSWORD not in report.to_json()
-        result = command("run", project(tmp_path, datasets={"test": {"path": "s3://scores/none.csv", "storage_options": options}}))
+        result = command(
+            "run", project(tmp_path, datasets={"test": {"path": "s3://scores/none.csv", "storage_options": options}})
+        )
         assert result.exit_code == 2 and "none.csv" in result.stderr and PASSWORD not in result.stderr
     finally:
         server.stop()

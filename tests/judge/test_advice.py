@@ -37,13 +37,20 @@ def test_the_rules_for_many_classes():
     assert (uneven["metric"], uneven["average"], uneven["avoid"][0]["metric"]) == ("f1", "macro", "accuracy")
     assert advice(multiclass().group_by("y").head(40), **TWO_CLASSIFIERS)["metric"] == "accuracy"
     labels = advice(multilabel(), **MULTILABEL)
-    assert (labels["metric"], labels["average"], labels["avoid"][0]["metric"]) == ("average_precision", "macro", "accuracy")
+    assert (labels["metric"], labels["average"], labels["avoid"][0]["metric"]) == (
+        "average_precision",
+        "macro",
+        "accuracy",
+    )
 
 
 def test_misleading_metrics_come_with_this_datasets_proof():
     frame = binary(4000, prevalence=0.03)
     avoid = {entry["metric"]: entry["reason"] for entry in advice(frame, **TWO_MODELS)["avoid"]}
-    assert f"{1 - frame['y'].mean():.1%} accurate" in avoid["accuracy"] and {"recall", "precision", "roc_auc"} <= avoid.keys()
+    assert (
+        f"{1 - frame['y'].mean():.1%} accurate" in avoid["accuracy"]
+        and {"recall", "precision", "roc_auc"} <= avoid.keys()
+    )
     assert "poor choice" in advice(frame, **TWO_MODELS, primary_metric="accuracy")["why"]
     assert "another order" in str(advice(frame.with_columns(a=a**0.2), **TWO_MODELS)["avoid"])
 
@@ -67,7 +74,13 @@ def test_the_headline_is_true_in_the_odd_cases(frame, config, headline):
 def test_no_skill_values():
     frame = binary()
     share, found = frame["y"].mean(), dict(run(frame, score="a").no_skill.select("metric", "value").rows())
-    expected = {"accuracy": 1 - share, "f1": 2 * share / (1 + share), "mcc": 0, "average_precision": share, "roc_auc": 0.5}
+    expected = {
+        "accuracy": 1 - share,
+        "f1": 2 * share / (1 + share),
+        "mcc": 0,
+        "average_precision": share,
+        "roc_auc": 0.5,
+    }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
@@ -76,7 +89,10 @@ BROKEN = pl.when(pl.col("g") == "x").then(a.shuffle(seed=0)).otherwise(a)
 FINDINGS = {
     "broken_segment": (HEALTHY.with_columns(a=BROKEN), {"segments": ["g"]}),
     "weak_spot": (HEALTHY.with_columns(a=BROKEN), {"discover": ["g", "h"]}),
-    "gap": (HEALTHY.with_columns(pl.when(pl.col("g") == "x").then(own**3).otherwise(own) for own in (a, b)), {"segments": ["g"]}),
+    "gap": (
+        HEALTHY.with_columns(pl.when(pl.col("g") == "x").then(own**3).otherwise(own) for own in (a, b)),
+        {"segments": ["g"]},
+    ),
     "worse_than_baseline": (binary(6000, separations=(0.7, 2)), {"segments": ["g"], "baseline": "b"}),
     "miscalibration": (HEALTHY.with_columns(a=a.sqrt()), {}),
     "inverted_scores": (HEALTHY.with_columns(a=1 - a), {}),
@@ -95,8 +111,17 @@ def test_each_finding_fires(code):
 
 
 def test_every_finding_stays_quiet_on_healthy_models():
-    config = {"label": "y", **TWO_MODELS, "segments": ["g"], "discover": ["g", "h"], "baseline": "b", "tune_on": "train"}
-    assert evalreport.evaluate(config, {"train": binary(6000, 1, separations=(1.5, 1.5)), "test": HEALTHY}).findings.is_empty()
+    config = {
+        "label": "y",
+        **TWO_MODELS,
+        "segments": ["g"],
+        "discover": ["g", "h"],
+        "baseline": "b",
+        "tune_on": "train",
+    }
+    assert evalreport.evaluate(
+        config, {"train": binary(6000, 1, separations=(1.5, 1.5)), "test": HEALTHY}
+    ).findings.is_empty()
 
 
 @pytest.mark.parametrize(("first", "code"), [("train", "overfitting"), ("march", "dataset_drop")])
@@ -108,7 +133,13 @@ def test_a_drop_between_datasets(first, code):
 
 @pytest.mark.parametrize(
     ("slope", "shift", "verdict"),
-    [(1, 0, "calibrated"), (1, 0.7, "overstates"), (1, -0.7, "understates"), (2.5, 0, "overconfident"), (0.4, 0, "underconfident")],
+    [
+        (1, 0, "calibrated"),
+        (1, 0.7, "overstates"),
+        (1, -0.7, "understates"),
+        (2.5, 0, "overconfident"),
+        (0.4, 0, "underconfident"),
+    ],
 )
 def test_calibration_in_words(slope, shift, verdict):
     frame = binary(8000, prevalence=0.5)

@@ -39,7 +39,10 @@ def test_limits_and_paired_gates(frame, gate, baseline, expected):
 
 
 def test_a_passing_test_states_the_largest_drop_not_ruled_out():
-    assert "could be worse by up to 0.0" in run(EQUAL, **TWO_MODELS, baseline="a", gates=[AUC | AGAINST]).gates["reason"].item()
+    assert (
+        "could be worse by up to 0.0"
+        in run(EQUAL, **TWO_MODELS, baseline="a", gates=[AUC | AGAINST]).gates["reason"].item()
+    )
 
 
 def test_gaps():
@@ -47,7 +50,10 @@ def test_gaps():
     assert statuses(frame, {"metric": "recall", "max_gap": 0.05}, segments=["g"]) == {"a": "pass", "b": "fail"}
 
 
-@pytest.mark.parametrize(("segments", "undecided", "verdict"), [(None, None, "fail"), (None, "pass", "pass"), (["g"], None, "pass"), (["g"], "fail", "fail")])
+@pytest.mark.parametrize(
+    ("segments", "undecided", "verdict"),
+    [(None, None, "fail"), (None, "pass", "pass"), (["g"], None, "pass"), (["g"], "fail", "fail")],
+)
 def test_undecided_checks(segments, undecided, verdict):
     gate = {"metric": "precision", "min": 0.1, "segments": segments, "undecided": undecided}
     report = run(EQUAL, score="a", threshold=2, segments=["g"], gates=[gate])
@@ -55,10 +61,18 @@ def test_undecided_checks(segments, undecided, verdict):
 
 
 def test_gates_on_classes_and_averages():
-    gates = [{"metric": "recall", "class": "c1", "min": 0.99}, AUC | AGAINST | {"segments": "all"}, {"metric": "accuracy", "min": 0.1}]
+    gates = [
+        {"metric": "recall", "class": "c1", "min": 0.99},
+        AUC | AGAINST | {"segments": "all"},
+        {"metric": "accuracy", "min": 0.1},
+    ]
     report = run(multiclass(3000), **TWO_CLASSIFIERS, baseline="a", segments=["g"], gates=gates)
     found = report.gates.select("metric", "class", "average", "status").unique(maintain_order=True).rows()
-    assert found == [("recall", "c1", None, "fail"), ("roc_auc", None, "macro", "fail"), ("accuracy", None, None, "pass")]
+    assert found == [
+        ("recall", "c1", None, "fail"),
+        ("roc_auc", None, "macro", "fail"),
+        ("accuracy", None, None, "pass"),
+    ]
     with pytest.raises(InputError, match="no class 'c9'"):
         run(multiclass(), **TWO_CLASSIFIERS, gates=[gates[0] | {"class": "c9"}])
 
@@ -72,13 +86,23 @@ class TestHistory:
     @pytest.fixture
     def week(self, tmp_path):
         def week(run_id, separation, **config):
-            config = {"label": "y", "score": "a", "history": tmp_path, "gates": [AUC | {"no_worse_than": "previous"}]} | config
+            config = {
+                "label": "y",
+                "score": "a",
+                "history": tmp_path,
+                "gates": [AUC | {"no_worse_than": "previous"}],
+            } | config
             return evalreport.evaluate(config, {"test": binary(3000, separations=(separation, 1))}, run_id=run_id)
 
         return week
 
     def test_a_failed_run_never_becomes_the_reference(self, week):
-        assert [week(*one).verdict for one in (("1", 2), ("2", 1), ("3", 1), ("4", 1.98))] == ["pass", "fail", "fail", "pass"]
+        assert [week(*one).verdict for one in (("1", 2), ("2", 1), ("3", 1), ("4", 1.98))] == [
+            "pass",
+            "fail",
+            "fail",
+            "pass",
+        ]
 
     def test_running_an_id_again_replaces_it(self, week, tmp_path):
         week("../a/B:1", 2)
@@ -105,8 +129,15 @@ def test_a_hundred_weeks_stop_harm_and_let_noise_pass():
     for week in range(100):
         random = np.random.default_rng(1000 + week)
         frame = binary(50_000, week, 0.02, separations=(1.8, 1.8))
-        frame = frame.with_columns(**{name: random.integers(0, size, 50_000) for name, size in {"region": 8, "channel": 4, "device": 5}.items()})
-        frame = frame.with_columns(broken=pl.when(pl.col("region") == 0).then(pl.col("b").shuffle(seed=week)).otherwise("b"))
+        frame = frame.with_columns(
+            **{
+                name: random.integers(0, size, 50_000)
+                for name, size in {"region": 8, "channel": 4, "device": 5}.items()
+            }
+        )
+        frame = frame.with_columns(
+            broken=pl.when(pl.col("region") == 0).then(pl.col("b").shuffle(seed=week)).otherwise("b")
+        )
         models = {"champion": {"score": "a"}, "equal": {"score": "b"}, "broken": {"score": "broken"}}
         gates = [AUC | AGAINST | {"segments": "all", "models": [model]} for model in failures]
         report = run(frame, models=models, baseline="champion", segments=["region", "channel", "device"], gates=gates)

@@ -9,12 +9,20 @@ from evalreport.wording import count, percent
 from tests.support import TWO_MODELS, binary, run, value
 
 pytestmark = pytest.mark.extras
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--no-first-run"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
 
 
 @pytest.fixture(scope="module")
 def report():
-    return run(binary(3000), **TWO_MODELS, baseline="b", segments=["g"], costs={"false_positive": 2, "false_negative": 7})
+    return run(
+        binary(3000), **TWO_MODELS, baseline="b", segments=["g"], costs={"false_positive": 2, "false_negative": 7}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +63,14 @@ def test_the_explorer_shows_the_sweeps_counts_by_keyboard(visit, report):
     dots = set()
     for point in report.sweeps.filter(model="b", segment=json.dumps({"g": "y"})).to_dicts():
         assert shown(page, "tp", "fp", "fn", "tn") == [count(point[cell]) for cell in ("tp", "fp", "fn", "tn")]
-        assert shown(page, "recall", "cost") == [percent(point["tp"] / (point["tp"] + point["fn"])), count(2 * point["fp"] + 7 * point["fn"])]
+        assert shown(page, "recall", "cost") == [
+            percent(point["tp"] / (point["tp"] + point["fn"])),
+            count(2 * point["fp"] + 7 * point["fn"]),
+        ]
         assert float(shown(page, "threshold")[0]) == pytest.approx(point["threshold"], rel=1e-5)
-        dots.add(tuple(dot.get_attribute(axis) for dot in page.locator("#explorer circle").all() for axis in ("cx", "cy")))
+        dots.add(
+            tuple(dot.get_attribute(axis) for dot in page.locator("#explorer circle").all() for axis in ("cx", "cy"))
+        )
         page.keyboard.press("ArrowLeft")
     assert len(dots) > 30
     page.keyboard.press("Tab")

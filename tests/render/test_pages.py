@@ -39,11 +39,17 @@ def pdf_pages(folder):
 
 
 def twelve_models():
-    frame = binary(2000).with_columns(pl.col("g").replace_strict({key: LONG.format(at) for at, key in enumerate("xyz")}))
-    frame = frame.with_columns((pl.col("a") ** (1 + at / 4) * pl.col("b").shuffle(seed=at) ** (at / 3)).alias(f"m{at}") for at in range(12))
+    frame = binary(2000).with_columns(
+        pl.col("g").replace_strict({key: LONG.format(at) for at, key in enumerate("xyz")})
+    )
+    frame = frame.with_columns(
+        (pl.col("a") ** (1 + at / 4) * pl.col("b").shuffle(seed=at) ** (at / 3)).alias(f"m{at}") for at in range(12)
+    )
     models = {LONG.format(at): {"score": f"m{at}"} for at in range(12)}
     gates = [{"metric": "roc_auc", "no_worse_than": "baseline", "segments": "all"}]
-    return run(frame, title=" ".join(["A long title"] * 9), models=models, baseline=LONG.format(3), segments=["g"], gates=gates)
+    return run(
+        frame, title=" ".join(["A long title"] * 9), models=models, baseline=LONG.format(3), segments=["g"], gates=gates
+    )
 
 
 ODD_CASES = {
@@ -52,32 +58,48 @@ ODD_CASES = {
     "hard_predictions": lambda: run(binary().with_columns(p=pl.col("a") > 0.5), prediction="p", segments=["g"]),
     "twelve_rows": lambda: run(binary(12), **TWO_MODELS, baseline="b", segments=["g"]),
     "no_positives": lambda: run(binary(40).with_columns(y=0), **TWO_MODELS, segments=["g"]),
-    "only_positives": lambda: run(binary(40).with_columns(y=1), score="a", costs={"false_positive": 0, "false_negative": 0}),
+    "only_positives": lambda: run(
+        binary(40).with_columns(y=1), score="a", costs={"false_positive": 0, "false_negative": 0}
+    ),
     "constant_score": lambda: run(binary(90).with_columns(a=0.0), score="a", segments=["g"]),
     "nothing_flagged": lambda: run(binary().with_columns(pl.col("a") * 1e6 - 5), score="a", threshold=1e9, weight="w"),
-    "unreachable": lambda: run(binary().with_columns(a=1 - pl.col("a")), **TWO_MODELS, threshold={"min_precision": 1}, goal="decisions"),
-    "rare_positives": lambda: run(binary(100_000, prevalence=0.001, separations=(3, 2.5)), **TWO_MODELS, compute={"mode": "streaming"}),
+    "unreachable": lambda: run(
+        binary().with_columns(a=1 - pl.col("a")), **TWO_MODELS, threshold={"min_precision": 1}, goal="decisions"
+    ),
+    "rare_positives": lambda: run(
+        binary(100_000, prevalence=0.001, separations=(3, 2.5)), **TWO_MODELS, compute={"mode": "streaming"}
+    ),
     "hundred_classes": lambda: run(multiclass(4000, classes=100), scores="a_{class}"),
     "multilabel": lambda: run(multilabel().with_columns(is_c1=0), **MULTILABEL, segments=["g"]),
-    "many_groups": lambda: run(binary(80_000).with_columns(g=pl.int_range(80_000) % 2000), **TWO_MODELS, baseline="b", segments=["g"]),
+    "many_groups": lambda: run(
+        binary(80_000).with_columns(g=pl.int_range(80_000) % 2000), **TWO_MODELS, baseline="b", segments=["g"]
+    ),
 }
 
 
-@pytest.mark.parametrize("case", [pytest.param(case, marks=[pytest.mark.slow] * (case != "twelve_rows")) for case in ODD_CASES])
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.slow] * (case != "twelve_rows")) for case in ODD_CASES]
+)
 def test_odd_cases_render_with_the_summary_on_one_page(case, tmp_path):
     ODD_CASES[case]().write(tmp_path, EVERY_FORMAT)
     pages, html = pdf_pages(tmp_path), (tmp_path / "report.html").read_text()
     assert "Leaderboard" in pages[0] and "Contents" in pages[1][:200] and len(pages) <= 18
-    assert not re.search(r"\b(nan|None|inf)\b", " ".join([*pages, *Page(html).texts, (tmp_path / "summary.md").read_text()]))
+    assert not re.search(
+        r"\b(nan|None|inf)\b", " ".join([*pages, *Page(html).texts, (tmp_path / "summary.md").read_text()])
+    )
     assert len(html) < 1_500_000
 
 
 def test_users_text_stays_text_in_every_output(tmp_path):
     attacks = ["<img src=x>", "{{ 7*7 }}", "=1+1", "</script><u>", "a|b*c"]
     names = dict(zip(["c0", "c1", "c2", "c3"], attacks, strict=False))
-    frame = multiclass(200).with_columns(pl.col("y").replace(names), g=pl.lit(attacks[2]), p=pl.col("y").replace(names).reverse())
+    frame = multiclass(200).with_columns(
+        pl.col("y").replace(names), g=pl.lit(attacks[2]), p=pl.col("y").replace(names).reverse()
+    )
     title, models = f'</title></style>"{attacks[0]} {attacks[1]}', {name: {"prediction": "p"} for name in attacks}
-    run(frame, title=title, models=models, segments=["g"], gates=[{"metric": "f1", "min": 1, "name": "\x07]]>"}]).write(tmp_path, EVERY_FORMAT)
+    run(frame, title=title, models=models, segments=["g"], gates=[{"metric": "f1", "min": 1, "name": "\x07]]>"}]).write(
+        tmp_path, EVERY_FORMAT
+    )
     page, printed = Page((tmp_path / "report.html").read_text()), " ".join(pdf_pages(tmp_path))
     assert not {"img", "u"} & set(page.tags) and page.tags.count("script") == 1
     assert all(attack in page.texts and attack in printed for attack in attacks) and title in page.texts
@@ -96,7 +118,12 @@ def test_branding_survives_in_the_saved_report(tmp_path):
     (tmp_path / "logo.png").write_bytes(PIXEL)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "advice.html.j2").write_text("<p>Our own words on {{ section.quality }}.</p>")
-    branding = {"logo": tmp_path / "logo.png", "templates": tmp_path / "mine", "accent": "#123abc", "page_size": "Letter"}
+    branding = {
+        "logo": tmp_path / "logo.png",
+        "templates": tmp_path / "mine",
+        "accent": "#123abc",
+        "page_size": "Letter",
+    }
     branding |= {"positive_name": "churn", "rows_name": "customers", "sections": ["summary", "advice"]}
     run(binary(), score="a", report=branding).write(tmp_path / "first", "json")
     (tmp_path / "logo.png").unlink(), (tmp_path / "mine" / "advice.html.j2").unlink()
@@ -119,7 +146,9 @@ def test_a_faulty_template_is_the_users_to_fix(template, tmp_path):
 def test_the_pdf_reads_no_file_and_names_a_font_for_missing_glyphs(tmp_path):
     (tmp_path / "secret.png").write_bytes(PIXEL)
     (tmp_path / "summary.html.j2").write_text(f'<img src="{(tmp_path / "secret.png").as_uri()}">')
-    run(binary(50), score="a", title="\U0010fffd", report={"templates": tmp_path, "sections": ["summary"]}).write(tmp_path, "pdf")
+    run(binary(50), score="a", title="\U0010fffd", report={"templates": tmp_path, "sections": ["summary"]}).write(
+        tmp_path, "pdf"
+    )
     saved = Report.load(tmp_path)
     assert not PdfReader(tmp_path / "report.pdf").pages[0].images and "pdf_warning" in codes(saved)
     assert "install fonts-noto" in saved.warnings.filter(code="missing_glyphs")["message"].item()
@@ -129,7 +158,9 @@ def test_the_pdf_reads_no_file_and_names_a_font_for_missing_glyphs(tmp_path):
 def test_chinese_hindi_and_arabic_names_have_glyphs(tmp_path):
     names = dict(zip("xyz", ["北京市", "दिल्ली", "القاهرة"], strict=True))
     models = {"模型": {"score": "a"}, "نموذج": {"score": "b"}}
-    run(binary().with_columns(pl.col("g").replace(names)), title="मॉडल", models=models, segments=["g"]).write(tmp_path, "pdf")
+    run(binary().with_columns(pl.col("g").replace(names)), title="मॉडल", models=models, segments=["g"]).write(
+        tmp_path, "pdf"
+    )
     assert "北京市" in " ".join(pdf_pages(tmp_path)) and "missing_glyphs" not in codes(Report.load(tmp_path))
 
 
@@ -156,7 +187,10 @@ def test_exports(tmp_path):
     report = run(multiclass(), models=models, segments=[["g", "h"]], min_rows=100, gates=gates)
     report.write(tmp_path, "csv,dvc,junit")
     table = pl.read_csv(tmp_path / "metrics.csv", infer_schema_length=None)
-    assert table["value"].equals(report.metrics["value"]) and table.select("segment", "group").row(-1) == ("g × h", "z × q")
+    assert table["value"].equals(report.metrics["value"]) and table.select("segment", "group").row(-1) == (
+        "g × h",
+        "z × q",
+    )
     tree = json.loads((tmp_path / "metrics.json").read_text())["test"]
     assert list(tree) == ["v1_0_2", "v1_0"] and tree["v1_0"]["f1_macro"] < tree["v1_0_2"]["f1_macro"]
     junit = ElementTree.parse(tmp_path / "junit.xml")

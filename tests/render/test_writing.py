@@ -31,7 +31,10 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """An old and a new report, each with the folder that it was written to."""
-    made = [(run(binary(seed=seed), score="a", gates=[{"metric": "f1", "min": 0.1}]), tmp_path_factory.mktemp("run")) for seed in (0, 1)]
+    made = [
+        (run(binary(seed=seed), score="a", gates=[{"metric": "f1", "min": 0.1}]), tmp_path_factory.mktemp("run"))
+        for seed in (0, 1)
+    ]
     for report, folder in made:
         report.write(folder, FORMATS)
     return made
@@ -67,12 +70,18 @@ def test_a_full_disk_changes_nothing(runs, tmp_path, monkeypatch):
 def test_two_runs_at_once_leave_one_runs_files(runs, tmp_path):
     script = (
         "import sys, pathlib; from evalreport import Report, history; report = Report.load(sys.argv[1])\n"
-        "for _ in range(10): report.write(sys.argv[2], 'csv,md,junit,dvc'); history.save(report, pathlib.Path(sys.argv[3]))"
+        "for _ in range(10): report.write(sys.argv[2], 'csv,md,junit,dvc'); "
+        "history.save(report, pathlib.Path(sys.argv[3]))"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", script, folder, tmp_path / "out", tmp_path / "history"]) for _, folder in runs]
+    writers = [
+        subprocess.Popen([sys.executable, "-c", script, folder, tmp_path / "out", tmp_path / "history"])
+        for _, folder in runs
+    ]
     assert [writer.wait() for writer in writers] == [0, 0]
     assert contents(tmp_path / "out") in [contents(folder) for _, folder in runs]
-    assert {Report.load(entry).run.run_id for entry in (tmp_path / "history").iterdir()} == {report.run.run_id for report, _ in runs}
+    assert {Report.load(entry).run.run_id for entry in (tmp_path / "history").iterdir()} == {
+        report.run.run_id for report, _ in runs
+    }
 
 
 def test_an_earlier_runs_leftovers_go_and_other_files_stay(runs, tmp_path):
@@ -105,5 +114,7 @@ def test_without_pango_the_rest_is_written_and_the_install_line_given(runs, tmp_
 
 def test_the_same_input_gives_the_same_results():
     frame = binary(5000)
-    first, second = (json.loads(run(frame, score="a", segments=["g", ["g", "h"]], weight="w").to_json()) for _ in range(2))
+    first, second = (
+        json.loads(run(frame, score="a", segments=["g", ["g", "h"]], weight="w").to_json()) for _ in range(2)
+    )
     assert first | {"run": None} == second | {"run": None}

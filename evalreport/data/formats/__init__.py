@@ -57,7 +57,8 @@ def open_tables(source: Source, config: Config, expected: Sequence[str], scratch
 
 def _open_file(file: DataFile, source: Source, expected: Sequence[str], scratch: Path) -> Table:
     start = file.start(8)
-    kind = source.format or next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), None)
+    signed = next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), None)
+    kind = source.format or signed
     if kind == "parquet":
         return typed.parquet(file)
     if kind == "ipc":

@@ -1,4 +1,4 @@
-"""A sheet of a workbook. It is turned into delimited text, and so shares that reader's handling of titles and totals."""
+"""A sheet of a workbook. It becomes delimited text, to share that reader's handling of titles and totals."""
 
 import zipfile
 from collections.abc import Sequence

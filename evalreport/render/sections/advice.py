@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalreport.render.elements import Cell, Head, Table, name, words
+from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.view import View, sentence_case
 
 _RANKED_BY = ("roc_auc", "average_precision", "f1", "mcc", "accuracy", "log_loss")

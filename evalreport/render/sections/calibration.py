@@ -4,7 +4,7 @@ from typing import Any
 
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
-from evalreport.render.styles import guide
+from evalreport.render.styles import Style, guide
 from evalreport.render.view import View, count_cell, percent_cell
 from evalreport.results.reading import Record
 from evalreport.wording import count, decimal, percent
@@ -37,10 +37,11 @@ def _reliability(view: View, bins: dict[str, list[Record]]) -> charts.Chart:
         style = view.style(model)
         chart.line([(one["predicted"], one["observed"]) for one in own], style, 1.2)
         for one in own:
-            chart.line(
-                [(one["predicted"], one["low"]), (one["predicted"], one["high"])], charts.Style("", style.colour), 0.8
+            chart.line([(one["predicted"], one["low"]), (one["predicted"], one["high"])], Style("", style.colour), 0.8)
+            hover = (
+                f"{model}: predicted {percent(one['predicted'])}, observed "
+                f"{percent(one['observed'])}, {count(one['rows'])} rows"
             )
-            hover = f"{model}: predicted {percent(one['predicted'])}, observed {percent(one['observed'])}, {count(one['rows'])} rows"
             chart.mark((one["predicted"], one["observed"]), style, hover)
     return chart
 
@@ -111,7 +112,10 @@ def build(view: View) -> dict[str, Any] | None:
     return {
         "title": "Calibration",
         "verdicts": [verdicts[model] for model in view.featured(view.most(12, 50), verdicts)],
-        "caption": f"Points on the diagonal mean that the probabilities come true; bars are {view.level} intervals.{subject[view.task.kind]} The table is for {models[0]}.",
+        "caption": (
+            f"Points on the diagonal mean that the probabilities come true; bars are {view.level} "
+            f"intervals.{subject[view.task.kind]} The table is for {models[0]}."
+        ),
         "legend": [*view.styles(models), _PERFECT],
         "chart": _reliability(view, bins),
         "table": _bins_table(bins[models[0]]),

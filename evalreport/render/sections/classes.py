@@ -67,7 +67,9 @@ def build(view: View) -> dict[str, Any] | None:
     models = view.featured(3)
     return {
         "title": "Classes",
-        "caption": f"The numbers are those of {view.leader}, worst class first. The plot shows F1 with {view.level} intervals.",
+        "caption": (
+            f"The numbers are those of {view.leader}, worst class first. The plot shows F1 with {view.level} intervals."
+        ),
         "legend": view.styles(models),
         "table": _per_class(view, classes, models),
         "leader": view.leader,

@@ -86,7 +86,10 @@ def build(view: View) -> dict[str, Any] | None:
         classes = _most_confused(view)
         matrices = [_of_many_classes(view, model, classes) for model in view.featured(view.most(2, 6))]
         if len(classes) < len(view.task.classes):
-            note = f"These are the {len(classes)} of {len(view.task.classes):,} classes in the commonest confusions of {view.leader}. Every cell is in report.json."
+            note = (
+                f"These are the {len(classes)} of {len(view.task.classes):,} classes in the "
+                f"commonest confusions of {view.leader}. Every cell is in report.json."
+            )
     else:
         return None
     return (

@@ -71,7 +71,10 @@ def _caption(view: View) -> str:
         return "The further a curve lies above the dashed line, the better the model ranks."
     if len(set(leaders.values())) == 1:
         return f"Higher is better on both. {leaders['roc_auc']} has the largest area under each curve."
-    return f"Higher is better on both. {leaders['average_precision']} has the largest area on the left, and {leaders['roc_auc']} on the right."
+    return (
+        f"Higher is better on both. {leaders['average_precision']} has the largest "
+        f"area on the left, and {leaders['roc_auc']} on the right."
+    )
 
 
 def worst_classes(view: View, measure_name: str) -> list[str]:

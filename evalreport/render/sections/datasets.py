@@ -4,6 +4,7 @@ from typing import Any
 
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
+from evalreport.render.styles import Style
 from evalreport.render.view import View, count_cell, percent_cell, quality_axis, sentence_case
 from evalreport.results.reading import Reading
 from evalreport.wording import listed
@@ -53,7 +54,7 @@ def _trend(view: View) -> dict[str, Any] | None:
         for point in own:
             at = places[point["run_id"]] + nudge
             if point["low"] is not None:
-                chart.line([(at, point["low"]), (at, point["high"])], charts.Style("", style.colour), 0.8)
+                chart.line([(at, point["low"]), (at, point["high"])], Style("", style.colour), 0.8)
             hover = f"{model}, run {point['run_id']}: {view.quality.format(point['value'])}" + " (gate failed)" * (
                 point["verdict"] == "fail"
             )
@@ -65,7 +66,10 @@ def _trend(view: View) -> dict[str, Any] | None:
     notes = [f"Not comparable, and drawn hollow: {listed(ids)}, as {note}." for note, ids in apart.items()]
     if failed := [run_id for run_id, run in runs.items() if run["verdict"] == "fail"]:
         notes.append(f"Gates failed in {listed(failed[::-1])}.")
-    caption = f"{sentence_case(view.quality.title)} on {view.dataset} in the last {len(runs)} runs, with {view.level} intervals. This run is on the right."
+    caption = (
+        f"{sentence_case(view.quality.title)} on {view.dataset} in the last {len(runs)} "
+        f"runs, with {view.level} intervals. This run is on the right."
+    )
     return {"caption": caption, "chart": chart, "legend": view.styles(models), "notes": notes}
 
 
@@ -76,7 +80,10 @@ def build(view: View) -> dict[str, Any] | None:
     others = view.results.recommendations.filter(view.results.recommendations["dataset"] != view.dataset).to_dicts()
     return {
         "title": "Datasets and history" if tables and trend else "Datasets" if tables else "History",
-        "caption": f"{sentence_case(view.quality.title)} on each dataset, with {view.level} intervals. The rest of this report is about {view.dataset}.",
+        "caption": (
+            f"{sentence_case(view.quality.title)} on each dataset, with {view.level} "
+            f"intervals. The rest of this report is about {view.dataset}."
+        ),
         "tables": tables,
         "others": [f"On {other['dataset']}: {other['headline']}" for other in others[:8]],
         "trend": trend,

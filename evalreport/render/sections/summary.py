@@ -46,7 +46,8 @@ def scale_sentence(view: View) -> str:
     guessing = "A" if unskilled is None else f"With no skill it is {measure.format(unskilled)}; a"
     return (
         f"Prediction quality is {measure.title}, with its {view.level} interval{lower}. "
-        f"{guessing} perfect model scores {'100%' if measure.metric.style == 'percent' and perfect else f'{perfect:g}'}."
+        f"{guessing} perfect model scores "
+        f"{'100%' if measure.metric.style == 'percent' and perfect else f'{perfect:g}'}."
     )
 
 
@@ -54,7 +55,7 @@ def _against_baseline(view: View, model: str) -> Cell:
     test = view.against_baseline(model, view.quality)
     if test is None or test["difference"] is None:
         return Cell("", "baseline" if model == view.baseline else "not tested")
-    verdict = VERDICTS.get(test["verdict"], test["verdict"])
+    verdict = VERDICTS.get(test["verdict"]) or str(test["verdict"])
     return Cell(
         view.quality.format_difference(test["difference"], signed=True), verdict, test["difference"], test["verdict"]
     )
@@ -86,7 +87,8 @@ def leaderboard(view: View, most: int | None = None) -> Table:
     notes = []
     if view.task.kind == "binary":
         notes.append(
-            f"Caught: the share of {view.cases()} that are flagged (recall). Flags right: the share of flags that are {view.cases()} (precision)."
+            f"Caught: the share of {view.cases()} that are flagged (recall). Flags "
+            f"right: the share of flags that are {view.cases()} (precision)."
         )
     if len(models) < len(view.models):
         notes.append(f"{len(view.models) - len(models)} more models are in the metric tables.")

@@ -7,7 +7,7 @@ from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.exports import with_rates
 from evalreport.render.sections.curves import NO_SKILL, describe_point, sweep_points
-from evalreport.render.styles import guide, series_style
+from evalreport.render.styles import Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.reading import Measure, Record
 from evalreport.wording import WHOLE_DATASET, count, decimal, percent
@@ -116,7 +116,7 @@ def _distribution(view: View, model: str) -> charts.Chart | None:
         outline = [(one[end], share) for one, share in zip(bins, own, strict=True) for end in ("start", "end")]
         chart.line(
             [(outline[0][0], 0), *outline, (outline[-1][0], 0)],
-            charts.Style("", _CLASS_COLOURS[position]),
+            Style("", _CLASS_COLOURS[position]),
             1.1,
             filled=True,
         )
@@ -158,7 +158,8 @@ def _gains(view: View, models: list[str]) -> dict[str, Any]:
     ]
     tenth = next((gain for gain in gains if gain["share"] >= 0.1), gains[-1])
     caption = (
-        f"The top {charts.as_percent(tenth['share'])} of {view.rows_name} by the score of {models[0]} hold {percent(tenth['recall'])} of the "
+        f"The top {charts.as_percent(tenth['share'])} of {view.rows_name} by the "
+        f"score of {models[0]} hold {percent(tenth['recall'])} of the "
         f"{view.cases()}, {decimal(tenth['lift'], 1)} times what a random pick would. The table is for this model."
     )
     return {
@@ -204,6 +205,6 @@ def build(view: View) -> dict[str, Any] | None:
         else "",
         "rules": [(model, _rules(view, model)) for model in view.scored[: view.most(1, 12)]],
         "distributions": [(style, chart) for style, chart in distributions if chart],
-        "classes": [*map(charts.Style, (view.cases(False), view.cases(True)), _CLASS_COLOURS), _CHOSEN],
+        "classes": [*map(Style, (view.cases(False), view.cases(True)), _CLASS_COLOURS), _CHOSEN],
         "gains": _gains(view, models),
     }
