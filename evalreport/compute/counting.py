@@ -17,7 +17,7 @@ import polars as pl
 from evalreport import predictions
 from evalreport.compute.layout import Layout
 from evalreport.compute.outcomes import SMALLEST_PROBABILITY, Outcomes
-from evalreport.compute.sums import Sums, total, totals, weighted
+from evalreport.compute.sums import Sums, total_by, totals, weighted
 from evalreport.compute.tallies import tally
 from evalreport.metrics.sweep import Floats
 from evalreport.predictions import LABEL, Partition
@@ -46,8 +46,8 @@ class Counting:
         return self.outcomes.layout
 
     @property
-    def _sizes(self) -> list[pl.Expr]:
-        return [total(self.layout.weight), total(self.layout.square), pl.len()]
+    def _sizes(self) -> list[pl.Expr | None]:
+        return [self.layout.weight, self.layout.square, None]
 
     def __call__(self, partition: Partition) -> Sums:
         frame, sums = partition(), Sums()
@@ -112,16 +112,14 @@ class Counting:
         cells = np.concatenate([wrong_and_right(predicted)[:, :, :1], by_label], axis=2)
         rest = by_label.sum(axis=(1, 2))[:, None] - cells.sum(axis=2)
         rest *= rest[..., 2:] > 0  # no rows means no weight, whatever the rounding left
-        confusions = rows.group_by(actual=label, predicted=predicted).agg(
-            weight=total(self.layout.weight).cast(pl.Float64)
-        )
+        confusions = total_by(rows, [label.alias("actual"), predicted.alias("predicted")], self.layout.weight)
         found: dict[object, object] = {
             "cells": np.concatenate([rest[:, :, None], cells], axis=2),
-            "confusions": confusions.collect(),
+            "confusions": confusions,
         }
         if model in self.tally_edges:
             confidence, weight = self.outcomes.confidence(model), self.layout.weight
-            values = [total(weight), weighted(correct, weight), weighted(confidence, weight)]
+            values = [weight, weighted(correct, weight), weighted(confidence, weight)]
             found["bins", "task"] = totals(self.layout, rows, self._bin(confidence), self.calibration_bins, values)[
                 :, None
             ]

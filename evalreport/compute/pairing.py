@@ -15,7 +15,7 @@ from evalreport.compute.at_threshold import Slopes
 from evalreport.compute.counting import mean_and_variance, moments
 from evalreport.compute.layout import Layout, Pair, PairKey
 from evalreport.compute.outcomes import Outcomes
-from evalreport.compute.sums import Sums, grouped, total, totals
+from evalreport.compute.sums import Sums, patterns, totals
 from evalreport.metrics.sweep import Floats, Indices
 from evalreport.predictions import LABEL, Partition
 
@@ -83,9 +83,9 @@ class Pairing:
         joint = np.zeros((groups, classes, 4, 4))
         pooled = np.zeros((groups, self.pooled_slopes[subject[0]].shape[-1]))
         keys, size = self._keys(subject)
-        for part in grouped(self.layout, rows, keys, [total(self.layout.square)], size):
-            entries, squares = self._entries(part.keys, len(subject)), part.values[:, 0]
-            for group in part.groups:
+        for in_splits, found, squares in patterns(self.layout, rows, keys, size):
+            entries = self._entries(found, len(subject))
+            for group in in_splits:
                 at = (group[entries.pattern], entries.target)
                 np.add.at(joint, (*at, entries.cells[0], entries.cells[-1]), squares[entries.pattern])
                 for metric in range(pooled.shape[1]):

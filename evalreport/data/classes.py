@@ -74,7 +74,7 @@ def check_labels(labels: Counter[str], column: str, config: Config) -> None:
         raise InputError(
             f"The column '{column}' holds {len(labels):,} classes; the limit is {MOST_CLASSES:,}. Is it an id?"
         )
-    words = [value for value in labels if not is_number(binary_key(value)) and value not in listed_classes(config)]
+    words = [value for value in labels if not is_number(binary_key(value)) and not config.classes]
     lone_word = len(words) == 1 and len(labels) > 2 and labels[words[0]] <= 1 and config.task != "multiclass"
     for value in words:
         if lone_word or (value.casefold() == column.casefold() and len(labels) > 2 and _looks_binary(labels, value)):

@@ -19,7 +19,7 @@ from evalreport.render.view import View
 from evalreport.results import Results
 from evalreport.wording import printable
 
-_LONG_WORD = re.compile(r"\S{17}")
+_LONG_WORD = re.compile(r"\S{21}")
 _SCRIPTS = ("tables.js", "explorer.js")
 
 
@@ -27,6 +27,12 @@ def _markdown(value: Any) -> str:
     # An address or @name that GitHub would link is broken up as well.
     text = re.sub(r"([\\`*_\[\]<>|&~#!$])", r"\\\1", printable(str(value)))
     return re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", text)
+
+
+def _breakable(text: str) -> Markup:
+    """A long name may wrap after its underscores, and not just in mid-word."""
+    parts = re.split(r"(?<=_)", text) if _LONG_WORD.search(text) else [text]
+    return Markup("<wbr>").join(map(printable, parts))
 
 
 def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
@@ -41,18 +47,19 @@ def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
         lstrip_blocks=True,
     )
     environment.tests["long"] = _LONG_WORD.search
+    environment.filters["breakable"] = _breakable
     return environment
 
 
-def render_page(results: Results, medium: str, squeeze: int = 0) -> str:
-    """`medium` is html, pdf or md."""
+def render_page(results: Results, medium: str, squeeze: int = 0, only: str | None = None) -> str:
+    """`medium` is html, pdf or md. `only` names a single section to show."""
     view = View(results, results.run.primary_dataset, medium, squeeze)
     environment = _environment(results, medium == "md")
     context = {"run": results.run, "medium": medium, "eyebrow": summary.eyebrow(view), "squeeze": squeeze}
     if medium == "md":
         return environment.get_template("summary.md.j2").render(context, section=summary.build(view))
     sections = []
-    for name in dict.fromkeys(view.appearance.sections):
+    for name in [only] if only else dict.fromkeys(view.appearance.sections):
         if section := import_module(f"evalreport.render.sections.{name}").build(view):
             try:
                 body = environment.get_template(f"sections/{name}.html.j2").render(context, section=section)

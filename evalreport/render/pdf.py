@@ -72,7 +72,7 @@ def _notices(messages: list[str]) -> list[Notice]:
 
 
 def _summary_fits(document: Any) -> bool:
-    return not any("summary" not in page.anchors and "summary-end" in page.anchors for page in document.pages)
+    return sum("summary" in page.anchors for page in document.pages) <= 1
 
 
 def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]]:
@@ -86,10 +86,16 @@ def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]
     options = {"pdf_identifier": identifier} | (
         {"pdf_variant": "pdf/a-3b"} if results.run.config["report"]["archival"] else {}
     )
+
+    def laid_out(squeeze: int, only: str | None = None) -> Any:
+        page = HTML(
+            string=render_page(results, "pdf", squeeze, only), url_fetcher=URLFetcher(allowed_protocols={"data"})
+        )
+        return page.render(font_config=FontConfiguration(), **options)
+
     with _weasyprint_log() as messages:
-        for squeeze in range(MOST_SQUEEZE + 1):
-            page = HTML(string=render_page(results, "pdf", squeeze), url_fetcher=URLFetcher(allowed_protocols={"data"}))
-            document = page.render(font_config=FontConfiguration(), **options)
-            if _summary_fits(document):
-                break
+        document = laid_out(0)
+        if not _summary_fits(document):
+            fitting = (squeeze for squeeze in range(1, MOST_SQUEEZE) if _summary_fits(laid_out(squeeze, "summary")))
+            document = laid_out(next(fitting, MOST_SQUEEZE))
         return document.write_pdf(**options), _notices(messages)

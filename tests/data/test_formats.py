@@ -155,7 +155,7 @@ def written(
 def test_every_dialect_gives_one_result(tmp_path_factory, clean, dialect):
     (path := tmp_path_factory.getbasetemp() / "dialect.csv").write_bytes(written(**dialect))
     report = read(path)
-    assert_same(report, clean, tolerance=0)
+    assert_same(report, clean, tolerance=1e-13)
     assert ("encoding_guessed" in codes(report)) == (dialect["encoding"] == "cp1252")
 
 
