@@ -74,10 +74,6 @@ def choose(sweep: Sweep, rules: list[Threshold], config: Config, dataset: str) -
         threshold = candidates.select(pl.col("score").filter(near_best).max()).item() if tp[-1] > 0 else None
         lacking = "there are no positives" if tp[-1] == 0 else "there are no negatives" if fp[-1] == 0 else None
         description = rule.description.format(wording.percent(limit, 4).rstrip("%").rstrip("0").rstrip(".") + "%")
-        note = (
-            None
-            if threshold is not None
-            else f"no threshold gives {description}" + (f", as {lacking}" if lacking else "")
-        )
-        choices.append(Choice(written.rule, description, threshold, dataset, note))
+        note = f"{lacking} to choose a threshold by" if lacking else f"no threshold gives {description}"
+        choices.append(Choice(written.rule, description, threshold, dataset, note if threshold is None else None))
     return choices

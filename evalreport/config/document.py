@@ -149,7 +149,7 @@ def read_text(path: Path) -> str:
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
         try:
-            return raw.decode(encoding).rstrip("\x1a")
+            return raw.decode(encoding).rstrip("\x1a").replace(":\xa0", ": ")
         except UnicodeDecodeError:
             continue
     raise InputError(f"{path} is not text. Save the config as UTF-8.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import polars as pl
 
@@ -35,6 +35,8 @@ _PERIODS: dict[str, Callable[[date], str]] = {
 
 
 def _parse(text: str, formats: Collection[str]) -> date | None:
+    if re.fullmatch(r"[2-6]\d{4}", text):  # a spreadsheet's day number, from 1954 to 2091
+        return date(1899, 12, 30) + timedelta(days=int(text))
     words = (
         re.sub(r"[-/.,\s年月日]+", " ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)).strip().replace("Sept ", "Sep ")
     )
@@ -59,7 +61,9 @@ def days(column: pl.Series, date_format: str | None) -> pl.Series:
             raise Fault(f"'{date_format}' is not a date_format. Write one such as \"%d/%m/%Y\".") from None
         row, found = first_row(parsed.is_null() & text.is_not_null()), categorical(parsed)
     else:
-        found = categorical(text.str.replace(_TIME, "").str.replace(_WEEKDAY, ""), trim)
+        found = categorical(
+            text.str.replace(_TIME, "").str.replace(_WEEKDAY, "").str.replace(r"^(\d{5})[.,]\d+$", "$1"), trim
+        )
         formats = [*_CLEAR, *(pattern for patterns in _ORDERS.values() for pattern in patterns)]
         unread = next((day for day in distinct(found) if day and not _parse(day, formats)), None)
         row = None if unread is None else first_row(found == unread)

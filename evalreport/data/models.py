@@ -16,6 +16,8 @@ from evalreport.data.values import set_members
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import Model, ScoreType
 
+ROUNDING = 0.025  # of a sum of probabilities written with two digits
+
 
 def settle_model(
     config: Config, position: int, name: str, classes: Classes, found: Survey
@@ -44,13 +46,10 @@ def settle_model(
     notices = []
     gap = found.sum_gaps.get(prefix, 0)
     if score_type == "probability" and classes.kind != "multilabel" and gap > SUM_TOLERANCE:
-        cause = (
-            "rounding" if gap < 0.005 * len(ranges) + 1e-9 else "more than rounding: is a class missing from classes?"
-        )
-        message = (
-            f"The probabilities of {name} miss a sum of 1 by up to {gap:.2g}, and were used as given. That is {cause}"
-        )
-        notices.append(Notice("probabilities_not_normalised", message.rstrip("?") + ".?"["?" in cause], model=name))
+        message = f"The probabilities of {name} miss a sum of 1 by up to {gap:.2g}, and were used as given."
+        if gap > ROUNDING:
+            message += " If a scored class never occurs as a label, list all of them under classes."
+        notices.append(Notice("probabilities_not_normalised", message, model=name))
     if (
         keys.threshold
         and (keys.prediction or classes.kind == "multiclass")

@@ -3,27 +3,12 @@
 import re
 import unicodedata
 
-SPACES = " \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
+SPACES = "\0 \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 # Empty in a number or date column. In a label, only where they would be a stray class.
 EMPTY_MARKERS = (
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "#na",
-    "<na>",
-    "n.a.",
-    "null",
-    "none",
-    "nil",
-    "nat",
-    "\\n",
-    "-",
-    "–",
-    "—",
-    ".",
-    "?",
-)
+    "", "na", "n/a", "<na>", "n.a.", "null", "none", "nil", "nat", "\\n", "-", "–", "—", ".", "?",
+    "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+)  # fmt: skip
 CONVENTIONAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t"))
 _WHOLE_NUMBER = re.compile(r"([+-]?)(0|[1-9]\d*)(?:\.0*|,0{1,2}|\.0+[eE][+-]0+)?")
 

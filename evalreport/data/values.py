@@ -27,7 +27,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 def _tidied(column: pl.Series) -> pl.Series:
     """Without spaces, signs of the wrong kind and currency symbols; null where empty."""
-    text = column.cast(pl.String).str.strip_chars(SPACES + '"')
+    text = column.cast(pl.String).str.normalize("NFKC").str.strip_chars(SPACES + '"')
     text = text.set(text.str.to_lowercase().is_in(EMPTY_MARKERS).fill_null(True), None)
     text = text.str.replace("−", "-").str.replace(r"^(-?)[$€£¥] ?|[ \xa0]?[$€£¥]$", "$1")
     return text.str.replace_all(rf"(\d){_GROUPING}(\d{{3}})", "$1$2").str.replace_all(

@@ -13,7 +13,7 @@ SEVERITIES = ("critical", "warning", "note")
 NEAR_PERFECT = 0.999
 LARGE_DROP = 0.1  # of ROC AUC in a group, or of a rate between groups
 _REPEATED_WARNINGS = {
-    "threshold_unreachable": "critical",
+    "threshold_unreachable": "warning",
     "flagging_nothing_is_cheaper": "warning",
     "rows_dropped": "warning",
     "similar_values": "note",

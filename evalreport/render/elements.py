@@ -52,4 +52,4 @@ class Table:
 
 
 def left_out(total: int, shown: int, what: str, where: str = "metrics.csv and report.json") -> list[str]:
-    return [f"{total - shown:,} more {what} are in {where}."] if total > shown else []
+    return [f"Showing {shown:,} of {total:,} {what}. All are in {where}."] if total > shown else []

@@ -211,6 +211,7 @@ def periods(days, every="month", **keys):
         ["31.01.2026", "01.03.2026"],
         ["Jan 31st, 2026", "Sunday, 1 March 2026"],
         [20260131, 20260301],
+        [46053.0, 46082.5],
         pl.Series([datetime(2026, 1, 31, 23), datetime(2026, 3, 1)]).dt.replace_time_zone("Asia/Tokyo"),
     ],
 )

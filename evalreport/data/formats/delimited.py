@@ -102,7 +102,7 @@ class _Lines:
 
 def open_delimited(text: Text, source: Source, expected: Sequence[str], unit: str = "line") -> Table:
     head = text.read(0, HEAD_BYTES)
-    if b"\0" in head.rstrip(b"\0"):
+    if b"\0" in head[:16] or b"\0\0\0\0" in head[:4096].split(b"\n")[0]:
         raise InputError(f"{text.name} is not a text file. Use CSV, Parquet, Arrow, JSON or xlsx, or set its format.")
     dialect = detect(text.name, head, source, expected)
     start, notices = dialect.header.end, []

@@ -1,5 +1,6 @@
 """A sheet of a workbook. It becomes delimited text, to share that reader's handling of titles and totals."""
 
+import logging
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -52,6 +53,7 @@ def _choose(name: str, workbook: Any, wanted: str | None, expected: Sequence[str
 def open_sheet(name: str, path: Path, source: Source, expected: Sequence[str], scratch: Path) -> Table:
     import fastexcel
 
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

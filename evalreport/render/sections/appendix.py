@@ -52,7 +52,7 @@ def _settings(view: View) -> list[str]:
 
 def build(view: View) -> dict[str, Any]:
     run = view.results.run
-    warnings, findings = view.results.warnings["message"].to_list(), view.records("findings")
+    findings = view.records("findings")
     defined = set(view.table("metrics", segment="{}").drop_nulls("value")["metric"])
     glossary = [
         [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
@@ -60,8 +60,13 @@ def build(view: View) -> dict[str, Any]:
         if metric.name in defined and metric.is_measure
     ]
     most = view.most(15, 200)
-    said = {finding["message"] for finding in findings[:most]}
-    unsaid = [message for message in warnings if message not in said]
+    listed = findings[:most] if len(findings) > 1 else []
+    said = {(finding["code"], finding["dataset"], finding["model"]) for finding in listed}
+    warnings = [
+        own["message"]
+        for own in view.results.warnings.to_dicts()
+        if (own["code"], own["dataset"], own["model"]) not in said
+    ]
     weights = {
         "sampling": "Counts are sums of sampling weights.",
         "count": "Each row stands for as many rows as its weight.",
@@ -69,12 +74,9 @@ def build(view: View) -> dict[str, Any]:
     }
     return {
         "title": "Appendix",
-        "findings": findings[:most] if len(findings) > 1 else [],
+        "findings": listed,
         "more_findings": left_out(len(findings), most, "findings", "report.json"),
-        "warnings": [
-            *(unsaid if len(findings) > 1 else warnings)[:most],
-            *left_out(len(unsaid), most, "warnings", "report.json"),
-        ],
+        "warnings": [*warnings[:most], *left_out(len(warnings), most, "warnings", "report.json")],
         "inputs": _inputs(view),
         "about": f"{run.task.positive_reason or ''} {weights[run.task.weight_type]}",
         "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",

@@ -95,7 +95,7 @@ class _Column:
             *[Head("Positives")] * binary,
             Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])),
         ]
-        notes = left_out(len(self.groups), len(shown), "groups, none of them worse,")
+        notes = left_out(len(self.groups), len(shown), "groups, the worst")
         return Table([*head, Head("Against baseline" * bool(self.tests), "remark")], rows, notes)
 
     def counts(self) -> Table:
@@ -211,6 +211,7 @@ def build(view: View) -> dict[str, Any] | None:
         return None
     values, tests = view.by_group("metrics", view.quality), view.by_group("comparisons", view.quality)
     columns = [_Column(view, title, groups, values, tests) for title, groups in view.columns.items()]
+    decided = view.value(view.leader, view.measure("f1")) is not None
     detailed = view.most(6, 20)
     moves = view.task.kind == "binary" and view.quality.name not in (
         "roc_auc",
@@ -233,7 +234,7 @@ def build(view: View) -> dict[str, Any] | None:
                 "order": "In order" if column.groups[0]["ordered"] else "Worst first",
                 "legend": view.styles(column.models),
                 "plot": column.plot(),
-                "counts": place < detailed and column.counts(),
+                "counts": place < detailed and decided and column.counts(),
                 "panels": place < detailed and column.curves(),
                 "curve_legend": [*view.styles(model for model in column.models if model in view.scored), NO_SKILL],
             }
