@@ -10,7 +10,15 @@
   const position = () => slider.max - slider.value;
 
   const count = (value) => value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 2 : 0 });
-  const percent = (share) => (Number.isNaN(share) ? "n/a" : `${(100 * share).toFixed(share > 0 && share < 0.001 ? 3 : 1)}%`);
+  // Rounds as the rest of the report does: an exact half goes to the even digit, and only 0 and 1 read as 0% and 100%.
+  const fixed = (value, digits) => {
+    const [, lower] = value.toFixed(digits + 20).match(/^(.*[02468])50{19}$/) ?? [];
+    return lower ?? value.toFixed(digits);
+  };
+  const percent = (share) => {
+    const distance = 100 * Math.min(share, 1 - share);
+    return Number.isNaN(share) ? "n/a" : `${fixed(100 * share, distance > 1e-7 ? Math.max(1, Math.ceil(-Math.log10(distance))) : 1)}%`;
+  };
 
   function at(sweep, index) {
     const [tp, fp] = [sweep.tp[index], sweep.fp[index]];
@@ -38,7 +46,7 @@
       tp: count(tp), fp: count(fp), fn: count(fn), tn: count(tn),
       recall: percent(point.recall),
       precision: percent(point.precision),
-      f1: Number.isNaN(f1) ? "n/a" : f1.toFixed(3),
+      f1: Number.isNaN(f1) ? "n/a" : fixed(f1, 3),
       false_positive_rate: percent(point.alarms),
       flag_rate: percent((tp + fp) / (tp + fp + fn + tn)),
       cost: costs ? count(fp * costs.false_positive + fn * costs.false_negative) : "",

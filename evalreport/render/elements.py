@@ -22,7 +22,7 @@ class Cell:
 
     @property
     def plain(self) -> str:
-        return f"{self.text} {self.detail}".strip()
+        return f"{self.text} ({self.detail})" if self.text and self.detail else self.text or self.detail
 
 
 @dataclass(frozen=True)

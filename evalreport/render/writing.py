@@ -87,9 +87,5 @@ def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) 
         stale = [name for name in _OUTPUTS if name not in contents and not same_run and _is_ours(folder / name)]
         files.replace_files(folder, contents, stale)
     if failure:
-        raise OutputsIncomplete(f"{failure}\nThe other outputs are in {folder}.")
+        raise EvalReportError(f"{failure}\nThe other outputs are in {folder}.")
     return [folder / name for name in contents]
-
-
-class OutputsIncomplete(EvalReportError):
-    """The PDF could not be made. Everything else was written."""
