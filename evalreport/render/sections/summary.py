@@ -100,7 +100,7 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
     other = next((model for model in (view.baseline, view.advice["runner_up"]) if model and model != best), None)
 
     def tile(measure: Measure, caption: str) -> Tile:
-        comparison = f"{other}: {measure.format(view.value(other, measure))}" if other else ""
+        comparison = f"{measure.format(view.value(other, measure))} for {other}" if other else ""
         return Tile(measure.format(view.value(best, measure)), caption, comparison)
 
     if view.task.kind == "binary":
