@@ -12,7 +12,6 @@ from typing import Any
 from evalreport import data, history, judge, progress
 from evalreport.compute import Evaluation, open_mapper
 from evalreport.config import Config, load_config
-from evalreport.errors import EvalReportError
 from evalreport.judge.gates import Previous
 from evalreport.predictions import Dataset, Task
 from evalreport.render.assets import collect_assets
@@ -45,10 +44,8 @@ def remember(report: Report, config: Config) -> None:
 
 
 def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None) -> Report:
-    try:
+    with config.scrubbing_errors():
         results, advice = _measure(config, frames, run_id)
-    except EvalReportError as error:
-        raise type(error)(config.scrub(str(error))) from None
     past = history.read(config.locate(config.history), results.run.run_id) if config.history else history.History()
     gated = [gate.metric for gate in config.gates if gate.no_worse_than == "previous"]
     good = past.last_good

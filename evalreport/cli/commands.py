@@ -146,7 +146,8 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
         loaded = load_config(config, overrides or ())
         collect_assets(loaded)
-        tables = data.check(loaded, Path(scratch))
+        with loaded.scrubbing_errors():
+            tables = data.check(loaded, Path(scratch))
     files = tables[0].name if len(tables) == 1 else f"each of its {len(tables):,} files"
     _show(f"{config} is valid, and {files} has the columns that it names.")
 

@@ -93,7 +93,7 @@ def totals(
     firsts = [next(at for at, other in enumerate(known) if other.meta.eq(term)) for term in known]
     wanted = {str(at): term for at in firsts if (term := terms[at]) is not None}
     constant = pl.first().is_null()  # a partition has no nulls, and a literal has no length
-    frame, sums = rows.with_columns(key=constant if key is None else key, **wanted).collect(), []
+    frame, sums = rows.with_columns(key=constant if key is None else key, **wanted).collect(engine="in-memory"), []
     columns = {name: frame[name].to_numpy() for name in wanted}
     for batch in batches(layout):
         crossed, cells = _crossed(layout, batch, pl.col("key"), size)

@@ -69,7 +69,10 @@ def choose(sweep: Sweep, rules: list[Threshold], config: Config, dataset: str) -
             allowed &= rule.at_least >= limit - LIMIT_SLACK
         if rule.at_most is not None:
             allowed &= rule.at_most <= limit + LIMIT_SLACK
-        candidates, merit = table.filter(allowed).select("score", merit=rule.objective).collect(), pl.col("merit")
+        candidates, merit = (
+            table.filter(allowed).select("score", merit=rule.objective).collect(engine="in-memory"),
+            pl.col("merit"),
+        )
         near_best = merit >= merit.max() - TIE_TOLERANCE * merit.max().abs().clip(1 if written.rule == "youden" else 0)
         threshold = candidates.select(pl.col("score").filter(near_best).max()).item() if tp[-1] > 0 else None
         lacking = "there are no positives" if tp[-1] == 0 else "there are no negatives" if fp[-1] == 0 else None

@@ -1,6 +1,8 @@
 """The validated config of one run."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +12,7 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
-from evalreport.errors import scrub
+from evalreport.errors import EvalReportError, scrub
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
@@ -143,6 +145,14 @@ class Config(ModelKeys):
 
     def scrub(self, text: str) -> str:
         return scrub(text, self._secrets)
+
+    @contextmanager
+    def scrubbing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except EvalReportError as error:
+            error.args = (self.scrub(str(error)),)
+            raise error from None
 
     def resolved(self) -> dict[str, Any]:
         """With every default, and without secrets."""

@@ -52,5 +52,5 @@ def should_stream(config: Config, name: str, tables: Sequence[Table], fields: Se
         why = f"Computing '{name}' exactly {sizes}, so it must stream. " if automatic else ""
         raise InputError(f"{why}These cannot stream: {'; '.join(obstacles)}. Remove them, or set compute.mode: exact.")
     if automatic:
-        progress.announce(f"{name}: {'streaming, since exact' if streams else 'exact, which'} {sizes}")
+        progress.announce(f"{name}: {'streaming mode, since exact mode' if streams else 'exact mode, which'} {sizes}")
     return streams
