@@ -73,10 +73,12 @@ def _skill(context: Context) -> Iterator[Finding]:
             yield Finding(
                 "no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model
             )
-        elif skilled and record["value"] >= NEAR_PERFECT and not reading.whole["rough"]:
+        # One class against many is easy, so a multiclass model is judged by its answers and not by ROC AUC.
+        measure = Measure("kappa") if reading.task.kind == "multiclass" else measure
+        if skilled and (value := reading.value(model, measure) or 0) >= NEAR_PERFECT and not reading.whole["rough"]:
             message = (
-                f"{model} is suspiciously close to perfect: {evidence}. Check "
-                "that the answer has not leaked into its inputs."
+                f"{model} is suspiciously close to perfect: its {measure.title} is {measure.format(value)}. "
+                "Check that the answer has not leaked into its inputs."
             )
             yield Finding("suspiciously_perfect", "warning", message, model)
 

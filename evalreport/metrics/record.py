@@ -126,4 +126,6 @@ class Metric:
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + nines}g}".replace("-", "−")
         if self.style == "percent":
             return wording.percent(value)
+        if value is not None and self.bounds[1] == 1 and 1e-7 < 1 - value < 1e-3:  # close to perfect is not perfect
+            return wording.decimal(value, math.ceil(-math.log10(1 - value)))
         return wording.count(value) if self.style == "count" else wording.decimal(value)

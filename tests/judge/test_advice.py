@@ -3,7 +3,20 @@ import polars as pl
 import pytest
 
 import evalreport
-from tests.support import MULTILABEL, TWO_CLASSIFIERS, TWO_MODELS, binary, codes, expit, multiclass, multilabel, run
+from evalreport.metrics import CATALOGUE
+from tests.support import (
+    MULTILABEL,
+    ROOT,
+    TWO_CLASSIFIERS,
+    TWO_MODELS,
+    binary,
+    codes,
+    expit,
+    multiclass,
+    multilabel,
+    run,
+    value,
+)
 
 a, b, noise = pl.col("a"), pl.col("b"), pl.col("w") / 3
 HARD = {"models": {"a": {"score": "a"}, "rules": {"prediction": "p"}}}
@@ -154,3 +167,10 @@ def test_a_gap_is_called_out_only_beyond_noise():
         return report.gaps.filter(metric="recall").select("gap", "ratio", "highest", "lowest", "beyond_noise").row(0)
 
     assert gap(1) == (0.4, 0.5, "A", "B", False) and gap(20) == (0.4, 0.5, "A", "B", True)
+
+
+def test_a_good_multiclass_model_is_not_called_suspicious():
+    report = evalreport.evaluate(ROOT / "configs/digits/config.yaml")
+    area = value(report, "roc_auc", model="forest", average="macro")
+    assert area > 0.999 and CATALOGUE["roc_auc"].format(area).startswith("0.999")
+    assert "suspiciously_perfect" not in codes(report, "findings")
