@@ -22,7 +22,7 @@ def default_limit() -> int:
 
 
 def exact_bytes(rows: int, scores: int, other_columns: int, paired: bool) -> int:
-    """Above the peaks that the benchmarks measure, including those with balanced classes and weights."""
+    """Generous, because balanced classes and weights make the sweeps several times larger."""
     return 300 * 10**6 + rows * (150 + (120 if paired else 50) * scores + 10 * other_columns)
 
 
