@@ -59,5 +59,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_pages_are_current():
-    for name, page in runpy.run_path(ROOT / "scripts/write_reference.py")["PAGES"].items():
+    for name, page in runpy.run_path(str(ROOT / "scripts/write_reference.py"))["PAGES"].items():
         assert (ROOT / "docs" / name).read_text() == page(), "run scripts/write_reference.py"
