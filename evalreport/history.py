@@ -3,31 +3,20 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from pathlib import Path
+
+import polars as pl
 
 from evalreport import files
 from evalreport.errors import InputError, Notice
-from evalreport.results import Results, RunFacts
+from evalreport.results import EarlierRuns, Results, RunFacts
+from evalreport.results.comparability import counterpart, difference
 from evalreport.results.reading import Measure, Reading, Record
-from evalreport.wording import WHOLE_DATASET, listed
+from evalreport.results.store import saved_facts
+from evalreport.wording import WHOLE_DATASET
 
 MOST_RUNS = 60  # in a trend
-_MEANING = {
-    "label": "the label column",
-    "weight": "the weight column",
-    "beta": "beta",
-    "costs": "the costs",
-    "top_k": "top_k",
-}
-
-
-@dataclass
-class History:
-    runs: list[Results] = field(default_factory=list)  # newest first, with whole-dataset metrics only
-    last_good: Results | None = None  # the newest that did not fail, whole
-    notices: list[Notice] = field(default_factory=list)
 
 
 def entry_name(run_id: str) -> str:
@@ -43,62 +32,58 @@ def save(results: Results, folder: Path) -> None:
         files.replace_files(entry, {"report.json": results.to_json().encode()})
 
 
-def _time_of(path: Path) -> str:
-    """From the file's first lines, so that a long history is not parsed whole to be sorted."""
+def take_place(folder: Path, run: RunFacts) -> RunFacts:
+    """An id that is run again keeps the place of its first run."""
+    path = folder / entry_name(run.run_id) / "report.json"
+    if saved := saved_facts(path):
+        return run.model_copy(update={"first_time": saved.place})
     try:
-        with path.open(encoding="utf-8") as file:
-            head = "".join(file.readline() for _ in range(4)).rstrip().removesuffix(",")
-        return str(json.loads(head + "}")["run"]["time"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return "~"  # sorts as newest, so it is opened and either read or reported
+        json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):  # no entry, or a damaged one, which running it again restores
+        return run
+    raise InputError(f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id.")
 
 
-def read(folder: Path, run_id: str) -> History:
-    history = History()
-    paths = [path for path in sorted(folder.glob("*/report.json")) if path.parent.name != entry_name(run_id)]
-    for path in sorted(paths, key=_time_of, reverse=True):
-        if len(history.runs) >= MOST_RUNS and history.last_good:
+def read(folder: Path, run: RunFacts, gated: Collection[str]) -> tuple[EarlierRuns, list[Notice]]:
+    """The runs before this one's place. `gated` are the metrics that are needed in every group."""
+    places = {}
+    for path in sorted(folder.glob("*/report.json")):
+        facts = saved_facts(path)
+        if path.parent.name != entry_name(run.run_id) and not (facts and facts.run_id == run.run_id):
+            places[path] = facts.place if facts else run.place  # a damaged entry may be the newest
+    earlier, notices = EarlierRuns(), []
+    for path in sorted(places, key=places.__getitem__, reverse=True):
+        if run.first_time and places[path] > run.place:
+            continue
+        if len(earlier.runs) >= MOST_RUNS and earlier.passed:
             break
         try:
-            saved = Results.load(path)
-        except InputError:
-            message = f"The history entry '{path.parent.name}' is damaged or from a newer evalreport, and was skipped."
-            history.notices.append(Notice("history_entry_skipped", message))
-            continue
-        if saved.verdict != "fail" and (history.last_good is None or saved.run.time > history.last_good.run.time):
-            history.last_good = saved
-        history.runs.append(
-            Results(saved.run, {"metrics": saved.metrics.filter(segment=WHOLE_DATASET), "gates": saved.gates})
-        )
-    history.runs = sorted(history.runs, key=lambda run: run.run.time, reverse=True)[:MOST_RUNS]
-    return history
+            earlier.runs.append(_trimmed(Results.load(path), gated))
+        except InputError as error:
+            earlier.damaged.append(path.parent.name)
+            message = f"The history entry '{path.parent.name}' was skipped. {error}"
+            notices.append(Notice("history_entry_skipped", message.replace(str(path), "Its file")))
+    return earlier, notices
 
 
-def difference(then: RunFacts, now: RunFacts, metrics: list[str]) -> str | None:
-    """Why the two runs' values of these metrics cannot be compared."""
-    owned = {"beta": "f_beta", "costs": "cost", "top_k": "top_k_accuracy"}
-    changed = [
-        words
-        for key, words in _MEANING.items()
-        if then.config.get(key) != now.config.get(key) and (key not in owned or owned[key] in metrics)
-    ]
-    if then.task.kind != now.task.kind:
-        changed.append("the kind of task")
-    elif now.task.kind == "binary" and then.task.classes[1].casefold() != now.task.classes[1].casefold():
-        changed.append("the positive class")
-    return f"{listed(changed)} changed" if changed else None
+def _trimmed(saved: Results, gated: Collection[str]) -> Results:
+    needed = pl.col("segment") == WHOLE_DATASET
+    if gated and saved.verdict != "fail":
+        needed |= pl.col("metric").is_in([*gated, "prevalence"])  # which weighs the classes of an average
+    return Results(saved.run, {"metrics": saved.metrics.filter(needed), "gates": saved.gates, "groups": saved.groups})
 
 
-def trends(history: History, current: Results) -> Iterator[Record]:
-    if not history.runs:
+def trends(earlier: EarlierRuns, current: Results) -> Iterator[Record]:
+    if not earlier.runs:
         return
     for advice in current.recommendations.to_dicts():
         measure, now = Measure(advice["metric"], advice["average"]), Reading(current, advice["dataset"])
-        for saved in [*reversed(history.runs), current]:
-            note, then = difference(saved.run, current.run, [measure.name]), Reading(saved, advice["dataset"])
+        for saved in [*reversed(earlier.runs[:MOST_RUNS]), current]:
+            then = Reading(saved, counterpart(now.dataset, saved.run, current.run))
+            note = difference(saved.run, current.run, measure.name)
             if not note and now.task.kind != "binary" and set(then.task.classes) != set(now.task.classes):
                 note = "the classes changed"
             for model in now.models:
                 if (record := then.overall(model, measure))["value"] is not None:
-                    run = {"run_id": saved.run.run_id, "time": saved.run.time, "verdict": saved.verdict}
-                    yield record | run | {"comparable": note is None, "note": note}
+                    run = {"run_id": saved.run.run_id, "time": saved.run.place, "verdict": saved.verdict}
+                    yield record | run | {"dataset": now.dataset, "comparable": note is None, "note": note}

@@ -12,11 +12,12 @@ from typing import Any
 from evalreport import data, history, judge, progress
 from evalreport.compute import Evaluation, open_mapper
 from evalreport.config import Config, load_config
-from evalreport.judge.gates import Previous
+from evalreport.errors import Notice
 from evalreport.predictions import Dataset, Task
 from evalreport.render.assets import collect_assets
 from evalreport.report import Report
-from evalreport.results import DatasetFacts, Results, RunFacts
+from evalreport.results import DatasetFacts, EarlierRuns, Results, RunFacts
+from evalreport.results.reading import Record
 from evalreport.version import __version__
 
 
@@ -46,13 +47,20 @@ def remember(report: Report, config: Config) -> None:
 def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None) -> Report:
     with config.scrubbing_errors():
         results, advice = _measure(config, frames, run_id)
-    past = history.read(config.locate(config.history), results.run.run_id) if config.history else history.History()
-    gated = [gate.metric for gate in config.gates if gate.no_worse_than == "previous"]
-    good = past.last_good
-    previous = Previous(good, history.difference(good.run, results.run, gated)) if good else None
-    results = judge.conclude(results.adding(warnings=list(map(asdict, past.notices))), advice, config, previous)
-    results = results.adding(trends=list(history.trends(past, results)))
+        earlier = EarlierRuns()
+        if config.history:
+            folder = config.locate(config.history)
+            run = history.take_place(folder, results.run)
+            gated = {gate.metric for gate in config.gates if gate.no_worse_than == "previous"}
+            earlier, notices = history.read(folder, run, gated)
+            results = Results(run, results.tables).adding(warnings=_warnings(notices, config))
+    results = judge.conclude(results, advice, config, earlier)
+    results = results.adding(trends=list(history.trends(earlier, results)))
     return Report(results.run, results.tables)
+
+
+def _warnings(notices: list[Notice], config: Config) -> list[Record]:
+    return [asdict(notice) | {"message": config.scrub(notice.message)} for notice in notices]
 
 
 def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> tuple[Results, dict[str, Any]]:
@@ -67,8 +75,7 @@ def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> t
             name = datasets[-1].name
             evaluation = Evaluation(config, task, datasets.pop(), mapper, tuned)
             tuned = evaluation.choices if config.tune_on else None
-            notices = [asdict(notice) | {"message": config.scrub(notice.message)} for notice in evaluation.notices]
-            results = results.adding(**evaluation.tables, warnings=notices)
+            results = results.adding(**evaluation.tables, warnings=_warnings(evaluation.notices, config))
             advice[name] = judge.advise(results, name, config, evaluation.compare)
             del evaluation
     return results.in_dataset_order(), advice

@@ -106,6 +106,16 @@ class Fingerprint:
     digest: str | None  # "<method>:<hex>"
 
 
+@dataclass(frozen=True)
+class MissingPredictions:
+    """Labelled rows that were left out of one group. Under count weights, the rows that they stand for."""
+
+    model: str
+    segment: str
+    rows: int  # that lack this model's score or prediction
+    dropped: int  # that lack any model's
+
+
 class Partition(Protocol):
     def __call__(self, groups: bool = True) -> pl.DataFrame:
         """Without `groups`, the segment columns may be left out, which reads much faster."""
@@ -124,6 +134,7 @@ class Dataset:
     discover: tuple[Segmentation, ...] = ()  # one column each, numbers cut at quartiles
     fingerprints: tuple[Fingerprint, ...] = ()
     notices: tuple[Notice, ...] = ()
+    missing_predictions: tuple[MissingPredictions, ...] = ()
 
 
 Item = TypeVar("Item")

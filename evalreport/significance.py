@@ -1,9 +1,7 @@
 """Normal tests and their corrections, shared by comparisons, gaps, findings and gates."""
 
 import math
-from collections.abc import Mapping
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,11 +33,8 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.minimum(adjusted, 1), np.float64)
 
 
-def unpaired_error(higher: Mapping[str, Any], lower: Mapping[str, Any], z: float) -> float | None:
-    """Of the difference of two independent values, from the sides of their intervals that face each other.
-
-    This is Newcombe's method, which keeps the skew of an interval near 0 or 1.
-    """
-    if higher["low"] is None or lower["high"] is None:
-        return None
-    return math.hypot(higher["value"] - higher["low"], lower["high"] - lower["value"]) / z or None
+def wilson(share: ArrayLike, trials: ArrayLike, z: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    share, trials = np.asarray(share, float), np.asarray(trials, float)
+    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
+    reach = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2)) / (1 + z**2 / trials)
+    return np.where(share == 0, 0, centre - reach), np.where(share == 1, 1, centre + reach)

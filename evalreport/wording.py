@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 NOT_AVAILABLE = "n/a"
 MISSING_VALUE = "(missing)"
@@ -21,6 +22,16 @@ def column_name(columns: Sequence[str]) -> str:
 
 def group_name(values: Sequence[str | None]) -> str:
     return " × ".join(MISSING_VALUE if value is None else value for value in values)
+
+
+def bin_names(edges: Sequence[float]) -> list[str]:
+    ends = [repr(float(edge) + 0.0).removesuffix(".0") for edge in edges]
+    return [f"< {ends[0]}", *(f"[{low}, {high})" for low, high in pairwise(ends)), f">= {ends[-1]}"]
+
+
+def bin_start(name: str) -> float:
+    """The inverse of `bin_names`. A saved report holds a bin by its name alone."""
+    return -math.inf if name.startswith("<") else float(name.lstrip("[>= ").split(",")[0])
 
 
 def describe_segment(key: str) -> str:

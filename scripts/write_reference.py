@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Costs, Gate
-from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, Output
+from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, OnMissing, Output
 from evalreport.config.sources import SegmentColumn, Source
 from evalreport.metrics import PER_CLASS, WHOLE_TASK, Metric
 
@@ -29,6 +29,7 @@ SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
         SegmentColumn,
     ),
     "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
+    "`on_missing`": ("As in `on_missing: {label: drop}`.", OnMissing),
     "`costs`": ("", Costs),
     "`compute`": ("", Compute),
     "`output`": ("", Output),

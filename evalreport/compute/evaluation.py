@@ -1,7 +1,7 @@
 """Everything that is computed for one dataset, in the order that each step needs the last."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ class _Drawn:
     choices: list[thresholds.Choice] | None = None
     gains: pl.DataFrame | None = None
     distribution_edges: Floats | None = None
-    largest_tie: float | None = None
+    ties: pl.DataFrame | None = None
 
 
 class Evaluation:
@@ -82,11 +82,12 @@ class Evaluation:
 
         self._records = Records(layout, dataset.segmentations, self._sums[0, "cells"], config)
         self.notices: list[Notice] = list(dataset.notices)
-        parts = self._whole_dataset_tables(class_weights[0]) | {
+        parts: dict[str, list[Any]] = self._whole_dataset_tables(class_weights[0]) | {
             "groups": [self._records.groups],
             "metrics": [self._records.metrics(self._measured)],
             "comparisons": [self._records.comparisons(self._measured, paired, pairs)],
             "sweeps": [self._sweep_table()],
+            "missing_predictions": [list(map(asdict, dataset.missing_predictions))],
         }
         if dataset.discover and isinstance(self._sweeps, ExactSweeps):
             progress.step("Searching for weak spots")
@@ -132,7 +133,8 @@ class Evaluation:
             rules = [own, *(thresholds.other_rules(self._config, own) if binary else [])]
             drawn.choices = thresholds.choose(sweep, rules, self._config, self._dataset.name)
         if split == 0 and binary:
-            drawn.gains, drawn.largest_tie = thinning.gains(sweep), float(curves.largest_tie(sweep)[0])
+            drawn.gains = thinning.gains(sweep)
+            drawn.ties = pl.DataFrame({"share": curves.largest_tie(sweep), "top_share": curves.top_tie(sweep)})
             drawn.distribution_edges = tallies.distribution_edges(
                 sweep, self._task.models[model].score_type == "probability"
             )
@@ -247,8 +249,8 @@ class Evaluation:
                 own["calibration"] = tallied[position].reliability(self._records.z)
             if model.has_probabilities and task.kind == "binary":
                 own["net_benefit"] = tallied[position].net_benefit()
-            if drawn and drawn.gains is not None and drawn.distribution_edges is not None:
-                own["gains"], own["ties"] = drawn.gains, pl.DataFrame({"share": [drawn.largest_tie]})
+            if drawn and drawn.gains is not None and drawn.ties is not None and drawn.distribution_edges is not None:
+                own["gains"], own["ties"] = drawn.gains, drawn.ties
                 own["distributions"] = tallied[position].distribution(drawn.distribution_edges)
             if task.kind == "multiclass":
                 cells = self._sums[position, "confusions"].sort("actual", "predicted")

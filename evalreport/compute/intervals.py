@@ -3,15 +3,10 @@
 import numpy as np
 
 from evalreport.compute.layout import Measured
-from evalreport.metrics.sweep import Floats
+from evalreport.metrics.sweep import Flags, Floats
+from evalreport.significance import wilson
 
 _NEGLIGIBLE = 1e-12  # slopes and sums are good to about this, relative to the value
-
-
-def wilson(share: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
-    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
-    reach = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2)) / (1 + z**2 / trials)
-    return np.where(share == 0, 0, centre - reach), np.where(share == 1, 1, centre + reach)
 
 
 def interval(measured: Measured, bounds: tuple[float, float], z: float) -> tuple[Floats, Floats, Floats]:
@@ -30,3 +25,32 @@ def interval(measured: Measured, bounds: tuple[float, float], z: float) -> tuple
     factor = np.exp(z * error / width / (share * (1 - share)))
     odds_against = (1 - share) / share
     return error, lowest + width / (1 + odds_against * factor), lowest + width / (1 + odds_against / factor)
+
+
+def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
+    """The score interval of a ROC AUC, which needs no observed variance."""
+
+    def plausible(true: Floats) -> Flags:
+        overlap = (1 - true) / (2 - true) + true / (1 + true)
+        variance = true * (1 - true) * (1 + ((positives + negatives) / 2 - 1) * overlap) / (positives * negatives)
+        return (area - true) ** 2 <= z**2 * variance
+
+    def edge_toward(bound: float) -> Floats:
+        inside, outside = area, np.full_like(area, bound)
+        for _ in range(60):
+            middle = (inside + outside) / 2
+            accepted = plausible(middle)
+            inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
+        return inside
+
+    return edge_toward(0), edge_toward(1)
+
+
+def unseen_rows(value: Floats, lowest: float, highest: Floats | float, rows: Floats, z: float) -> tuple[Floats, Floats]:
+    """For a value that no row moves: a share of rows too small to have been seen may lie at either extreme.
+
+    At a bound this is Wilson's interval. Between the bounds, Wilson's would be wider than that of a model that varies,
+    and so let a constant answer pass a test that a poor answer fails.
+    """
+    unseen = z**2 / (rows + z**2)
+    return value - unseen * (value - lowest), value + unseen * (highest - value)

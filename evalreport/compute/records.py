@@ -10,12 +10,12 @@ import polars as pl
 
 from evalreport import significance, wording
 from evalreport.compute.at_threshold import applies
-from evalreport.compute.intervals import interval
+from evalreport.compute.intervals import interval, newcombe, unseen_rows
 from evalreport.compute.layout import Key, Layout, Measured, Pair, PairKey, Scope
 from evalreport.compute.outcomes import can_measure
 from evalreport.config import Config
 from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, Metric, is_averaged
-from evalreport.metrics.record import OfBins, RowMean
+from evalreport.metrics.record import OfBins, OfSweep, Rescaled, RowMean
 from evalreport.metrics.sweep import Floats
 from evalreport.predictions import Model, Segmentation
 
@@ -48,6 +48,47 @@ class Records:
         """Groups × classes × (negatives, positives)."""
         rows = self.cells[..., 0 if self.layout.task.weight_type == "count" else 2]
         return np.asarray(rows.reshape(*rows.shape[:2], 2, 2).sum(axis=-1))
+
+    @cached_property
+    def effective_class_rows(self) -> Floats:
+        """Like `class_rows`, but unequal sampling weights make rows count for less."""
+        sides = self.cells.reshape(*self.cells.shape[:2], 2, 2, -1).sum(axis=3)
+        return np.where(sides[..., 0] > 0, sides[..., 0] ** 2 / sides[..., 1], 0)
+
+    def effective_rows(self, found: Measured, metric: Metric, scope: Scope) -> Floats:
+        """What a value rests on: a proportion's denominator, all rows for a mean, and else the rarer class."""
+        if found.trials is not None:
+            return found.trials
+        weight, square, _ = self.cells[:, :1].sum(axis=2).transpose(2, 0, 1)
+        everything = np.asarray(weight**2 / square)
+        if isinstance(metric.formula, RowMean) or metric.needs == "costs":
+            return everything
+        rarer = np.asarray(self.effective_class_rows.min(axis=-1))
+        if scope == "class":
+            return rarer
+        if scope != "macro":
+            return np.asarray(np.minimum(rarer.sum(axis=1, keepdims=True), everything))
+        # A mean of K shares varies like one share of K² / Σ(1 / n) rows.
+        present, inverses = (rarer > 0).sum(axis=1, keepdims=True), np.where(rarer > 0, 1 / rarer, 0)
+        return np.asarray(np.minimum(present**2 / inverses.sum(axis=1, keepdims=True), everything))
+
+    def interval(self, found: Measured, metric: Metric, scope: Scope) -> tuple[Floats, Floats, Floats]:
+        """Standard error, low and high. A value at its bound or without variance has no error, yet is not certain."""
+        error, low, high = interval(found, metric.bounds, self.z)
+        if found.variance is None:
+            return error, low, high
+        rows = np.broadcast_to(self.effective_rows(found, metric, scope), low.shape)
+        flat = np.isnan(low) & np.isfinite(found.value + found.variance) & (rows > 0)
+        value, (lowest, highest) = found.value[flat], metric.bounds
+        source = PER_CLASS[metric.formula.source] if isinstance(metric.formula, Rescaled) else metric
+        if isinstance(source.formula, OfSweep) and source.formula.delong and scope == "class":
+            negatives, positives = self.effective_class_rows[flat].T
+            ends = newcombe((value - lowest) / (highest - lowest), positives, negatives, self.z)
+            low[flat], high[flat] = (lowest + (highest - lowest) * end for end in ends)
+        else:
+            ceiling = value + self.config.cost_of_a_mistake(metric) if np.isinf(highest) else highest
+            low[flat], high[flat] = unseen_rows(value, lowest, ceiling, rows[flat], self.z)
+        return error, low, high
 
     @property
     def rows(self) -> Floats:
@@ -114,13 +155,15 @@ class Records:
                 absent = Measured(self.layout.empty(self.layout.targets if scope == "class" else 1))
                 found = measured.get(Key(position, metric.name, scope), absent)
                 found.value = found.value.clip(*metric.bounds)  # rounding can overshoot by the last digit
-                error, low, high = interval(found, metric.bounds, self.z)
+                error, low, high = self.interval(found, metric, scope)
+                rests_on = self.effective_rows(found, metric, scope) if metric.is_measure else absent.value
                 numbers = {
                     "value": found.value,
                     "standard_error": error,
                     "low": low,
                     "high": high,
                     "rows": self.rows[:, None],
+                    "effective_rows": rests_on,
                 }
                 bound = absent.value if found.error_bound is None else found.error_bound
                 noted = np.array(False) if found.noted is None else found.noted
@@ -146,15 +189,8 @@ class Records:
             tested = [pair for pair in pairs if PairKey(pair, metric.name, scope) in variances]
             family = [self._compared(measured, variances, PairKey(pair, metric.name, scope), metric) for pair in tested]
             if family:
-                judged = self.rows[: len(family[0]["value"]), None] >= self.config.min_rows
-                judged[0] = True
-                adjusted = significance.holm(
-                    np.concatenate([np.where(judged, part["p_value"], np.nan) for part in family])
-                )
-                parts += [
-                    part | {"p_adjusted": own}
-                    for part, own in zip(family, np.split(adjusted, len(family)), strict=True)
-                ]
+                adjusted = self._corrected(np.stack([part["p_value"] for part in family]))
+                parts += [part | {"p_adjusted": own} for part, own in zip(family, adjusted, strict=True)]
         if not parts:
             return pl.DataFrame()
         difference, alpha = pl.col("value"), 1 - self.config.confidence_level
@@ -171,22 +207,51 @@ class Records:
             ),
         )
 
+    def _corrected(self, p_values: Floats) -> Floats:
+        """Of pairs × groups × classes. The whole dataset is corrected apart, so that no segment changes its verdict."""
+        _, groups, classes = p_values.shape
+        in_groups = np.where(self.rows[1:groups, None] >= self.config.min_rows, p_values[:, 1:], np.nan)
+        corrected = significance.holm(in_groups.reshape(-1, classes)).reshape(in_groups.shape)
+        return np.concatenate([significance.holm(p_values[:, :1]), corrected], axis=1)
+
+    def _unpaired_error(self, ours: Measured, theirs: Measured, metric: Metric, scope: Scope) -> Floats:
+        """From the sides of the two intervals that face each other."""
+        reaches = []
+        for own, other in ((ours, theirs), (theirs, ours)):
+            _, low, high = self.interval(own, metric, scope)
+            reaches.append(np.where(own.value > other.value, own.value - low, high - own.value))
+        return np.asarray(np.hypot(*reaches) / self.z)
+
     def _compared(
         self, measured: Mapping[Key, Measured], variances: Mapping[PairKey, Floats], key: PairKey, metric: Metric
     ) -> dict[str, Any]:
-        groups = len(variances[key])
-        ours, theirs = (measured[Key(model, key.metric, key.scope)].value[:groups] for model in key.pair)
+        variance = variances[key]
+        groups = len(variance)
+        first, second = (measured[Key(model, key.metric, key.scope)] for model in key.pair)
+        ours, theirs = first.value[:groups], second.value[:groups]
         scale = np.maximum(np.abs(ours), np.abs(theirs))
         same = np.abs(ours - theirs) <= _SAME * scale
-        difference, error = np.where(same, 0, ours - theirs), np.sqrt(variances[key])
-        flat = error <= 1e-10 * scale
-        error = np.where(flat, np.where(same, 0, np.nan), error) + 0 * difference
-        null_error = error
-        if metric.mcnemar and self.layout.task.weight_type != "sampling":  # its variance is taken at no difference
-            null_error = np.sqrt(variances[key] + difference**2 / self.rows[:groups, None])
+        difference, error = np.where(same, 0, ours - theirs), np.sqrt(variance)
         too_small = self.rows[:groups, None] < self.config.min_rows
+        few_of_a_class = self.class_rows[:groups].min(axis=-1) < significance.FEWEST_OF_A_CLASS
+        trials = first.trials[:groups] if metric.mcnemar and first.trials is not None else None
+
+        # No variance beside a difference means that the effect is total, not that it cannot be tested.
+        flat = error <= 1e-10 * scale
+        if trials is None and first.trials is not None:  # a precision of 1 may rest on a single flag
+            flat |= np.isin(ours, (0, 1)) | np.isin(theirs, (0, 1))
+        if (flat & ~same).any():
+            error = np.where(flat, self._unpaired_error(first, second, metric, key.scope)[:groups], error)
+        error = np.where(flat & same, 0, error) + 0 * difference
+        null_error, disagreements = error, np.full_like(difference, np.nan)
+        if trials is not None:  # McNemar's test takes its variance at no difference
+            null_error = np.sqrt(variance + difference**2 / trials)
+            disagreements = (trials * null_error) ** 2
+            few_of_a_class = few_of_a_class & ~(trials >= significance.FEWEST_OF_A_CLASS)
         if key.scope == "class":
-            too_small = too_small | (self.class_rows[:groups].min(axis=-1) < significance.FEWEST_OF_A_CLASS)
+            too_small = too_small | few_of_a_class
+        binning = sum(np.nan_to_num(own.error_bound[:groups]) for own in (first, second) if own.error_bound is not None)
+        certain = np.maximum(np.abs(difference) - binning, 0)
         words = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}[
             metric.direction
         ]
@@ -194,9 +259,10 @@ class Records:
             "baseline": self.layout.task.models[key.pair[1]].name,
             "value": difference,
             "standard_error": error,
-            "low": difference - self.z * error,
-            "high": difference + self.z * error,
-            "p_value": np.where(same, 1, 2 * significance.tail(np.abs(difference) / null_error)),
+            "low": difference - self.z * error - binning,
+            "high": difference + self.z * error + binning,
+            "p_value": np.where(certain == 0, 1, 2 * significance.tail(certain / null_error)),
+            "disagreements": disagreements,
             "too_small": too_small,
             "above": words[0],
             "below": words[1],
@@ -213,5 +279,5 @@ def _reasons(model: Model, metric: Metric, scope: Scope, found: Measured) -> dic
     no_interval = (
         f"No interval: {metric.no_interval}." if metric.no_interval else found.note if found.noted is None else None
     )
-    default = "No interval: the value is at its limit, or too few rows vary." if metric.is_measure else None
+    default = "No interval: too few rows vary." if metric.is_measure else None
     return {"no_value": no_value, "no_interval": no_interval or default}

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from evalreport.config import Config
+from evalreport.config.decisions import DEFAULT_BETA
 from evalreport.metrics import PER_CLASS
 from evalreport.metrics.record import CELLS, OfClasses, OfCounts
 from evalreport.metrics.sweep import Floats
 
-DEFAULT_BETA = 2.0
 _STEP = 1e-3
 _STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}  # fourth order, so about 12 digits at this step
 

@@ -11,6 +11,7 @@ LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "m
 NAMED_RULES: tuple[NamedRule, ...] = get_args(NamedRule)
 LIMIT_RULES: tuple[LimitRule, ...] = get_args(LimitRule)
 Average = Literal["macro", "weighted", "micro"]
+DEFAULT_BETA = 2.0
 
 
 class Threshold(Section):
@@ -87,7 +88,7 @@ class Gate(Section):
     average: Average | None = None
     """An average over classes. Default: `macro`, unless the metric covers the whole task."""
     undecided: Literal["fail", "pass"] | None = None
-    """Whether an undecided check fails the run. Default: it does for the whole dataset, and not for a segment."""
+    """Whether an undecided check fails the run. Default: it does, unless it is a group's and lacks rows."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:

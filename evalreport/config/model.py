@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import ByteSize, Field, PrivateAttr
+from pydantic import ByteSize, Discriminator, Field, PrivateAttr, Tag
 
 from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
 from evalreport.errors import EvalReportError, scrub
+from evalreport.metrics import Metric
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
+Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 _MAY_HOLD_SECRETS = ("path", "uri", "query", "tracking_uri", "dask")
 
@@ -38,6 +40,17 @@ class ModelKeys(Section):
     """A threshold for each class of a multilabel task."""
     path: Source | None = None
     """The model's own file, joined on `id`. `{dataset}` stands for the dataset's name."""
+
+
+class OnMissing(Section):
+    label: Treatment = "error"
+    """An empty label."""
+    score: Treatment = "error"
+    """An empty score, prediction or confidence."""
+    weight: Treatment = "error"
+    """An empty weight."""
+    id: Treatment = "error"
+    """An empty or unmatched id, where files or a long table's models are joined."""
 
 
 class Compute(Section):
@@ -86,8 +99,11 @@ class Config(ModelKeys):
     """The column of row weights."""
     weight_type: Literal["sampling", "count"] = "sampling"
     """With `count`, a row stands for that many rows."""
-    on_missing: Literal["error", "drop"] = "error"
-    """What to do with an empty label, score or weight, or an unmatched id."""
+    on_missing: Annotated[
+        Annotated[Treatment, Tag("for all")] | Annotated[OnMissing, Tag("by field")],
+        Discriminator(lambda written: "by field" if isinstance(written, dict | OnMissing) else "for all"),
+    ] = "error"
+    """What to do with an empty label, score or weight, or an unmatched id: one word for all, or one for each."""
     models: dict[Name, ModelKeys] = Field(default_factory=dict)
     """Each model's keys. Any of them may stand at the top level as the default for all."""
     model_column: Name | None = None
@@ -173,6 +189,13 @@ class Config(ModelKeys):
         return self.primary_dataset or list(self.datasets)[-1]
 
     @property
+    def droppable(self) -> frozenset[str]:
+        """The keys of `OnMissing` whose empty cells leave a row out."""
+        if isinstance(self.on_missing, OnMissing):
+            return frozenset(name for name, treatment in self.on_missing if treatment == "drop")
+        return frozenset(OnMissing.model_fields if self.on_missing == "drop" else ())
+
+    @property
     def model_names(self) -> tuple[str, ...]:
         """Empty for a long table whose models the data alone names."""
         if self.models or self.model_column:
@@ -185,6 +208,12 @@ class Config(ModelKeys):
         own = self.models.get(name, ModelKeys())
         inherited = {key: getattr(self, key) for key in ModelKeys.model_fields if getattr(own, key) is None}
         return own.model_copy(update=inherited)
+
+    def cost_of_a_mistake(self, metric: Metric) -> float:
+        """About the most that one row adds to a metric that is a mean over rows."""
+        if metric.needs == "costs" and self.costs:
+            return max(self.costs.false_positive, self.costs.false_negative)
+        return 1.0
 
     def threshold_of(self, model: str, class_name: str | None) -> Threshold:
         keys = self.model(model)

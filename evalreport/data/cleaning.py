@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
+from evalreport.config.model import OnMissing
 from evalreport.data import dates, values
 from evalreport.data.categories import Fault, categorical, distinct, first_row, look_up
 from evalreport.data.fields import Field, find_columns
@@ -14,10 +14,12 @@ from evalreport.data.spelling import trim
 from evalreport.data.table import Expected, Piece, Table
 from evalreport.errors import InputError, Notice
 
+ALL_ROLES = frozenset(OnMissing.model_fields)
+
 
 @dataclass(frozen=True)
 class Rules:
-    on_missing: Literal["error", "drop"] = "drop"
+    droppable: frozenset[str] = ALL_ROLES  # an empty cell in any other role is an error
     whole_weights: bool = False
     label_separator: str = "|"
     list_length: int = 0
@@ -94,7 +96,7 @@ class Reader:
         for column in cleaned:
             if column.dtype == pl.Float64:
                 self._check_numbers(field, column)
-            if column.has_nulls() and self.rules.on_missing == "error" and field.kind != "id":
+            if column.has_nulls() and field.role not in self.rules.droppable and field.kind != "id":
                 row = first_row(column.is_null())
                 found = (
                     f"'{raw[row]}' counts as empty"
@@ -104,7 +106,8 @@ class Reader:
                 listing = (
                     " If it is a class, list it under classes." if "counts" in found and field.kind == "label" else ""
                 )
-                raise Fault(f"{found}. Fill it in, or set on_missing: drop to leave such rows out.{listing}", row)
+                fix = f"Fill it in, or set on_missing: {{{field.role}: drop}} to leave such rows out."
+                raise Fault(f"{found}. {fix}{listing}", row)
         return cleaned
 
     def _labels(self, raw: pl.Series) -> pl.Series:

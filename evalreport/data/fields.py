@@ -39,6 +39,13 @@ class Field:
         return "numbers" if self.numeric else "categories" if repeats else "anything"
 
     @property
+    def role(self) -> str:
+        """Its key under `on_missing`."""
+        if self.model is not None:
+            return "score"
+        return self.kind if self.kind in ("weight", "id") else "label"
+
+    @property
     def splits(self) -> bool:
         """Such a column may be empty: its empty cells are a group."""
         return self.kind in ("group", "discover")

@@ -28,7 +28,7 @@ def join(
         if repeats := repeated_ids(frame):
             raise InputError(f"{name} repeats the id {repeats}. Each id may appear once: remove the copies.")
         if frame["id"].has_nulls() and not drop:
-            raise InputError(f"{name} has rows without an id. Fill them in, or set on_missing: drop.")
+            raise InputError(f"{name} has rows without an id. Fill them in, or set on_missing: {{id: drop}}.")
     joined = left.with_columns(in_left=True).join(
         right.with_columns(in_right=True), "id", "full", coalesce=True, maintain_order="left_right", suffix="/right"
     )
@@ -37,7 +37,7 @@ def join(
         if len(unmatched) and not drop:
             raise InputError(
                 f"{lacking} lacks the id {_some(unmatched)}, which {having} has. "
-                "Add the rows, or set on_missing: drop to leave them out."
+                "Add the rows, or set on_missing: {id: drop} to leave them out."
             )
     both = joined.drop_nulls(["in_left", "in_right"])
     for field in shared:
@@ -46,4 +46,6 @@ def join(
                 f"{names[0]} and {names[1]} disagree on '{field.name}' for the id '{both['id'][row]}'. "
                 "It must be the same for every model; check the column under id."
             )
-    return joined.drop("in_left", "in_right", "^.*/right$")
+    # A row that only the right side has keeps its label and groups, which show where the left model lacks rows.
+    filled = [pl.coalesce(field.key, f"{field.key}/right") for field in shared if field.key != "id"]
+    return joined.with_columns(filled).drop("in_left", "in_right", "^.*/right$")

@@ -15,10 +15,11 @@ from evalreport.config import Config
 from evalreport.data import sources
 from evalreport.data.categories import first_row
 from evalreport.data.classes import Classes, StrayLabel, markers_of_empty, settle_classes
-from evalreport.data.cleaning import Reader, Rules, readers, repeated_columns
+from evalreport.data.cleaning import ALL_ROLES, Reader, Rules, readers, repeated_columns
 from evalreport.data.fields import Field, key, segment_columns
 from evalreport.data.joining import join, repeated_ids
 from evalreport.data.memory import should_stream
+from evalreport.data.missing import count_lacking, missing_predictions
 from evalreport.data.models import Encoder, settle_model
 from evalreport.data.segments import Grouping, cut_numbers, settle_groups, similar_values
 from evalreport.data.sources import Plan
@@ -54,7 +55,7 @@ def load(config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Pat
         )
     scores = sum(config.model(name).score is not None or len(plan.classes) or 1 for name in plan.models)
     streams = {name: should_stream(config, name, own.tables, plan.fields, scores) for name, own in plan.sources.items()}
-    rules = Rules(config.on_missing, config.weight_type == "count", config.label_separator, len(plan.classes))
+    rules = Rules(config.droppable, config.weight_type == "count", config.label_separator, len(plan.classes))
     while True:
         reads = {name: _first_pass(config, plan, name, rules, mapper if streams[name] else None) for name in streams}
         found = Survey()
@@ -88,9 +89,20 @@ def _segmentations(config: Config, plan: Plan) -> dict[str, list[Field]]:
     }
 
 
-def _survey_piece(fields: Sequence[Field], names: dict[tuple[str, ...], str], read: Reader) -> Survey:
-    frame, dropped = complete_rows(read())
-    return survey(cut_numbers(frame, fields), dropped, names)
+def _sift(
+    rows: pl.DataFrame, fields: Sequence[Field], names: dict[tuple[str, ...], str], rules: Rules
+) -> tuple[pl.DataFrame, Survey]:
+    """The complete rows with their groups, and what is learnt from all of them."""
+    complete, dropped = complete_rows(rows)
+    frame = cut_numbers(complete, fields)
+    found = survey(frame, dropped, names)
+    if dropped:
+        found.lacking = count_lacking(rows, complete, fields, list(names), rules.whole_weights)
+    return frame, found
+
+
+def _survey_piece(names: dict[tuple[str, ...], str], read: Reader) -> Survey:
+    return _sift(read(), read.fields, names, read.rules)[1]
 
 
 def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper | None) -> _Read:
@@ -103,14 +115,12 @@ def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Map
         fields = [field for field in fields if field.kind != "id"]
         most_rows = min(PIECE_ROWS, PIECE_CELLS // (len(fields) + len(plan.classes)))
         pieces = [reader for table in tables for reader in readers(table, fields, rules, most_rows)]
-        surveys = mapper(partial(_survey_piece, fields, names), pieces, f"Checking {name}")
+        surveys = mapper(partial(_survey_piece, names), pieces, f"Checking {name}")
         for reader, found in zip(pieces, surveys, strict=True):
             read.survey.add(found)
             read.readers += [reader] if found.rows else []
     else:
-        frame, dropped = complete_rows(_whole(config, plan, name, rules, read.notices))
-        read.frame = cut_numbers(frame, plan.fields)
-        read.survey = survey(read.frame, dropped, names)
+        read.frame, read.survey = _sift(_whole(config, plan, name, rules, read.notices), plan.fields, names, rules)
     if not read.survey.rows:
         raise _no_rows(tables, read.survey.dropped)
     if dropped := read.survey.dropped:
@@ -155,7 +165,7 @@ def _whole(config: Config, plan: Plan, name: str, rules: Rules, notices: list[No
     parts += [(tables[0].name, _stacked(tables, wanted, rules), []) for tables, wanted in own]
     (first, frame, _), *others = parts
     for other, right, shared in others:
-        frame = join(frame, right, (first, other), shared, drop=config.on_missing == "drop")
+        frame = join(frame, right, (first, other), shared, drop="id" in config.droppable)
     if config.id and not others and (repeats := repeated_ids(frame)):
         notices.append(Notice("repeated_ids", f"{first} repeats the id {repeats}. Every row was counted."))
     return frame.drop("id", strict=False)
@@ -172,7 +182,7 @@ def _classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Classes
         for dataset in plan.sources:
             for tables, fields in plan.parts(dataset):
                 for held in (field for field in fields if field.kind == "label" and field in labelled):
-                    lenient = replace(rules, on_missing="drop")
+                    lenient = replace(rules, droppable=ALL_ROLES)
                     for read in (read for table in tables for read in readers(table, [held], lenient, PIECE_ROWS)):
                         if (row := first_row(read()[held.key] == stray.value)) is not None:
                             raise read.error(held, row, str(stray)) from None
@@ -209,6 +219,8 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         whole, read.frame = _encoded(read.frame, encoder, groupings), None
         whole = whole.rechunk()
         partitions = [lambda groups=True: whole]
+    segments = list(_segmentations(config, plan).values())[: len(config.segments)]
+    missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, name)
     fingerprints = [table.fingerprint() for table in plan.sources[name].tables if table.fingerprint]
     return Dataset(
         name,
@@ -220,4 +232,5 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         discover=tuple(segmentations[len(config.segments) :]),
         fingerprints=tuple(replace(found, source=config.scrub(found.source)) for found in fingerprints),
         notices=tuple(replace(notice, dataset=name) for notice in dict.fromkeys(notices)),
+        missing_predictions=tuple(missing),
     )

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from evalreport.data.fields import Field
 from evalreport.data.spelling import natural_order
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import Segmentation
-from evalreport.wording import column_name, listed
+from evalreport.wording import bin_names, bin_start, column_name, listed
 
 MOST_GROUPS = 10_000
 MOST_DISCOVER_VALUES = 20
@@ -32,15 +31,6 @@ def check_group_count(count: int, name: str, slack: int = 1) -> None:
 
 def group_keys(frame: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     return distinct(frame[keys[0]]).to_frame() if len(keys) == 1 else frame.select(keys).unique()
-
-
-def bin_names(edges: Sequence[float]) -> list[str]:
-    ends = [repr(float(edge) + 0.0).removesuffix(".0") for edge in edges]
-    return [f"< {ends[0]}", *(f"[{low}, {high})" for low, high in pairwise(ends)), f">= {ends[-1]}"]
-
-
-def _bin_order(name: str) -> float:
-    return -np.inf if name.startswith("<") else float(name.lstrip("[>= ").split(",")[0])
 
 
 def _binned(column: pl.Series, edges: Sequence[float]) -> pl.Series:
@@ -81,14 +71,16 @@ def _discovered(column: pl.Series, weight: pl.Series | None) -> pl.Series:
     return categorical(column)
 
 
-def cut_numbers(frame: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame:
-    """Every segment and discover column as categories. Quantiles and discovery need the whole dataset in `frame`."""
-    weight, cut = frame.get_column("weight", default=None), []
+def cut_numbers(frame: pl.DataFrame, fields: Sequence[Field], whole: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Every segment and discover column as categories. Quantiles are those of `whole`, by default the frame itself."""
+    whole = frame if whole is None else whole
+    weight, cut = whole.get_column("weight", default=None), []
     for field in fields:
         if field.splits and field.key in frame.columns:
             column = frame[field.key]
             if field.cut and field.numeric:
-                cut.append(_binned(column, field.cut.bins or _quantile_edges(column, weight, field.cut.quantiles or 2)))
+                edges = field.cut.bins or _quantile_edges(whole[field.key], weight, field.cut.quantiles or 2)
+                cut.append(_binned(column, edges))
             elif column.dtype != pl.Categorical():
                 cut.append(_discovered(column, weight))
     return frame.with_columns(cut)
@@ -111,24 +103,33 @@ class Grouping:
         return frame.select(self.keys).join(known, self.keys, "left", maintain_order="left")["position"]
 
 
-def settle_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> tuple[Grouping, list[Notice]]:
-    columns = tuple(field.name for field in fields)
+def _place(field: Field, dataset: str) -> str:
+    return f"Dataset '{dataset}', column '{field.name}'"
+
+
+def name_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> dict[Group, tuple[str | None, ...]]:
+    """Each group's values as the report shows them: a day becomes its period, and an empty cell None."""
     names: list[Mapping[str, str]] = []
-    notices = []
     for position, field in enumerate(fields):
         written = {group[position] for group in found} - {""}
-        where = f"Dataset '{dataset}', column '{field.name}'"
-        every = field.cut and field.cut.every
-        names.append(dates.periods(written, every, where) if every else {value: value for value in written})
-        if len(fields) == 1 and field.cut:
-            notices += similar_values(set(names[-1].values()), where)
-            if empty := [name for name in bin_names(field.cut.bins) if name not in written] if field.cut.bins else []:
-                notices.append(Notice("empty_group", f"{where}: no row falls in {listed(empty)}."))
-    named = {group: tuple(name.get(value) for name, value in zip(names, group, strict=True)) for group in found}
+        if field.cut and field.cut.every:
+            names.append(dates.periods(written, field.cut.every, _place(field, dataset)))
+        else:
+            names.append({value: value for value in written})
+    return {group: tuple(name.get(value) for name, value in zip(names, group, strict=True)) for group in found}
+
+
+def settle_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> tuple[Grouping, list[Notice]]:
+    columns, named, notices = tuple(field.name for field in fields), name_groups(fields, found, dataset), []
+    if len(fields) == 1 and (cut := fields[0].cut):
+        shown, where = {name for (name,) in named.values() if name}, _place(fields[0], dataset)
+        notices += similar_values(shown, where)
+        if cut.bins and (empty := [name for name in bin_names(cut.bins) if name not in shown]):
+            notices.append(Notice("empty_group", f"{where}: no row falls in {listed(empty)}."))
 
     def order(group: tuple[str | None, ...]) -> list[object]:
         return [
-            (False, False, _bin_order(value)) if field.numeric and value else natural_order(value)
+            (False, False, bin_start(value)) if field.numeric and value else natural_order(value)
             for field, value in zip(fields, group, strict=True)
         ]
 

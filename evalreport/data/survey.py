@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalreport.data.categories import distinct
+from evalreport.data.missing import Lacking
 from evalreport.data.segments import Group, check_group_count, group_keys
 from evalreport.data.values import set_members
 
@@ -22,10 +23,12 @@ class Survey:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # by score field
     sum_gaps: dict[str, float] = field(default_factory=dict)  # by model's scores: how far a row's sum strays from 1
     groups: dict[tuple[str, ...], set[Group]] = field(default_factory=dict)  # by the fields of a segmentation
+    lacking: Counter[Lacking] = field(default_factory=Counter)
 
     def add(self, other: Self) -> None:
         self.rows += other.rows
         self.dropped += other.dropped
+        self.lacking.update(other.lacking)
         for key, counts in other.labels.items():
             self.labels.setdefault(key, Counter()).update(counts)
         for key, (low, high) in other.ranges.items():

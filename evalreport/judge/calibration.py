@@ -25,11 +25,17 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
         return "too_small", "has too few rows to tell whether its probabilities can be believed"
     spread = np.maximum(predicted * (1 - predicted), observed * (1 - observed))
     errors, needed = np.sqrt(np.maximum(spread, 1e-12) / rows), significance.quantile(1 - reading.alpha / 6)
+    noise = math.hypot(*(share * errors))
 
     def leaning(signs: np.ndarray) -> float:
         """The error summed with these signs, or 0 if it is slight or within noise."""
         error = float(share @ (signs * (predicted - observed)))
-        return error if abs(error) > max(MATERIAL * rarer, needed * math.hypot(*(share * errors))) else 0
+        return error if abs(error) > max(MATERIAL * rarer, needed * noise) else 0
+
+    def is_slight(signs: np.ndarray) -> bool:
+        """Whether the whole interval of the error summed with these signs is immaterial."""
+        error = float(share @ (signs * (predicted - observed)))
+        return abs(error) + reading.z * noise <= MATERIAL * rarer
 
     of_top_class = reading.task.kind == "multiclass"
     if overall := leaning(np.ones_like(share)):
@@ -47,15 +53,17 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
     off = np.abs(predicted - observed) > significance.quantile(1 - reading.alpha / 6 / len(share)) * errors
     worst = int(np.argmax(np.where(off, 1, 1e-9) * share * np.abs(predicted - observed)))
     example = f"where it says {percent(predicted[worst])}, the outcome follows {percent(observed[worst])} of the time"
-    if (spread_out := leaning(np.sign(predicted - stated))) and not of_top_class:
+    right_on_average, sides = is_slight(np.ones_like(share)), np.sign(predicted - stated)
+    opening = "is right on average but" if right_on_average else "is"
+    if (spread_out := leaning(sides)) and not of_top_class:
         verdict = "overconfident" if spread_out > 0 else "underconfident"
-        return verdict, f"is right on average but {verdict}: {example}"
+        return verdict, f"{opening} {verdict}: {example}"
     if share[off] @ np.abs(predicted - observed)[off] > MATERIAL * rarer:
-        return "uneven", f"is right on average but off in places: {example}"
-    return (
-        "calibrated",
-        f"shows no material miscalibration: it predicts {percent(stated)} on average, and {percent(happened)} happened",
-    )
+        return "uneven", f"{opening} off in places: {example}"
+    averages = f"it predicts {percent(stated)} on average, and {percent(happened)} happened"
+    if right_on_average and is_slight(sides):
+        return "calibrated", f"shows no material miscalibration: {averages}"
+    return "too_small", f"has too little data to tell whether its probabilities are materially off: {averages}"
 
 
 def judge_calibration(reading: Reading) -> Iterator[Record]:

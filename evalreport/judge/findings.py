@@ -1,17 +1,19 @@
 """The things worth knowing about a dataset's results, each a plain sentence with its evidence, worst first."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from statistics import median
 
 from evalreport import significance
-from evalreport.judge.gaps import judged
+from evalreport.judge.estimates import Estimates
+from evalreport.judge.gaps import LARGE_GAP, judged
+from evalreport.judge.silences import losses, silences
+from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading, Record
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
 
 SEVERITIES = ("critical", "warning", "note")
 NEAR_PERFECT = 0.999
-LARGE_DROP = 0.1  # of ROC AUC in a group, or of a rate between groups
 _REPEATED_WARNINGS = {
     "threshold_unreachable": "warning",
     "flagging_nothing_is_cheaper": "warning",
@@ -27,7 +29,7 @@ class Finding:
     severity: str
     message: str
     model: str | None = None
-    caveat: str | None = None  # a clause for the headline, should this be about the best model
+    caveat: str | None = None  # follows "but it" in the headline, should this be about the best model
     evidence: str | None = None  # the sentence that then follows it
     segment: str | None = None
 
@@ -38,44 +40,26 @@ class Context:
     measure: Measure  # the recommended one
     earlier: Reading | None  # the dataset listed before this one
 
-    @property
-    def skill_measure(self) -> Callable[[str], Measure]:
-        """A metric on which guessing has a known score, whatever the class shares."""
-        scored = {model.name for model in self.reading.task.models if model.has_scores}
-        return lambda model: self.reading.measure("roc_auc" if model in scored else "kappa")
-
-
-def has_skill(context: Context, model: str) -> bool | None:
-    """Whether a model clearly beats guessing; None if there are too few rows to say."""
-    reading, measure = context.reading, context.skill_measure(model)
-    record, chance = reading.overall(model, measure), reading.no_skill(measure) or 0
-    rows = reading.whole["rarest_class_rows"] if reading.task.kind == "binary" else reading.whole["rows"] / 3
-    if record["value"] is None or rows < significance.FEWEST_OF_A_CLASS:
-        return None
-    return bool((record["value"] if record["low"] is None else record["low"]) > chance + 1e-9)
-
 
 def _skill(context: Context) -> Iterator[Finding]:
     reading = context.reading
     for model in reading.models:
-        measure = context.skill_measure(model)
-        record, chance, skilled = (
-            reading.overall(model, measure),
-            reading.no_skill(measure) or 0,
-            has_skill(context, model),
-        )
-        evidence = f"its {measure.title} is {measure.format(record['value'])}"
-        guessing = f"{evidence}, and guessing scores {chance:g}"
-        if skilled is False and (record["value"] if record["high"] is None else record["high"]) < chance - 1e-9:
-            message = f"{model} does worse than guessing: {guessing}. Its scores or classes may be the wrong way round."
+        found = basic_skill(reading, model)
+        measure = found.measure
+        evidence = f"its {measure.title} is {measure.format(found.value)}, and guessing scores {found.guessing:g}"
+        if found.standing == "worse":
+            message = f"{model} does worse than guessing: {evidence}. Its scores or classes may be the wrong way round."
             yield Finding("inverted_scores", "critical", message, model)
-        elif skilled is False:
-            yield Finding(
-                "no_better_than_chance", "critical", f"{model} is no better than guessing: {guessing}.", model
-            )
+        elif found.standing == "no_better":
+            message = f"{model} is no better than guessing: {evidence}."
+            yield Finding("no_better_than_chance", "critical", message, model)
+        elif found.standing == "unclear":
+            message = f"There is too little data to tell whether {model} beats guessing: {evidence}."
+            yield Finding("skill_not_shown", "critical", message, model)
         # One class against many is easy, so a multiclass model is judged by its answers and not by ROC AUC.
         measure = Measure("kappa") if reading.task.kind == "multiclass" else measure
-        if skilled and (value := reading.value(model, measure) or 0) >= NEAR_PERFECT and not reading.whole["rough"]:
+        value = reading.value(model, measure) or 0
+        if found.standing == "better" and value >= NEAR_PERFECT and not reading.whole["rough"]:
             message = (
                 f"{model} is suspiciously close to perfect: its {measure.title} is {measure.format(value)}. "
                 "Check that the answer has not leaked into its inputs."
@@ -108,43 +92,71 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
         also = f" It is also worse in {listed(list(map(describe_segment, groups[1:])), 3)}." if groups[1:] else ""
         message = f"{model} is {caveat}: {evidence}.{also}"
         yield Finding(
-            "broken_segment", "critical", message, model, f"it is {caveat}", f"There {evidence}.{also}", groups[0]
+            "broken_segment", "critical", message, model, f"is {caveat}", f"There {evidence}.{also}", groups[0]
         )
 
 
 def _weak_segments(context: Context) -> Iterator[Finding]:
     """Needs no baseline: a group where ROC AUC, which prevalence does not move, is far below that of the others."""
     reading, measure = context.reading, context.reading.measure("roc_auc")
-    values = reading.by_group("metrics", measure)
-    needed = significance.quantile(1 - reading.alpha / 2 / len(values)) / reading.z
+    estimates = Estimates(reading, measure)
+    needed = significance.quantile(1 - reading.alpha / 2 / len(estimates.records))
     for model in reading.models:
         weak = []
         for groups in reading.columns.values():
-            records = [
-                one for one in judged([group for group in groups if not group["rough"]], values, model) if one["high"]
-            ]
-            for record in sorted(records, key=lambda record: record["high"])[: min(len(records) - 1, 3)]:
-                others = [other for other in records if other is not record]
-                usual = median(other["value"] for other in others)
-                noise = significance.unpaired_error(
-                    min(others, key=lambda other: abs(other["value"] - usual)), record, 1
-                )
-                if noise and usual - record["value"] > max(LARGE_DROP, needed * noise):
-                    weak.append((record["value"] - usual, record["segment"], record["value"], usual))
+            values = judged(estimates, model, [group for group in groups if not group["rough"]])
+            lowest = sorted(values, key=lambda group: group.value + needed * group.estimate.error_above)
+            for group in lowest[: min(len(values) - 1, 3)]:
+                others = [other for other in values if other is not group]
+                usual = median(other.value for other in others)
+                typical = min(others, key=lambda other: abs(other.value - usual)).estimate
+                drop = replace(typical, value=usual).minus(group.estimate)
+                if drop.size > LARGE_GAP and (drop.at_face_value() or drop).z(0) > needed:
+                    weak.append((-drop.size, group.segment, group.value, usual))
         if weak:
             _, segment, value, usual = min(weak)
             evidence = (
                 f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in a typical group"
             )
             caveat = f"does much worse in {describe_segment(segment)}"
+            message = f"{model} {caveat}: {evidence}."
+            yield Finding("broken_segment", "warning", message, model, caveat, f"There {evidence}.", segment)
+
+
+def _missing_predictions(context: Context) -> Iterator[Finding]:
+    reading, lost = context.reading, losses(context.reading).values()
+    for model in reading.models:
+        own = [loss for loss in lost if model in loss.lacking]
+        own.sort(key=lambda loss: (-loss.lacking[model] / loss.rows, -loss.rows))
+        if not own:
+            continue
+        worst, *others = own
+        place = describe_segment(worst.segment)
+        size = f"{worst.lacking[model]:,} of the {worst.rows:,} {reading.rows_name}"
+        also = listed([describe_segment(loss.segment) for loss in others], 3)
+        effect = "They are left out for every model." + (f" It lacks many in {also} too." if also else "")
+        message = f"{model} has no prediction for {size} in {place}. {effect}"
+        caveat, evidence = f"lacks predictions in {place}", f"It has none for {size} there. {effect}"
+        yield Finding("missing_predictions", "critical", message, model, caveat, evidence)
+
+
+def _silent_segments(context: Context) -> Iterator[Finding]:
+    """Where one constant answer leaves the recommended metric without a value, and so out of every other finding."""
+    reading, measure = context.reading, context.measure
+    found = silences(reading, measure)
+    for model in reading.models:
+        own = {
+            segment: silence
+            for (name, segment), silence in found.items()
+            if name == model and not silence.everywhere and not reading.groups[segment]["small"]
+        }
+        if own:
+            segment, *others = sorted(own, key=lambda segment: -reading.groups[segment]["rows"])
+            caveat = f"{own[segment].clause} in {describe_segment(segment)}"
+            also = f" It gives one answer in {listed(list(map(describe_segment, others)), 3)} too." if others else ""
+            evidence = f"Its rate elsewhere does not explain that.{also}"
             yield Finding(
-                "broken_segment",
-                "warning",
-                f"{model} {caveat}: {evidence}.",
-                model,
-                f"it {caveat}",
-                f"There {evidence}.",
-                segment,
+                "broken_segment", "critical", f"{model} {caveat}. {evidence}", model, caveat, evidence, segment
             )
 
 
@@ -158,7 +170,7 @@ def _weak_spots(context: Context) -> Iterator[Finding]:
                 f"against {measure.format(spot['rest'])} elsewhere"
             )
             message = f"{model} has a weak spot in {place} ({count(spot['rows'])} {reading.rows_name}): {evidence}."
-            caveat = f"it has a weak spot in {place}" if spot["rest"] - spot["value"] >= LARGE_DROP else None
+            caveat = f"has a weak spot in {place}" if spot["rest"] - spot["value"] >= LARGE_GAP else None
             yield Finding("weak_spot", "warning", message, model, caveat, f"There {evidence}.", spot["segment"])
 
 
@@ -166,16 +178,14 @@ def _drops(context: Context) -> Iterator[Finding]:
     reading, earlier, measure = context.reading, context.earlier, context.measure
     if earlier is None:
         return
+    estimates = [Estimates(own, measure) for own in (earlier, reading)]
+    needed = significance.quantile(1 - reading.alpha / 2 / len(reading.models))
     for model in reading.models:
-        before, after = earlier.overall(model, measure), reading.overall(model, measure)
-        higher, lower = (before, after)[:: measure.metric.sign]
-        error = significance.unpaired_error(higher, lower, reading.z)
-        if error and significance.tail((higher["value"] - lower["value"]) / error) < reading.alpha / 2 / len(
-            reading.models
-        ):
+        before, after = (own.uncertain((model, WHOLE_DATASET)) for own in estimates)
+        if before and after and before.gain_over(after, measure).z(0) > needed:
             message = (
                 f"{model} does clearly worse on {reading.dataset} than on {earlier.dataset}: its {measure.title} goes "
-                f"from {measure.format(before['value'])} to {measure.format(after['value'])}."
+                f"from {measure.format(before.value)} to {measure.format(after.value)}."
             )
             code, cause = "dataset_drop", "It may be overfitted, or the data may have shifted."
             if "train" in earlier.dataset.casefold():
@@ -202,7 +212,7 @@ def _gaps(context: Context) -> Iterator[Finding]:
     reading = context.reading
     model = reading.ranking(context.measure)[0]
     gaps = [gap for gap in reading.records("gaps", model=model, beyond_noise=True) if gap["metric"] != "flag_rate"]
-    if gaps and (gap := max(gaps, key=lambda gap: gap["gap"]))["gap"] >= LARGE_DROP:
+    if gaps and (gap := max(gaps, key=lambda gap: gap["gap"]))["gap"] >= LARGE_GAP:
         measure = Measure(gap["metric"], gap["average"])
         highest, lowest = (f"{measure.format(gap[f'{end}_value'])} in {gap[end]}" for end in ("highest", "lowest"))
         yield Finding(
@@ -246,7 +256,18 @@ def _about_the_data(context: Context) -> Iterator[Finding]:
         )
 
 
-_RULES = (_skill, _worse_than_baseline, _weak_segments, _weak_spots, _drops, _miscalibration, _gaps, _about_the_data)
+_RULES = (
+    _skill,
+    _missing_predictions,
+    _silent_segments,
+    _worse_than_baseline,
+    _weak_segments,
+    _weak_spots,
+    _drops,
+    _miscalibration,
+    _gaps,
+    _about_the_data,
+)
 
 
 def find(context: Context) -> list[Finding]:

@@ -1,11 +1,15 @@
 """How far apart the groups of each segment column lie, and whether that is more than noise."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 from evalreport import significance
+from evalreport.judge.differences import NormalDifference
+from evalreport.judge.estimates import Estimates, Uncertain
 from evalreport.results.reading import Reading, Record
 
+LARGE_GAP = 0.1  # of ROC AUC, or of a rate
 _COMPARED = {
     "binary": ("flag_rate", "recall", "false_positive_rate", "precision"),
     "multiclass": ("accuracy", "recall", "false_positive_rate", "precision"),
@@ -14,56 +18,84 @@ _COMPARED = {
 _CONTENDERS = 30  # at each end, among thousands of groups
 
 
-def gap_p_value(higher: Record, lower: Record, groups: int, z: float, beyond: float = 0) -> float | None:
-    """That two groups differ by more than `beyond`, corrected for every ordered pair that could have been picked."""
-    error = significance.unpaired_error(higher, lower, z)
-    if error is None:
-        return None
-    return min(
-        1.0, groups * (groups - 1) * float(significance.tail((higher["value"] - lower["value"] - beyond) / error))
-    )
+@dataclass(frozen=True)
+class GroupValue:
+    segment: str
+    name: str
+    estimate: Uncertain
+
+    @property
+    def value(self) -> float:
+        return self.estimate.value
 
 
-def clearest_gap(records: Sequence[Record], z: float, beyond: float) -> tuple[float, Record, Record] | None:
-    """The extreme groups are often the small, noisy ones, so other pairs are tried too."""
-    testable = [record for record in records if record["low"] is not None]
-    highs = sorted(testable, key=lambda record: -record["low"])[:_CONTENDERS]
-    lows = sorted(testable, key=lambda record: record["high"])[:_CONTENDERS]
-    tests = [
-        (p_value, higher, lower)
-        for higher, lower in product(highs, lows)
-        if higher is not lower and (p_value := gap_p_value(higher, lower, len(testable), z, beyond)) is not None
+@dataclass(frozen=True)
+class Gap:
+    higher: GroupValue
+    lower: GroupValue
+    groups: int  # that the pair was picked from
+
+    @property
+    def difference(self) -> NormalDifference:
+        return self.higher.estimate.minus(self.lower.estimate)
+
+    @property
+    def size(self) -> float:
+        return self.higher.value - self.lower.value
+
+    def p_value(self, beyond: float = 0) -> float:
+        """Corrected for every ordered pair that could have been picked."""
+        return min(1.0, self.groups * (self.groups - 1) * float(significance.tail(self.difference.z(beyond))))
+
+
+def judged(estimates: Estimates, model: str, groups: Sequence[Record]) -> list[GroupValue]:
+    """A model's values in the groups that are large enough to be tested."""
+    return [
+        GroupValue(group["segment"], group["group"], estimate)
+        for group in groups
+        if not group["small"] and (estimate := estimates.uncertain((model, group["segment"])))
     ]
-    return min(tests, key=lambda test: (test[0], test[2]["value"] - test[1]["value"]), default=None)
 
 
-def judged(groups: Sequence[Record], values: dict[tuple[str, str], Record], model: str) -> list[Record]:
-    """A model's records in the groups that are large enough and have a value, each with its group's name."""
-    found = (values[model, group["segment"]] | {"group": group["group"]} for group in groups if not group["small"])
-    return [record for record in found if record["value"] is not None]
+def widest_gap(values: Sequence[GroupValue]) -> Gap:
+    lowest, *_, highest = sorted(values, key=lambda group: group.value)
+    return Gap(highest, lowest, len(values))
+
+
+def clearest_gaps(values: Sequence[GroupValue], beyond: float = 0) -> list[Gap]:
+    """Clearest first. The extreme groups are often the small, noisy ones, so other pairs are tried too."""
+    z = significance.quantile(1 - 0.05 / len(values) ** 2)  # about what a pair must reach
+    highs = sorted(values, key=lambda group: z * group.estimate.error_below - group.value)[:_CONTENDERS]
+    lows = sorted(values, key=lambda group: z * group.estimate.error_above + group.value)[:_CONTENDERS]
+    gaps = [widest_gap(values)]
+    gaps += [Gap(higher, lower, len(values)) for higher, lower in product(highs, lows) if higher.value > lower.value]
+    return sorted(gaps, key=lambda gap: (-gap.difference.z(beyond), -gap.size))
+
+
+def _shown(values: Sequence[GroupValue], alpha: float) -> Gap:
+    """The clearest pair, unless a slight gap between two huge groups would hide a large one that is clear too."""
+    gaps = clearest_gaps(values)
+    large = next((gap for gap in gaps if gap.size >= LARGE_GAP), None)
+    return large if large and large.p_value() < alpha else gaps[0]
 
 
 def find_gaps(reading: Reading) -> Iterator[Record]:
-    values = {
-        measure: reading.by_group("metrics", measure) for measure in map(reading.measure, _COMPARED[reading.task.kind])
-    }
-    for model, (column, groups), measure in product(reading.models, reading.columns.items(), values):
-        records = sorted(judged(groups, values[measure], model), key=lambda record: record["value"])
-        if len(records) > 1:
-            lowest, highest = records[0], records[-1]
-            p_value = gap_p_value(highest, lowest, len(records), reading.z)
+    compared = [Estimates(reading, reading.measure(name)) for name in _COMPARED[reading.task.kind]]
+    for model, (column, groups), estimates in product(reading.models, reading.columns.items(), compared):
+        if len(values := judged(estimates, model, groups)) > 1:
+            gap = _shown(values, reading.alpha)
             yield {
                 "dataset": reading.dataset,
                 "model": model,
                 "column": column,
-                "average": measure.average,
-                "metric": measure.name,
-                "gap": highest["value"] - lowest["value"],
-                "ratio": lowest["value"] / highest["value"] if highest["value"] else None,
-                "highest": highest["group"],
-                "lowest": lowest["group"],
-                "highest_value": highest["value"],
-                "lowest_value": lowest["value"],
-                "p_adjusted": p_value,
-                "beyond_noise": p_value is not None and p_value < reading.alpha,
+                "average": estimates.measure.average,
+                "metric": estimates.measure.name,
+                "gap": gap.size,
+                "ratio": gap.lower.value / gap.higher.value if gap.higher.value else None,
+                "highest": gap.higher.name,
+                "lowest": gap.lower.name,
+                "highest_value": gap.higher.value,
+                "lowest_value": gap.lower.value,
+                "p_adjusted": gap.p_value(),
+                "beyond_noise": gap.p_value() < reading.alpha,
             }

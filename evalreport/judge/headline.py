@@ -1,51 +1,115 @@
-"""The answer in a sentence. A lead within noise is never called a win."""
+"""The answer in a sentence. A lead within noise is never called a win, and no gate is contradicted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from evalreport.judge.findings import Context, Finding, has_skill
+from evalreport.judge.findings import Context, Finding
+from evalreport.judge.gates import Checked
+from evalreport.judge.skill import Skill, skill
 from evalreport.results.reading import Record
+from evalreport.wording import WHOLE_DATASET
 
 _LEADS = {
     "better": "{best} is the best model",
-    "within_noise": "{best} scores highest, but cannot be told apart from {second}",
-    "too_small": "{best} scores highest, but there is too little data to tell it from {second}",
-    "untested": "{best} scores highest, but its lead over {second} could not be tested",
-    "tied": "{best} and {second} are tied",
+    "narrow": "{best} is narrowly ahead of {rival}",
+    "within_noise": "{best} scores highest, but cannot be told apart from {rival}",
+    "too_small": "{best} scores highest, but there is too little data to tell it from {rival}",
+    "untested": "{best} scores highest, but its lead over {rival} could not be tested",
+    "tied": "{best} and {rival} are tied",
 }
 _ALONE = {
-    True: "{best} does clearly better than guessing",
-    False: "{best} does no better than guessing",
-    None: "There is too little data to judge {best}",
+    "better": "{best} does clearly better than guessing",
+    "no_better": "{best} does no better than guessing",
+    "worse": "{best} does worse than guessing",
+    "unclear": "There is too little data to tell whether {best} beats guessing",
+    "too_few": "There is too little data to judge {best}",
 }
+_AGAINST_BASELINE = {
+    "better": "is clearly better than",
+    "narrow": "is narrowly ahead of",
+    "within_noise": "cannot be told apart from",
+}
+_NARROW = (
+    "The lead is at the edge of noise, where the gate's one-sided test and the leaderboard's two-sided one differ."
+)
 
 
-def headline(context: Context, advice: Record, findings: Sequence[Finding]) -> tuple[str, str]:
-    """The sentence, and the detail that follows it."""
-    reading, measure, best, second = context.reading, context.measure, advice["best_model"], advice["runner_up"]
+@dataclass(frozen=True)
+class _Claim:
+    sentence: str
+    detail: str
+    praises: bool = False
+
+
+def headline(
+    context: Context, advice: Record, findings: Sequence[Finding], checks: Sequence[Checked]
+) -> tuple[str, str]:
+    """The sentence, and the detail that follows it. `checks` are those that this dataset's page must agree with."""
+    reading, measure, best = context.reading, context.measure, advice["best_model"]
     if best is None:
         note = reading.overall(reading.models[0], measure)["note"]
         return (
             "These data cannot show how good a model is.",
             f"No model has a value for {measure.title}. {note or ''}".strip(),
         )
-    ours, unskilled = measure.format(reading.value(best, measure)), reading.no_skill(measure)
-    if second:
-        detail = (
-            f"{best} has {ours} in {measure.title}, and {second} has {measure.format(reading.value(second, measure))}."
+    claim = _among_others(context, advice, checks) if advice["rival"] else _alone(context, best)
+    blocked = any(one.blocks and one.check.model == best for one in checks)
+    if not claim.praises:
+        return f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail
+    if flaw := next((finding for finding in findings if finding.model == best and finding.caveat), None):
+        also = ", and fails a gate" if blocked else ""
+        return f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence)
+    return claim.sentence + (", but it fails a gate." if blocked else "."), claim.detail
+
+
+def _against_guessing(found: Skill) -> str:
+    measure = found.measure
+    return f"{measure.title} is {measure.format(found.value)}, and guessing scores {measure.format(found.guessing)}."
+
+
+def _alone(context: Context, best: str) -> _Claim:
+    found = skill(context.reading, best, context.measure)
+    sentence = _ALONE[found.standing].format(best=best)
+    if found.standing in ("no_better", "worse"):
+        sentence += f" in {found.measure.title}"
+    return _Claim(sentence, f"Its {_against_guessing(found)}", praises=found.standing == "better")
+
+
+def _among_others(context: Context, advice: Record, checks: Sequence[Checked]) -> _Claim:
+    reading, measure, best, rival = context.reading, context.measure, advice["best_model"], advice["rival"]
+    ours, theirs = (measure.format(reading.value(model, measure)) for model in (best, rival))
+    detail = f"{best} has {ours} in {measure.title}, and {rival} has {theirs}."
+    skills = [skill(reading, model, measure) for model in reading.models]
+    if not any(own.standing in ("better", "too_few") for own in skills):
+        own = skills[reading.models.index(best)]
+        return _Claim(
+            "No model does clearly better than guessing", f"For {best}, which scores highest, {_against_guessing(own)}"
         )
-    else:
-        detail = f"Its {measure.title} is {ours}" + (
-            "." if unskilled is None else f", and guessing scores {measure.format(unskilled)}."
-        )
-    if second and all(has_skill(context, model) is False for model in reading.models):
-        return "No model does clearly better than guessing.", detail
-    skilled = has_skill(context, best)
-    sentence = (_LEADS[advice["lead"]] if second else _ALONE[skilled]).format(best=best, second=second)
-    flaw = next((finding for finding in findings if finding.model == best and finding.caveat), None)
-    if flaw and (advice["lead"] == "better" or (not second and skilled)):
-        return f"{sentence} overall, but {flaw.caveat}.", str(flaw.evidence)
+
+    lead = _agreed(context, advice["lead"], best, rival, checks)
+    if lead == "narrow":
+        detail += f" {_NARROW}"
     test = reading.against_baseline(best, measure)
-    if test and second != reading.baseline and test["verdict"] in ("better", "within_noise"):
-        relation = "is clearly better than" if test["verdict"] == "better" else "cannot be told apart from"
-        detail += f" {best} {relation} the baseline, {reading.baseline}."
-    return f"{sentence}.", detail
+    if test and rival != reading.baseline:
+        verdict = _agreed(context, test["verdict"], best, str(reading.baseline), checks)
+        if verdict in _AGAINST_BASELINE:
+            detail += f" {best} {_AGAINST_BASELINE[verdict]} the baseline, {reading.baseline}."
+    return _Claim(_LEADS[lead].format(best=best, rival=rival), detail, praises=lead in ("better", "narrow"))
+
+
+def _agreed(context: Context, verdict: str, best: str, other: str, checks: Sequence[Checked]) -> str:
+    """The verdict on a lead, or `narrow` if a gate has tested the same difference and says otherwise."""
+    for one in checks:
+        gating, check, gate = one.gating, one.check, one.gating.gate
+        same_values = gating.reading.dataset == context.reading.dataset and gating.measure == context.measure
+        same_pair = gating.against_baseline and {check.model, context.reading.baseline} == {best, other}
+        if not (same_values and same_pair and check.segment == WHOLE_DATASET) or check.status == "undecided":
+            continue
+        shows_lead = check.status == ("pass" if gate.better_than else "fail")
+        if bool(gate.better_than) != (check.model == best):  # it looked for a lead of the other model
+            continue
+        if shows_lead and gate.margin >= 0 and verdict not in ("better", "tied"):
+            return "narrow"
+        if not shows_lead and gate.margin <= 0 and verdict == "better":
+            return "narrow"
+    return verdict

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import polars as pl
+
 from evalreport.config import Config
 from evalreport.results.reading import Measure, Reading
 from evalreport.wording import count, decimal, listed, percent
 
 BALANCED = (0.4, 0.6)
-HEAVY_TIES = 0.1
+HEAVY_TIES = 0.1  # of the positives, on any one score
+TIED_TOP = 0.01  # of the positives, on the top score, whose rows the adjusted form leaves out
 HEAVY_IMBALANCE = 0.1
 _ALSO_RANKED = ("roc_auc", "average_precision", "f1", "balanced_accuracy", "mcc", "accuracy", "log_loss")
 
@@ -29,6 +32,15 @@ def _shares(reading: Reading) -> dict[str, float]:
 def _unscored(reading: Reading) -> str:
     names = [model.name for model in reading.task.models if not model.has_scores]
     return (names and f"{listed(names)} {'gives' if len(names) == 1 else 'give'} no scores") or ""
+
+
+def _heavy_ties(reading: Reading) -> str | None:
+    """The clause that says why adjusted average precision would mislead, if it would."""
+    for column, limit, score in (("share", HEAVY_TIES, "one score"), ("top_share", TIED_TOP, "its top score")):
+        ties = reading.table("ties", pl.col(column) > limit + 1e-12).sort(column, descending=True, maintain_order=True)
+        for model, share in ties.select("model", column).iter_rows():
+            return f"{model} gives {score} to {percent(share)} of the {reading.cases()}"
+    return None
 
 
 def _for_many_classes(reading: Reading) -> Advice:
@@ -92,14 +104,9 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
         f"The {cases} are {'rare' if share < 0.15 else 'the minority'} here, so what "
         "counts is how cleanly a model puts them at the top of its list."
     )
-    tied = max(reading.records("ties"), key=lambda record: record["share"] or 0)
-    if (tied["share"] or 0) > HEAVY_TIES + 1e-12:
-        return Advice(
-            "average_precision",
-            why,
-            f"{made_up}. Plain average precision is used because {tied['model']} gives one score to "
-            f"{percent(tied['share'])} of them, and the adjusted form misleads on ties.",
-        )
+    if ties := _heavy_ties(reading):
+        evidence = f"{made_up}. Plain average precision is used because {ties}, and the adjusted form misleads on ties."
+        return Advice("average_precision", why, evidence)
     return Advice(
         "average_precision_adjusted", why, f"{made_up}. Below 40%, the majority dominates most other metrics."
     )
@@ -155,8 +162,9 @@ def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
             f"of the {cases}, many false alarms hardly move it: "
             f"{model} has a ROC AUC of {area} and an average precision of {precision}.",
         )
-    if any((record["share"] or 0) > HEAVY_TIES + 1e-12 for record in reading.records("ties")) and share < BALANCED[0]:
-        yield "average_precision_adjusted", "It draws a straight line across tied scores, of which there are many here."
+    if share < BALANCED[0] and (ties := _heavy_ties(reading)):
+        reason = f"It draws a straight line across tied scores and leaves out the top one, and {ties}."
+        yield "average_precision_adjusted", reason
 
 
 def _misleading_for_many_classes(reading: Reading) -> Iterator[tuple[str, str]]:

@@ -60,6 +60,7 @@ AT_THRESHOLD = (
         "fn",
         "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
         undefined=NO_POSITIVES,
+        mcnemar=True,
         zero_in_averages=True,
     ),
     _share(
@@ -69,6 +70,7 @@ AT_THRESHOLD = (
         "fp",
         "Of the negatives, the share that is left alone.",
         undefined=NO_NEGATIVES,
+        mcnemar=True,
     ),
     _share(
         "false_positive_rate",
@@ -78,6 +80,7 @@ AT_THRESHOLD = (
         "Of the negatives, the share that raises a false alarm.",
         direction="lower",
         undefined=NO_NEGATIVES,
+        mcnemar=True,
     ),
     _share(
         "false_negative_rate",
@@ -87,6 +90,7 @@ AT_THRESHOLD = (
         "Of the positives, the share that is missed.",
         direction="lower",
         undefined=NO_POSITIVES,
+        mcnemar=True,
     ),
     _share(
         "negative_predictive_value",

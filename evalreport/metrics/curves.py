@@ -136,8 +136,18 @@ def best_f1_threshold(sweep: Sweep) -> Estimate:
     return Estimate(np.where(np.isnan(best), np.nan, threshold))
 
 
-def largest_tie(sweep: Sweep) -> Floats:
-    """The share of the positives on their commonest score, among the scores that several rows have."""
+def _tied_positives(sweep: Sweep) -> Floats:
+    """At each corner whose score several rows have."""
     positive = sweep.weights.positive
     shared = (sweep.weights.tied > 0) | (positive**2 > sweep.squares.positive * (1 + 1e-9))
-    return sweep.highest(shared * (positive - _hidden(sweep, positive))) / sweep.positives
+    return np.where(shared, positive - _hidden(sweep, positive), 0)
+
+
+def largest_tie(sweep: Sweep) -> Floats:
+    """The share of the positives on their commonest score, among the scores that several rows have."""
+    return sweep.highest(_tied_positives(sweep)) / sweep.positives
+
+
+def top_tie(sweep: Sweep) -> Floats:
+    """The share of the positives on the top score, if several rows have it."""
+    return _tied_positives(sweep)[sweep.first] / sweep.positives

@@ -95,7 +95,7 @@ class Metric:
     no_interval: str | None = None  # why, as a clause
     no_skill: Callable[[float], float] | None = None  # by prevalence; formulas over counts need none
     no_skill_of_task: Callable[[Sequence[float], int], float] | None = None  # by the classes' shares and top_k
-    mcnemar: bool = False
+    mcnemar: bool = False  # a share of rows that are the same for every model, so that only disagreements matter
     zero_in_averages: bool = False  # undefined counts as 0 for a class present on one side only
 
     @property

@@ -78,6 +78,7 @@ MULTICLASS = (
         RowMean(_in_top_k, proportion=True),
         needs="scores",
         style="percent",
+        mcnemar=True,
         no_skill_of_task=lambda shares, k: sum(sorted(shares)[-k:]),
     ),
     Metric(

@@ -1,7 +1,8 @@
 """The one saved result that every output reads."""
 
+from evalreport.results.earlier import EarlierRuns
 from evalreport.results.facts import DatasetFacts, RunFacts
 from evalreport.results.store import FORMAT_VERSION, Results, conform
 from evalreport.results.tables import TABLES
 
-__all__ = ["FORMAT_VERSION", "TABLES", "DatasetFacts", "Results", "RunFacts", "conform"]
+__all__ = ["FORMAT_VERSION", "TABLES", "DatasetFacts", "EarlierRuns", "Results", "RunFacts", "conform"]

@@ -30,3 +30,12 @@ class RunFacts(_Facts):
     datasets: tuple[DatasetFacts, ...]
     config: dict[str, Any]  # resolved, defaults included, without secrets
     assets: dict[str, str] = {}  # the logo and template overrides, so that rendering needs no other file
+    first_time: str | None = None  # of an id that the history already held: when it was first run
+
+    @property
+    def place(self) -> str:
+        """The time that orders the history."""
+        return self.first_time or self.time
+
+    def is_same_run(self, other: "RunFacts | None") -> bool:
+        return other is not None and (self.run_id, self.time) == (other.run_id, other.time)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from evalreport.errors import InputError
 from evalreport.results.facts import RunFacts
+from evalreport.results.integrity import faults, first_complaint, verdict_of
 from evalreport.results.tables import TABLES
 from evalreport.wording import segment_key
 
@@ -49,9 +50,7 @@ class Results:
 
     @property
     def verdict(self) -> Literal["pass", "fail"] | None:
-        if self.gates.is_empty():
-            return None
-        return "fail" if self.gates["blocks"].any() else "pass"
+        return verdict_of(self.gates)
 
     def adding(self, **parts: pl.DataFrame | list[dict[str, Any]]) -> "Results":
         """With more rows in the named tables."""
@@ -75,18 +74,40 @@ class Results:
         file = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
         try:
             saved = json.loads(file.read_bytes())
+            if not isinstance(saved, dict) or type(saved["format_version"]) is not int:
+                raise ValueError("it has no format version")
             if saved["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"{file} has format version {saved['format_version']}, and this evalreport reads up to version "
                     f"{FORMAT_VERSION}. Upgrade evalreport to open it."
                 )
-            tables = {name: _from_records(name, saved[name]) for name in TABLES}
-            return cls(RunFacts.model_validate(saved["run"]), tables)
+            run = RunFacts.model_validate(saved["run"])
+            # A table that was added after the report was written is empty.
+            tables = {name: _from_records(name, saved.get(name, [])) for name in TABLES}
+            cause = next(faults(run, tables, saved["verdict"]), None)
         except OSError as error:
             raise InputError(f"Cannot read {file}: {error.strerror}. Give the path of a report.json.") from None
-        except (ValueError, KeyError, TypeError, ValidationError, pl.exceptions.PolarsError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
-            raise InputError(f"{file} is not a whole report.json ({cause}). Run the evaluation again.") from None
+        except KeyError as error:
+            cause = f"it lacks {error}"
+        except ValidationError as error:
+            cause = first_complaint(error, "run")
+        except (ValueError, RecursionError) as error:
+            cause = str(error)
+        if cause:
+            raise InputError(f"{file} is not a whole report.json ({cause}). Restore it, or run the evaluation again.")
+        return cls(run, tables)
+
+
+def saved_facts(path: Path) -> RunFacts | None:
+    """Of the run in a report.json, even one whose tables are damaged; None for any other file."""
+    try:
+        with path.open("rb") as file:
+            # The facts are on the fourth line, which spares parsing a long history whole.
+            head = b"".join(file.readline() for _ in range(4))
+            text = head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else head + file.read()
+        return RunFacts.model_validate(json.loads(text)["run"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
 
 
 def _json_records(table: pl.DataFrame) -> str:
@@ -104,6 +125,14 @@ def _json_records(table: pl.DataFrame) -> str:
 
 
 def _from_records(name: str, records: list[dict[str, Any]]) -> pl.DataFrame:
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise ValueError(f"{name} is not a list of records")
     if "segment" in TABLES[name]:
+        segments = [record.get("segment") for record in records]
+        if not all(isinstance(segment, dict) for segment in segments):
+            raise ValueError(f"a record of {name} lacks 'segment'")
         records = [record | {"segment": segment_key(record["segment"])} for record in records]
-    return conform(name, records)
+    try:
+        return conform(name, records)
+    except (TypeError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise ValueError(f"{name} holds a value of the wrong type") from None

@@ -20,19 +20,23 @@ _COUNTS = _columns(Number, "tp fp fn tn")
 
 TABLES: dict[str, dict[str, Any]] = {
     # `note` says why a value or interval is missing. `error_bound` is set for curve metrics of a streamed dataset.
+    # `effective_rows` is what the value rests on: a proportion's denominator, all rows for a mean, or the rarer class.
     "metrics": _columns(Text, "dataset model segment class average metric")
     | _columns(Number, "value standard_error low high")
-    | {"rows": Whole, "note": Text, "error_bound": Number},
+    | {"rows": Whole, "note": Text, "error_bound": Number, "effective_rows": Number},
     # `verdict`: better, worse, within_noise, too_small or untested; a metric without a direction is higher or lower.
+    # `disagreements`, for recall and its kin: the effective rows that one model gets right and the other wrong.
     "comparisons": _columns(Text, "dataset model baseline segment class average metric")
     | _columns(Number, "difference standard_error low high p_value p_adjusted")
-    | _columns(Text, "verdict note"),
-    # `ranking` lists the models, best first. `lead` is the verdict of the best against the runner-up, also `tied`,
-    # and null for one model. `headline` and `detail` answer "which model?"; `why` is the reason in lay words.
+    | _columns(Text, "verdict note")
+    | {"disagreements": Number},
+    # `ranking` lists the models, best first. `lead` is the verdict of the best against `rival`, also `tied`, and null
+    # for one model. `rival` is the first model that the best does not clearly beat, else the runner-up.
+    # `headline` and `detail` answer "which model?"; `why` is the reason in lay words.
     "recommendations": _columns(Text, "dataset metric average best_model")
     | {"reasons": pl.List(Text), "avoid": pl.List(pl.Struct({"metric": Text, "reason": Text}))}
     | {"ranking": pl.List(Text), "runner_up": Text, "lead": Text, "lead_p_value": Number}
-    | _columns(Text, "headline detail why"),
+    | _columns(Text, "headline detail why rival"),
     # `blocks`: this check fails the run.
     "gates": _columns(Text, "name dataset model segment class average metric")
     | _columns(Number, "value limit")
@@ -57,8 +61,8 @@ TABLES: dict[str, dict[str, Any]] = {
     | _columns(Flag, "small rough ordered"),
     # Each class's weight and rows in the whole dataset. A binary task lists its negative, then its positive class.
     "classes": _columns(Text, "dataset class") | {"weight": Number, "rows": Whole},
-    # The share of the positives that sit on a binary model's commonest score.
-    "ties": _columns(Text, "dataset model") | {"share": Number},
+    # The share of the positives that sit on a binary model's commonest score, and on a top score that rows share.
+    "ties": _columns(Text, "dataset model") | _columns(Number, "share top_share"),
     # What a model that knows only the class shares would score on the whole dataset.
     "no_skill": _columns(Text, "dataset average metric") | {"value": Number},
     # Exact counts at a thinned set of thresholds, highest first. `chosen` marks the model's own threshold.
@@ -86,4 +90,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "trends": _columns(Text, "run_id time verdict dataset model average metric")
     | _columns(Number, "value low high")
     | {"comparable": Flag, "note": Text},
+    # Labelled rows that were left out of a group: `rows` lack this model's score or prediction, `dropped` any model's.
+    # A group that lost all its rows is here and in no other table.
+    "missing_predictions": _columns(Text, "dataset model segment") | _columns(Whole, "rows dropped"),
 }

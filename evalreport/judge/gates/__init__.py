@@ -1,0 +1,122 @@
+"""Each gate's checks, with their status and the reason for it in words.
+
+The law: a worse value never turns a failed gate into a pass. So a check that cannot be decided is only listed when
+its group has too few rows, and blocks when the model, the history or the computation is at fault.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+from evalreport.config import Config
+from evalreport.judge.feasibility import measure_of
+from evalreport.judge.gates.check import Check, Gating
+from evalreport.judge.gates.limits import within_gap, within_limits
+from evalreport.judge.gates.previous import Previous
+from evalreport.judge.gates.references import against_baseline, decide
+from evalreport.judge.silences import Loss, Silence, losses, silences
+from evalreport.results import EarlierRuns, Results
+from evalreport.results.reading import Reading, Record
+from evalreport.wording import WHOLE_DATASET, describe_segment, listed
+
+
+@dataclass(frozen=True)
+class Checked:
+    gating: Gating
+    check: Check
+
+    @property
+    def blocks(self) -> bool:
+        return self.gating.blocks(self.check)
+
+    def record(self) -> Record:
+        gating, check, measure = self.gating, self.check, self.gating.measure
+        place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
+        return {
+            "name": gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
+            "dataset": gating.reading.dataset,
+            "model": check.model,
+            "segment": check.segment,
+            "class": measure.class_name,
+            "average": measure.average,
+            "metric": measure.name,
+            "value": check.value,
+            "limit": check.limit,
+            "status": check.status,
+            "reason": f"The {measure.title} of {check.model}{place} {check.reason}",
+            "blocks": self.blocks,
+        }
+
+
+def check_gates(results: Results, config: Config, earlier: EarlierRuns) -> Iterator[Checked]:
+    for position, gate in enumerate(config.gates):
+        reading = Reading(results, gate.dataset or config.primary)
+        measure = measure_of(reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
+        named = gate.model_copy(update={"name": gate.name and config.scrub(gate.name)})
+        gating = Gating(named, reading, measure)
+        yield from (Checked(gating, check) for check in _checks(gating, config, earlier))
+
+
+def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]:
+    gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
+    places = list(product(gating.models, filter(gating.covers, dict.fromkeys([*gating.reading.groups, *lost]))))
+    checks = [_opened(gating, *place) for place in places]
+    if gate.max_gap is None:
+        previous = Previous(gating, earlier)
+        checks = decide(gating, [_judged(gating, check, config, previous) for check in checks])
+    checks = [
+        _held_to_account(gating, check, lost.get(check.segment), silent.get((check.model, check.segment)))
+        for check in checks
+    ]
+    if gate.max_gap is None:
+        return checks
+    # A group without a value takes no part in a gap, so the model's fault there is a check of its own.
+    return [*within_gap(gating, gate.max_gap), *(check for check in checks if check.must_decide)]
+
+
+def _opened(gating: Gating, model: str, segment: str) -> Check:
+    """With a reason already if there is nothing to judge."""
+    gate, group, value = gating.gate, gating.reading.groups.get(segment), gating.estimates.value((model, segment))
+    check = Check(model, segment, value, limit=gate.max if gate.min is None else gate.min)
+    if group is None:
+        return replace(check, reason="has no value.")
+    if (model, segment) not in gating.estimates.records:
+        return replace(check, reason="has no value. This task does not compute it.", must_decide=True)
+    if value is None:
+        return replace(check, reason=f"has no value. {gating.estimates.records[model, segment]['note']}")
+    if group["small"]:
+        fewest = gating.reading.settings["min_rows"]
+        return replace(check, reason=f"is not judged on {group['rows']:,} rows, under min_rows ({fewest}).")
+    return check
+
+
+def _judged(gating: Gating, check: Check, config: Config, previous: Previous) -> Check:
+    if check.reason or check.value is None:
+        return check
+    if gating.gate.no_worse_than == "previous":
+        return previous.compare(check)
+    if gating.against_baseline:
+        return against_baseline(gating, check, config.cost_of_a_mistake(gating.measure.metric))
+    return within_limits(gating, check, check.value)
+
+
+def _held_to_account(gating: Gating, check: Check, loss: Loss | None, silence: Silence | None) -> Check:
+    """No check passes on what is left after a model has fallen silent. A failure there still stands."""
+    if check.status == "fail" or not (loss or silence):
+        return check
+    if not check.reason:
+        check = replace(check, reason=f"is {gating.measure.format(check.value)}.")
+    if loss and check.model in loss.lacking:
+        lacking = loss.lacking[check.model]
+        return check.blocked(f"{check.model} has no prediction for {lacking:,} of the {loss.rows:,} rows.")
+    if silence and not gating.reading.groups[check.segment]["small"]:
+        if check.value is not None:
+            return check.blocked(f"But that leaves out a class: {check.model} {silence.clause}.")
+        cause = "" if silence.everywhere else " there, which its rate elsewhere does not explain"
+        return check.blocked(f"There are rows enough to judge, but {check.model} {silence.clause}{cause}.")
+    if loss:
+        check = check.saying(
+            f"Over half of the rows were dropped for lacking a prediction of {listed([*loss.lacking])}."
+        )
+        return replace(check, status="undecided")
+    return check

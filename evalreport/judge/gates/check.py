@@ -1,0 +1,83 @@
+"""A gate with what it is checked on, and the outcome of one of its checks."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from evalreport.config.decisions import Gate
+from evalreport.judge.differences import Difference
+from evalreport.judge.estimates import Estimates
+from evalreport.results.reading import Measure, Reading
+from evalreport.wording import WHOLE_DATASET
+
+TOO_COARSE = "The streamed score bins are too coarse there to tell. Set compute.mode: exact, or use fewer segments."
+
+
+@dataclass(frozen=True)
+class Check:
+    model: str
+    segment: str
+    value: float | None
+    reason: str = ""  # follows "The recall of champion in region EU"
+    status: Literal["pass", "fail", "undecided"] = "undecided"
+    limit: float | None = None
+    must_decide: bool = False  # undecided for a cause other than too few rows, so that it blocks in a group too
+    gain: Difference | None = None  # over the baseline or the earlier run, positive when better
+    column: str | None = None  # of a gap
+
+    def saying(self, sentence: str) -> "Check":
+        return replace(self, reason=f"{self.reason} {sentence}")
+
+    def blocked(self, sentence: str) -> "Check":
+        return replace(self.saying(sentence), status="undecided", must_decide=True)
+
+
+@dataclass(frozen=True)
+class Gating:
+    gate: Gate
+    reading: Reading
+    measure: Measure
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self.reading, self.measure)
+
+    @property
+    def against_baseline(self) -> bool:
+        return "baseline" in (self.gate.no_worse_than, self.gate.better_than)
+
+    @property
+    def models(self) -> list[str]:
+        named = dict.fromkeys(self.gate.models or self.reading.models)
+        return [model for model in named if not (self.against_baseline and model == self.reading.baseline)]
+
+    @property
+    def name(self) -> str:
+        gate = self.gate
+        if gate.name:
+            return gate.name
+        if gate.max_gap is not None:
+            rule = f"gap at most {gate.max_gap:g}"
+        elif gate.no_worse_than:
+            rule = f"no worse than {gate.no_worse_than}"
+        elif gate.better_than:
+            rule = "better than baseline"
+        else:
+            limits = {"at least": gate.min, "at most": gate.max}
+            rule = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if limit is not None)
+        return f"{self.measure.title} {rule}" + (f", margin {gate.margin:g}" if gate.margin else "")
+
+    def covers(self, segment: str) -> bool:
+        if self.gate.max_gap is not None and segment == WHOLE_DATASET:
+            return False
+        if self.gate.segments is None:
+            return self.gate.max_gap is not None or segment == WHOLE_DATASET
+        return self.gate.segments == "all" or set(json.loads(segment)) in map(set, self.gate.segments)
+
+    def blocks(self, check: Check) -> bool:
+        if check.status != "undecided":
+            return check.status == "fail"
+        if self.gate.undecided:
+            return self.gate.undecided == "fail"
+        return check.must_decide or check.segment == WHOLE_DATASET

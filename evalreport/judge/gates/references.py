@@ -1,0 +1,92 @@
+"""The gates that test a model against the baseline or an earlier run: `no_worse_than` and `better_than`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalreport import significance, wording
+from evalreport.judge.differences import ROUNDING, Difference, lower_limit
+from evalreport.judge.gates.check import TOO_COARSE, Check, Gating
+from evalreport.wording import WHOLE_DATASET
+
+
+def against(gating: Gating, check: Check, reference: float, name: str) -> Check:
+    gate, measure = gating.gate, gating.measure
+    needed = gate.margin if gate.better_than else -gate.margin
+    reason = f"is {measure.format(check.value)}, against {measure.format(reference)} {name}."
+    return replace(check, limit=reference + measure.metric.sign * needed, reason=reason)
+
+
+def against_baseline(gating: Gating, check: Check, mistake: float) -> Check:
+    """`mistake` is the most that one row adds to the metric's sum."""
+    estimates, baseline, place = gating.estimates, str(gating.reading.baseline), (check.model, check.segment)
+    reference = estimates.records[baseline, check.segment]
+    if reference["value"] is None:
+        # A baseline with no value anywhere would leave every check of the gate undecided, and let all through.
+        nowhere = estimates.value((baseline, WHOLE_DATASET)) is None
+        reason = f"cannot be compared, as the baseline has no value. {reference['note']}"
+        return replace(check, reason=reason, must_decide=nowhere)
+    check = against(gating, check, reference["value"], f"for {baseline}")
+    if check.segment != WHOLE_DATASET and estimates.comparisons.get(place, {}).get("verdict") == "too_small":
+        return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} rows of a class, that is not tested.")
+    gain = estimates.gain_over_baseline(place, mistake)
+    return replace(check, gain=gain) if gain else check.saying("Too few rows vary to test the difference.")
+
+
+def decide(gating: Gating, checks: Sequence[Check]) -> list[Check]:
+    """One-sided tests of the checks that have a gain, corrected together.
+
+    The whole dataset and the groups are corrected apart, so that no group decides what is shown of the whole. Harm in
+    either fails the gate, so they share its level; a gain must be shown in both, so each has it in full.
+    """
+    decided = list(checks)
+    families = [
+        {at: check.gain for at, check in enumerate(checks) if check.gain and (check.segment == WHOLE_DATASET) == whole}
+        for whole in (True, False)
+    ]
+    shares = 2 if gating.gate.no_worse_than and all(families) else 1
+    for family in filter(None, families):
+        gains, alpha = list(family.values()), gating.reading.alpha
+        p_values = _p_values(gating, gains, shares)
+        at_face_value = _p_values(gating, [gain.at_face_value() or gain for gain in gains], shares)
+        z = significance.quantile(1 - alpha / shares / len(family))
+        for (at, gain), p_value, bare_p_value in zip(family.items(), p_values, at_face_value, strict=True):
+            if gating.gate.better_than:
+                decided[at] = _gain_shown(gating, checks[at], p_value)
+            elif p_value >= alpha > bare_p_value and gain.at_face_value():
+                decided[at] = checks[at].blocked(TOO_COARSE)
+            else:
+                decided[at] = _harm_shown(gating, checks[at], p_value, gain, z)
+    return decided
+
+
+def _p_values(gating: Gating, gains: Sequence[Difference], shares: int) -> list[float]:
+    margin = gating.gate.margin
+    z = [gain.z(margin) if gating.gate.better_than else -gain.z(-margin) for gain in gains]
+    return list(np.minimum(shares * significance.holm(significance.tail(z)), 1))
+
+
+def _gain_shown(gating: Gating, check: Check, p_value: float) -> Check:
+    margin, shown = gating.gate.margin, p_value < gating.reading.alpha
+    amount = gating.measure.format_difference(abs(margin))
+    if margin < 0:
+        claim = f"A drop of {amount} or more is {'' if shown else 'not '}ruled out"
+    else:
+        claim = f"A gain{f' beyond the margin of {amount}' if margin else ''} is {'' if shown else 'not '}shown"
+    return replace(check, status="pass" if shown else "fail").saying(f"{claim} ({wording.p_value(p_value)}).")
+
+
+def _harm_shown(gating: Gating, check: Check, p_value: float, gain: Difference, z: float) -> Check:
+    margin, amount = gating.gate.margin, gating.measure.format_difference
+    beyond = f" beyond the margin of {amount(margin)}" if margin else ""
+    if p_value < gating.reading.alpha:
+        claim = f"That is clearly worse{beyond and ',' + beyond}"
+        if margin < 0:
+            claim = f"That is clearly short of a gain of {amount(-margin)}"
+        return replace(check, status="fail").saying(f"{claim} ({wording.p_value(p_value)}).")
+    lowest, highest = gating.measure.metric.bounds
+    worst = min(-lower_limit(gain, z), highest - lowest)
+    ruled_out = gain.z(0) > max(z, ROUNDING)
+    doubt = "any drop is ruled out" if ruled_out else f"it could be worse by up to {amount(max(worst, 0))}"
+    return replace(check, status="pass").saying(f"No harm{beyond} is shown; {doubt}.")

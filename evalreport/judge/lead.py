@@ -1,0 +1,48 @@
+"""Whether the model that scores highest is clearly ahead of every other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evalreport.judge.estimates import Estimates
+from evalreport.results.reading import Measure, Reading, Record
+from evalreport.wording import WHOLE_DATASET
+
+Compare = Callable[[str, str, str, str | None], Record | None]  # model, other model, metric, average: a paired test
+_BEYOND_DOUBT = 4  # times the usual z. A paired error is at most √2 times the unpaired one
+
+
+@dataclass(frozen=True)
+class Lead:
+    rival: str
+    verdict: str  # that of a comparison, or tied
+    p_value: float | None = None
+
+
+def _over(reading: Reading, measure: Measure, best: str, rival: str, compare: Compare) -> Lead:
+    if reading.value(rival, measure) is None:
+        return Lead(rival, "untested")
+    if reading.baseline in (best, rival):  # the same verdict as the leaderboard's, with its correction
+        test = reading.against_baseline(rival if best == reading.baseline else best, measure)
+    else:
+        test = compare(best, rival, measure.name, measure.average)
+    if reading.value(best, measure) == reading.value(rival, measure) or (test and test["difference"] == 0):
+        return Lead(rival, "tied")
+    if test is None:
+        return Lead(rival, "untested")
+    return Lead(rival, "better" if test["verdict"] == "worse" else test["verdict"], test["p_adjusted"])
+
+
+def find_lead(reading: Reading, measure: Measure, compare: Compare) -> Lead:
+    """Over the first model that the best does not clearly beat, else over the runner-up.
+
+    A model further down may be much noisier than the runner-up. Every test must succeed, so they need no correction.
+    """
+    best, second, *others = reading.ranking(measure)
+    lead, estimates = _over(reading, measure, best, second, compare), Estimates(reading, measure)
+    for rival in others if lead.verdict == "better" else []:
+        ours, theirs = (estimates.uncertain((model, WHOLE_DATASET)) for model in (best, rival))
+        if ours and theirs and ours.gain_over(theirs, measure).z(0) > _BEYOND_DOUBT * reading.z:
+            continue  # which spares a pass over the rows
+        if (other := _over(reading, measure, best, rival, compare)).verdict != "better":
+            return other
+    return lead

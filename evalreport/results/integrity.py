@@ -1,0 +1,81 @@
+"""What a saved report must hold to be believed. It may have been edited, or cut short, since it was written."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from evalreport.config.sources import SegmentColumn
+from evalreport.metrics import CATALOGUE
+from evalreport.results.facts import RunFacts
+from evalreport.wording import WHOLE_DATASET
+
+# Columns that every release has filled in, and that a verdict or a comparison between runs rests on.
+_NEVER_NULL = {
+    "metrics": "dataset model metric rows",
+    "recommendations": "dataset metric headline ranking",
+    "gates": "name dataset model metric status reason blocks",
+    "groups": "dataset rows weight rarest_class_rows small",
+}
+
+
+class _Settings(BaseModel):
+    """The keys of the saved config that a later run reads."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+    label: str
+    confidence_level: Annotated[float, Field(ge=0.5, lt=1)]
+    goal: Literal["ranking", "decisions", "probabilities"]
+    gates: list[object]
+    segments: list[list[Annotated[SegmentColumn, Field(strict=False)]]]
+
+
+def first_complaint(error: ValidationError, within: str) -> str:
+    detail = error.errors()[0]
+    return f"{'.'.join([within, *map(str, detail['loc'])])}: {detail['msg'].lower()}"
+
+
+def faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -> Iterator[str]:
+    """Each is a clause. Stop at the first, since the later checks rely on the earlier."""
+    try:
+        _Settings.model_validate(run.config)
+    except ValidationError as error:
+        yield first_complaint(error, "run.config")
+    for name, columns in _NEVER_NULL.items():
+        for column in columns.split():
+            if tables[name][column].has_nulls():
+                yield f"a record of {name} lacks '{column}'"
+    yield from _gate_faults(tables["gates"], verdict, configured=bool(run.config["gates"]))
+
+    if run.primary_dataset not in [dataset.name for dataset in run.datasets]:
+        yield f"its primary dataset '{run.primary_dataset}' is not among its datasets"
+    if len(run.task.classes) < 2 and run.task.kind == "binary":
+        yield "its task lacks a class"
+    for dataset in run.datasets:
+        own = pl.col("dataset") == dataset.name
+        advised = tables["recommendations"].filter(own)["metric"]
+        if len(advised) != 1 or advised[0] not in CATALOGUE:
+            yield f"it recommends no known metric for {dataset.name}"
+        if tables["groups"].filter(own, segment=WHOLE_DATASET).is_empty():
+            yield f"it lacks the groups of {dataset.name}"
+        measured = tables["metrics"].filter(own, pl.col("value").is_not_null(), segment=WHOLE_DATASET)
+        if set(measured["model"]) != {model.name for model in run.task.models}:
+            yield f"its metrics of {dataset.name} are not those of its models"
+
+
+def _gate_faults(checks: pl.DataFrame, verdict: object, configured: bool) -> Iterator[str]:
+    if configured and checks.is_empty():
+        yield "its config has gates, but it holds no checks"
+    for status, blocks in checks.select("status", "blocks").unique().iter_rows():
+        if status != "undecided" and (status, blocks) not in (("pass", False), ("fail", True)):
+            yield f"a gate check has the status '{status}', and blocks is {str(blocks).lower()}"
+    if verdict != verdict_of(checks):
+        yield "its verdict is not that of its gate checks"
+
+
+def verdict_of(checks: pl.DataFrame) -> Literal["pass", "fail"] | None:
+    if checks.is_empty():
+        return None
+    return "fail" if checks["blocks"].any() else "pass"
