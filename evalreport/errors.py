@@ -39,7 +39,9 @@ def one_of(found: str, known: Iterable[str]) -> str:
 
 def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     """Without the given secrets, and without the user, password and parameters of any address."""
-    for secret in sorted(secrets, key=len, reverse=True):
+    # A message may quote only the first line of a secret, or show it with escapes.
+    forms = {form for secret in secrets for form in (secret, repr(secret)[1:-1], *secret.splitlines())}
+    for secret in sorted(forms, key=len, reverse=True):
         if len(secret) > 3:
             text = text.replace(secret, "***")
     text = re.sub(r"(://)\S*@", r"\1***@", text)

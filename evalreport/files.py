@@ -1,5 +1,6 @@
 """Writes files so that after a kill, a full disk or a second run at once, each is whole: the old one or the new."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,10 @@ from evalreport.errors import EvalReportError
 
 LOCK_SECONDS = 600
 _STAGED = ".evalreport-{}.tmp"
+_FIXES: dict[int | None, str] = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some space"),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Give this account write access"),
+}
 
 
 @contextmanager
@@ -17,9 +22,13 @@ def locked(folder: Path) -> Iterator[None]:
     """The system lifts the lock when its holder dies, so a killed run blocks no other."""
     from filelock import FileLock, Timeout
 
+    lock = folder / ".evalreport.lock"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".evalreport.lock", timeout=LOCK_SECONDS):
+        # Whoever may write in the folder may take the lock. Version 0.1.0 left one that only its owner can.
+        if lock.exists() and not os.access(lock, os.W_OK):
+            lock.unlink(missing_ok=True)
+        with FileLock(lock, timeout=LOCK_SECONDS, mode=0o666):
             for abandoned in folder.glob(_STAGED.format("*")):
                 abandoned.unlink()
             yield
@@ -28,8 +37,9 @@ def locked(folder: Path) -> Iterator[None]:
             f"Another run has been writing to {folder} for {LOCK_SECONDS} s. Wait for it, or stop it."
         ) from None
     except OSError as error:
+        fix = _FIXES.get(error.errno, "Check the path")
         raise EvalReportError(
-            f"Cannot write to {folder}: {error.strerror or error}. Free some space, or choose another folder."
+            f"Cannot write to {folder}: {error.strerror or error}. {fix}, or choose another folder."
         ) from None
 
 

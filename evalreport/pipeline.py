@@ -5,8 +5,6 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from evalreport import data, history, judge, progress
@@ -18,6 +16,7 @@ from evalreport.render.assets import collect_assets
 from evalreport.report import Report
 from evalreport.results import DatasetFacts, EarlierRuns, Results, RunFacts
 from evalreport.results.reading import Record
+from evalreport.scratch import scratch_folder
 from evalreport.version import __version__
 
 
@@ -41,7 +40,8 @@ def evaluate(
 
 def remember(report: Report, config: Config) -> None:
     if config.history:
-        history.save(report, config.locate(config.history))
+        with config.scrubbing_errors():
+            history.save(report, config.locate(config.history))
 
 
 def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None) -> Report:
@@ -65,18 +65,21 @@ def _warnings(notices: list[Notice], config: Config) -> list[Record]:
 
 def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> tuple[Results, dict[str, Any]]:
     assets = collect_assets(config)
-    with open_mapper(config.compute) as mapper, TemporaryDirectory(prefix="evalreport-") as scratch:
+    with open_mapper(config.compute) as mapper, scratch_folder() as scratch:
         progress.step("Reading predictions")
-        task, datasets = data.load(config, frames, mapper, Path(scratch))
+        task, datasets = data.load(config, frames, mapper, scratch)
         judge.check_feasible(config, task)
         results, advice, tuned = Results(_facts(config, task, datasets, run_id, assets), {}), {}, None
         datasets.sort(key=lambda dataset: dataset.name == config.tune_on)
         while datasets:  # each is let go once it is measured
-            name = datasets[-1].name
-            evaluation = Evaluation(config, task, datasets.pop(), mapper, tuned)
+            name, check_unchanged = datasets[-1].name, datasets[-1].check_unchanged
+            try:
+                evaluation = Evaluation(config, task, datasets.pop(), mapper, tuned)
+                results = results.adding(**evaluation.tables, warnings=_warnings(evaluation.notices, config))
+                advice[name] = judge.advise(results, name, config, evaluation.compare)
+            finally:  # a change is also the true cause of any error that it led to
+                check_unchanged()
             tuned = evaluation.choices if config.tune_on else None
-            results = results.adding(**evaluation.tables, warnings=_warnings(evaluation.notices, config))
-            advice[name] = judge.advise(results, name, config, evaluation.compare)
             del evaluation
     return results.in_dataset_order(), advice
 
@@ -87,7 +90,7 @@ def _facts(config: Config, task: Task, datasets: list[Dataset], run_id: str | No
         version=__version__,
         run_id=run_id or f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}",
         time=now.isoformat(timespec="microseconds"),
-        title=config.title,
+        title=config.scrub(config.title),
         task=task,
         primary_dataset=config.primary,
         baseline=config.baseline,

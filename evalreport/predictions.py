@@ -135,6 +135,7 @@ class Dataset:
     fingerprints: tuple[Fingerprint, ...] = ()
     notices: tuple[Notice, ...] = ()
     missing_predictions: tuple[MissingPredictions, ...] = ()
+    check_unchanged: Callable[[], None] = lambda: None  # raises if a file that the partitions read was replaced
 
 
 Item = TypeVar("Item")

@@ -5,14 +5,15 @@ import os
 import sys
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from evalreport.bundled import bundled
 from evalreport.cli.messages import GATE_FAILED, reporting
+from evalreport.cli.streams import say
 from evalreport.errors import InputError
+from evalreport.scratch import scratch_folder
 from evalreport.version import __version__
 from evalreport.wording import printable
 
@@ -36,13 +37,11 @@ Overrides = Annotated[
 
 
 def _show(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding))
+    say(sys.stdout, text)
 
 
-def _show_paths(paths: list[Path]) -> None:
-    for path in paths:
-        _show(f"Wrote {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
+def _wrote(paths: list[Path]) -> list[str]:
+    return [f"Wrote {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}" for path in paths]
 
 
 def _print_version(wanted: bool) -> None:
@@ -82,15 +81,15 @@ def run(
         from evalreport.config import load_config
         from evalreport.integrations.stage import run_stage
 
-        report, paths = run_stage(load_config(config, overrides or ()), out, formats, run_id)
+        loaded = load_config(config, overrides or ())
+        report, paths = run_stage(loaded, out, formats, run_id)
         if quiet or log_format is LogFormat.json:
             for reason in report.gates.filter("blocks")["reason"]:
                 progress.warn("gate_failed", f"Gate failed. {reason}")
     if not quiet:
         from evalreport.cli import terminal
 
-        _show(terminal.summary(report) + "\n")
-        _show_paths(paths)
+        _show("\n".join([terminal.summary(report), "", *map(loaded.scrub, _wrote(paths))]))
     if report.verdict == "fail" and not no_fail:
         raise typer.Exit(GATE_FAILED)
 
@@ -139,29 +138,30 @@ def init(
 @app.command()
 def check(config: ConfigPath, overrides: Overrides = None) -> None:
     """Check the config against the files' columns, without computing."""
-    with reporting(), TemporaryDirectory(prefix="evalreport-") as scratch:
+    with reporting(), scratch_folder() as scratch:
         from evalreport import data
         from evalreport.config import load_config
         from evalreport.render.assets import collect_assets
 
         loaded = load_config(config, overrides or ())
-        collect_assets(loaded)
         with loaded.scrubbing_errors():
-            tables = data.check(loaded, Path(scratch))
+            collect_assets(loaded)
+            tables = data.check(loaded, scratch)
     files = tables[0].name if len(tables) == 1 else f"each of its {len(tables):,} files"
-    _show(f"{config} is valid, and {files} has the columns that it names.")
+    _show(loaded.scrub(f"{config} is valid, and {files} has the columns that it names."))
 
 
 @app.command()
 def render(report_json: SavedReport, out: Out = None, formats: Formats = None) -> None:
     """Write the outputs again from saved results alone."""
     with reporting():
+        from evalreport.render.writing import render_again
         from evalreport.report import Report
 
-        report = Report.load(report_json)
-        beside = report_json if report_json.is_dir() else report_json.parent
-        paths = report.write(out or beside, formats or report.run.config["output"]["formats"])
-    _show_paths(paths)
+        source = report_json / "report.json" if report_json.is_dir() else report_json
+        report = Report.load(source)
+        paths = render_again(report, source, out or source.parent, formats or report.run.config["output"]["formats"])
+    _show("\n".join(_wrote(paths)) or f"{source} is the only output asked for. Name others with --format.")
 
 
 @app.command()

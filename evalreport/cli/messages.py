@@ -11,6 +11,7 @@ from typing import Any
 
 import typer
 
+from evalreport.cli.streams import say
 from evalreport.errors import EvalReportError, InputError
 from evalreport.progress import logger
 from evalreport.wording import printable
@@ -18,6 +19,7 @@ from evalreport.wording import printable
 MACHINE_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 SHORT_RUN_SECONDS = 2  # a shorter run shows no progress
 LINE_SECONDS = 10  # between lines about the same step
+_BUG = "evalreport has a bug. Please report it with the lines below."
 
 
 class _JsonLines(logging.Handler):
@@ -26,7 +28,7 @@ class _JsonLines(logging.Handler):
         extras = {name: getattr(record, name, None) for name in ("event", "code", "done", "total", "exit_code")}
         extras["traceback"] = record.exc_info and logging.Formatter().formatException(record.exc_info)
         line |= {"message": record.getMessage()} | {name: value for name, value in extras.items() if value is not None}
-        print(json.dumps(line), file=sys.stderr, flush=True)
+        say(sys.stderr, json.dumps(line))
 
 
 class _Text(logging.Handler):
@@ -41,15 +43,15 @@ class _Text(logging.Handler):
         if getattr(record, "event", None) != "progress":
             self.close()
             prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
-            print(prefix + "\n".join(map(printable, self.format(record).splitlines())), file=sys.stderr, flush=True)
+            say(sys.stderr, prefix + "\n".join(map(printable, self.format(record).splitlines())))
         elif elapsed >= SHORT_RUN_SECONDS:
             done, total = getattr(record, "done", None), getattr(record, "total", None)
             text = printable(message) + (f" ({done} of {total})" if total else "")
-            if sys.stderr.isatty():
+            if sys.stderr and sys.stderr.isatty():
                 self._draw(text, done, total)
             elif message != self._last[0] or elapsed - self._last[1] >= LINE_SECONDS:
                 self._last = (message, elapsed)
-                print(f"[{elapsed:.0f} s] {text}", file=sys.stderr, flush=True)
+                say(sys.stderr, f"[{elapsed:.0f} s] {text}")
 
     def _draw(self, text: str, done: int | None, total: int | None) -> None:
         from rich.console import Console
@@ -73,6 +75,15 @@ class _Text(logging.Handler):
             self._bar = None
 
 
+def _explained(error: Exception) -> str | None:
+    """None for a bug."""
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Set compute.memory_limit lower, so that the run streams, or add memory."
+    if isinstance(error, OSError):
+        return f"{str(error) or type(error).__name__}."
+    return str(error) if isinstance(error, EvalReportError) else None
+
+
 @contextmanager
 def reporting(quiet: bool = False, as_json: bool = False) -> Iterator[None]:
     handler = _JsonLines() if as_json else _Text()
@@ -82,17 +93,11 @@ def reporting(quiet: bool = False, as_json: bool = False) -> Iterator[None]:
     logger.propagate = False
     try:
         yield
-    except (typer.Exit, BrokenPipeError):
+    except typer.Exit:
         raise
     except Exception as error:
-        code, known = BAD_INPUT if isinstance(error, InputError) else MACHINE_FAILED, isinstance(error, EvalReportError)
-        message = str(error) if known else "evalreport has a bug. Please report it with the lines below."
-        if isinstance(error, MemoryError | OSError):
-            known, message = (
-                True,
-                f"{error or 'Out of memory'}." + " Set compute.memory_limit." * isinstance(error, MemoryError),
-            )
-        logger.error("%s", message, exc_info=not known, extra={"event": "error", "exit_code": code})
+        code, message = BAD_INPUT if isinstance(error, InputError) else MACHINE_FAILED, _explained(error)
+        logger.error("%s", message or _BUG, exc_info=not message, extra={"event": "error", "exit_code": code})
         raise typer.Exit(code) from None
     finally:
         handler.close()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
-from evalreport.render.sections.summary import gate_verdict, leaderboard, scale_sentence
+from evalreport.render.sections.gates import status_words
+from evalreport.render.sections.summary import failures, gate_verdict, leaderboard, not_compared, scale_sentence
 from evalreport.render.view import View
 from evalreport.results import Results
 from evalreport.wording import printable
@@ -28,13 +29,14 @@ def summary(results: Results) -> str:
     rows = [[head.text for head in table.head], *([cell.plain for cell in row] for row in table.rows)]
     lines = [view.advice["headline"], view.advice["detail"], "", *_aligned(rows), "", scale_sentence(view)]
     if results.verdict:
-        failures = results.gates.filter("blocks")["reason"].head(MOST_FAILURES)
-        lines += ["", f"{gate_verdict(results)}.", *(f"  {reason}" for reason in failures)]
+        failed, more_failed = failures(view, MOST_FAILURES)
+        notes = filter(None, [*failed, more_failed, not_compared(results)])
+        lines += ["", f"{gate_verdict(results)}.", *(f"  {note}" for note in notes)]
     return "\n".join(map(printable, lines))
 
 
 def gates(results: Results) -> str:
-    rows = [[check["status"].upper(), check["reason"]] for check in results.gates.to_dicts()]
+    rows = [[status_words(check).upper(), check["reason"]] for check in results.gates.to_dicts()]
     return "\n".join([*_aligned(rows), f"{gate_verdict(results)}."])
 
 

@@ -238,12 +238,14 @@ class Records:
 
         # No variance beside a difference means that the effect is total, not that it cannot be tested.
         flat = error <= 1e-10 * scale
+        doubtful = flat & ~same
         if trials is None and first.trials is not None:  # a precision of 1 may rest on a single flag
-            flat |= np.isin(ours, (0, 1)) | np.isin(theirs, (0, 1))
-        if (flat & ~same).any():
-            error = np.where(flat, self._unpaired_error(first, second, metric, key.scope)[:groups], error)
-        error = np.where(flat & same, 0, error) + 0 * difference
-        null_error, disagreements = error, np.full_like(difference, np.nan)
+            doubtful |= (np.isin(ours, (0, 1)) | np.isin(theirs, (0, 1))) & ~same
+        error = np.where(flat, np.where(same, 0, np.nan), error) + 0 * difference
+        noise = error
+        if doubtful.any():
+            noise = np.where(doubtful, self._unpaired_error(first, second, metric, key.scope)[:groups], error)
+        null_error, disagreements = noise, np.full_like(difference, np.nan)
         if trials is not None:  # McNemar's test takes its variance at no difference
             null_error = np.sqrt(variance + difference**2 / trials)
             disagreements = (trials * null_error) ** 2
@@ -259,8 +261,8 @@ class Records:
             "baseline": self.layout.task.models[key.pair[1]].name,
             "value": difference,
             "standard_error": error,
-            "low": difference - self.z * error - binning,
-            "high": difference + self.z * error + binning,
+            "low": difference - self.z * noise - binning,
+            "high": difference + self.z * noise + binning,
             "p_value": np.where(certain == 0, 1, 2 * significance.tail(certain / null_error)),
             "disagreements": disagreements,
             "too_small": too_small,

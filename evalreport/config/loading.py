@@ -47,7 +47,7 @@ def load_config(
     if isinstance(datasets := values.setdefault("datasets", {}), dict):
         datasets.update({name: {} for name in frames})
 
-    config, faults = _validate(values)
+    config, faults = _validate(values, document.secrets)
     if config:
         faults += contradictions(config, frames)
     problems = document.problems + [
@@ -103,7 +103,7 @@ def _without_blanks(values: dict[str, Any], location: Location = ()) -> dict[str
     return kept
 
 
-def _validate(values: dict[str, Any]) -> tuple[Config | None, list[tuple[Location, str]]]:
+def _validate(values: dict[str, Any], secrets: set[str]) -> tuple[Config | None, list[tuple[Location, str]]]:
     try:
         return Config.model_validate(values), []
     except ValidationError as error:
@@ -111,7 +111,7 @@ def _validate(values: dict[str, Any]) -> tuple[Config | None, list[tuple[Locatio
         for detail in error.errors():
             location = _written_location(values, detail)
             if not any(known[: len(location)] == location for known in faults):  # one fault for a union or a list
-                faults[location] = _explain(detail)
+                faults[location] = _explain(detail, secrets)
     # The keys that are sound may contradict each other too, and that is told in the same breath.
     broken = {location[0] for location in faults if location}
     if broken & Config.model_fields.keys() <= {"title", "report", "output", "compute", "min_rows", "beta", "segments"}:
@@ -151,7 +151,7 @@ def _keys_at(location: Location) -> list[str]:
     return [field.alias or name for name, field in section.model_fields.items()]
 
 
-def _explain(detail: ErrorDetails) -> str:
+def _explain(detail: ErrorDetails, secrets: set[str]) -> str:
     kind, found = detail["type"], detail["input"]
     if kind == "missing":
         return "this key is required. Add it."
@@ -162,7 +162,7 @@ def _explain(detail: ErrorDetails) -> str:
         return detail["msg"].removeprefix("Value error, ") + "."
     expected = _EXPECTED.get(kind) or detail["msg"].removeprefix("Input should be ")
     hidden = isinstance(found, dict | list) or {"uri", "storage_options"} & set(detail["loc"])
-    shown = "" if hidden else "found nothing, " if found is None else f"found '{str(found)[:60]}', "
+    shown = "" if hidden else "found nothing, " if found is None else f"found '{scrub(str(found), secrets)[:60]}', "
     hint = did_you_mean(str(found), expected.split("'")[1::2]) if kind == "literal_error" else ""
     return f"{shown}expected {expected}.{hint}"
 

@@ -18,7 +18,11 @@ from evalreport.metrics import Metric
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
-_MAY_HOLD_SECRETS = ("path", "uri", "query", "tracking_uri", "dask")
+# Addresses and free text. The other keys name columns, classes, models and datasets, by which results are looked up.
+_MAY_HOLD_SECRETS = {
+    *("path", "uri", "query", "sheet", "tracking_uri", "experiment", "dask", "history", "folder", "logo", "templates"),
+    *("title", "name", "positive_name", "negative_name", "rows_name"),
+}
 
 
 class ModelKeys(Section):
@@ -169,6 +173,10 @@ class Config(ModelKeys):
         except EvalReportError as error:
             error.args = (self.scrub(str(error)),)
             raise error from None
+        except OSError as error:  # it may name a path
+            if (masked := self.scrub(str(error))) == str(error):
+                raise
+            raise EvalReportError(f"{masked}.") from None
 
     def resolved(self) -> dict[str, Any]:
         """With every default, and without secrets."""

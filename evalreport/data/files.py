@@ -30,7 +30,7 @@ class DataFile:
     size: int
     hive: Mapping[str, str | None] = field(default_factory=dict)
     store: Mapping[str, str] | None = None  # the options of its object store
-    tag: str | None = None  # the store's own checksum
+    tag: str | None = None  # the store's own checksum, or a local file's size and times
 
     def blocks(self) -> Iterator[bytes]:
         if self.store is None:
@@ -46,6 +46,19 @@ class DataFile:
                 return file.read(length)
         store, key = _open_store(self.address, self.store)
         return bytes(store.get_range(key, start=0, length=min(length, self.size)))
+
+    def has_changed(self) -> bool:
+        """Since it was listed."""
+        try:
+            if self.store is None:
+                return _stamp(os.stat(self.address)) != self.tag
+            store, key = _open_store(self.address, self.store)
+            return bool(store.head(key)["e_tag"] != self.tag)
+        except FileNotFoundError:
+            return True
+        except Exception as error:  # the client's errors share no base class
+            cause = str(error).partition("\n")[0]
+            raise EvalReportError(f"Cannot tell whether {self.name} changed while it was read: {cause}.") from None
 
     def fingerprint(self) -> Fingerprint:
         if self.store is not None:
@@ -103,8 +116,14 @@ def _local(path: str, config: Config) -> list[DataFile]:
     return [_described(name, file) for name, file in named.items()]
 
 
+def _stamp(status: os.stat_result) -> str:
+    """A copy can keep the size and the time of modification, but not the time of change."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def _described(name: str, file: Path) -> DataFile:
-    return DataFile(name, os.path.abspath(file), file.stat().st_size, _hive(name))
+    status = file.stat()
+    return DataFile(name, os.path.abspath(file), status.st_size, _hive(name), tag=_stamp(status))
 
 
 def _open_store(url: str, options: Mapping[str, str]) -> tuple[Any, str]:

@@ -24,7 +24,7 @@ from evalreport.data.models import Encoder, settle_model
 from evalreport.data.segments import Grouping, cut_numbers, settle_groups, similar_values
 from evalreport.data.sources import Plan
 from evalreport.data.survey import Survey, complete_rows, survey
-from evalreport.data.table import PIECE_CELLS, PIECE_ROWS, Table
+from evalreport.data.table import PIECE_CELLS, PIECE_ROWS, Table, check_unchanged
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import Dataset, Mapper, Task, discover_column, group_column
 
@@ -49,6 +49,13 @@ def check(config: Config, scratch: Path) -> list[Table]:
 
 def load(config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Path) -> tuple[Task, list[Dataset]]:
     plan = sources.plan(config, frames, scratch)
+    try:
+        return _load(config, plan, mapper)
+    finally:  # a change is also the true cause of any error that it led to
+        check_unchanged([table for source in plan.sources.values() for table in source.tables])
+
+
+def _load(config: Config, plan: Plan, mapper: Mapper) -> tuple[Task, list[Dataset]]:
     if len(config.discover) > MOST_DISCOVER_COLUMNS:
         raise InputError(
             f"discover lists {len(config.discover)} columns; the limit is {MOST_DISCOVER_COLUMNS}. Remove some."
@@ -221,6 +228,7 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         partitions = [lambda groups=True: whole]
     segments = list(_segmentations(config, plan).values())[: len(config.segments)]
     missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, name)
+    read_again = [table for table in plan.sources[name].tables if read.readers and not table.local_only]
     fingerprints = [table.fingerprint() for table in plan.sources[name].tables if table.fingerprint]
     return Dataset(
         name,
@@ -233,4 +241,5 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         fingerprints=tuple(replace(found, source=config.scrub(found.source)) for found in fingerprints),
         notices=tuple(replace(notice, dataset=name) for notice in dict.fromkeys(notices)),
         missing_predictions=tuple(missing),
+        check_unchanged=partial(check_unchanged, read_again),
     )

@@ -5,7 +5,6 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from evalreport.config import Config
 from evalreport.config.sources import Source
@@ -15,6 +14,7 @@ from evalreport.data.formats import open_tables
 from evalreport.data.profiles import Profile, profile_columns
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, is_number, label_text
 from evalreport.errors import InputError, one_of
+from evalreport.scratch import scratch_folder
 from evalreport.wording import listed
 
 MOST_SEGMENTS = 4
@@ -238,9 +238,9 @@ def _put_rest(draft: _Draft) -> None:
 
 def suggest_config(data: str, folder: Path, label_name: str | None = None) -> tuple[str, list[str]]:
     """The text of a config to be saved in `folder`, and a line on each guess."""
-    with TemporaryDirectory(prefix="evalreport-") as scratch:
+    with scratch_folder() as scratch:
         config = Config.model_validate({"label": "label"})
-        tables = open_tables(Source.model_validate(data), config, [label_name] if label_name else [], Path(scratch))
+        tables = open_tables(Source.model_validate(data), config, [label_name] if label_name else [], scratch)
         columns = profile_columns(tables)
     if label_name and label_name not in columns:
         raise InputError(f"{data} has no column '{label_name}'.{one_of(label_name, columns)}")

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from evalreport.errors import Notice
+from evalreport.errors import EvalReportError, Notice
 from evalreport.predictions import Fingerprint
 
 PIECE_CELLS = 8_000_000  # of a streamed piece, so that wide tables get fewer rows
@@ -30,6 +30,7 @@ class Table:
     rows: int  # an estimate for text files
     pieces: Callable[[int | None], Sequence[Piece]]  # given the most rows that a piece should hold
     fingerprint: Callable[[], Fingerprint] | None = None
+    has_changed: Callable[[], bool] | None = None  # of a file, since it was opened
     constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
     notices: Sequence[Notice] = ()
     decimal: str | None = None
@@ -59,3 +60,10 @@ def sliced(frame: pl.LazyFrame | pl.DataFrame, rows: int) -> Callable[[int | Non
         return [piece(start, length) for start in range(0, rows, length)]
 
     return pieces
+
+
+def check_unchanged(tables: Sequence[Table]) -> None:
+    """A file is read several times over, so one that is replaced meanwhile would give a mix of two."""
+    for table in tables:
+        if table.has_changed and table.has_changed():
+            raise EvalReportError(f"{table.name} changed while it was being read. Run again once it is complete.")

@@ -19,9 +19,10 @@ __all__ = ["log_report"]
 _FORBIDDEN = r"[^A-Za-z0-9_\- ]"  # also / and ., which MLflow would read as a path
 _BATCH = 900
 _PARAMETERS = ("label", "weight", "baseline", "goal", "threshold", "tune_on", "costs", "confidence_level", "min_rows")
-# MLflow's own retries wait for minutes on a server that is down.
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address that it prints includes the password
+    # MLflow's own retries wait for minutes on a server that is down.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
 }
@@ -67,7 +68,7 @@ def log_report(
             if not joined:
                 client.set_terminated(run_id)
         except Exception as error:  # each kind of store raises its own
-            raise EvalReportError(f"Could not log to MLflow: {scrub(str(error))[:300]}.") from None
+            raise EvalReportError(f"Could not log to MLflow: {scrub(str(error))}.") from None
     return run_id
 
 

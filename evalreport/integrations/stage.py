@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from textwrap import shorten
 
 from evalreport import progress
 from evalreport.config import Config
@@ -15,7 +16,8 @@ def run_stage(
     config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None
 ) -> tuple[Report, list[Path]]:
     folder, formats = out or config.locate(config.output.folder), formats or config.output.formats
-    check_folder(folder, output_names(formats))  # now, and not after an hour's work
+    with config.scrubbing_errors():
+        check_folder(folder, output_names(formats))  # now, and not after an hour's work
     if config.mlflow:
         from evalreport.integrations import mlflow
 
@@ -23,7 +25,8 @@ def run_stage(
     report = compute_report(config, {}, run_id)
     for warning in report.warnings.to_dicts():
         progress.warn(warning["code"], warning["message"])
-    paths = report.write(folder, formats)
+    with config.scrubbing_errors():
+        paths = report.write(folder, formats)
     remember(report, config)
     if config.mlflow:
         try:
@@ -31,5 +34,6 @@ def run_stage(
                 report, paths, experiment=config.mlflow.experiment, tracking_uri=config.mlflow.tracking_uri
             )
         except EvalReportError as error:  # a tracking outage must not change whether a model ships
-            progress.warn("mlflow_failed", config.scrub(f"{error} The report is in {folder}."))
+            cause = shorten(config.scrub(str(error)), 350, placeholder=" ...")
+            progress.warn("mlflow_failed", f"{cause} The report is in {config.scrub(str(folder))}.")
     return report, paths

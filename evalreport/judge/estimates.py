@@ -73,11 +73,12 @@ class Estimates:
         if test and test["disagreements"] is not None:
             gained, lost = ((test["disagreements"] + side * gain * rows) / 2 for side in (1, -1))
             return PairedShares(max(gained, 0), max(lost, 0), rows)
-        error = test["standard_error"] if test else None
-        if error is None and self.measure.average in ("macro", "weighted"):
+        error_bound, error = sum(record["error_bound"] or 0 for record in both), None
+        if test and test["high"] is not None:  # a total effect has an interval, but no standard error
+            error = max(test["high"] - test["difference"] - error_bound, 0) / self.reading.z
+        elif self.measure.average in ("macro", "weighted"):
             error = self._paired_error_from_classes(place)
         if error is not None:
-            error_bound = sum(record["error_bound"] or 0 for record in both)
             return NormalDifference(gain, error, error, error_bound, mistake / rows)
         # Pooled classes can be ranked anew while each class's own order stays, so their paired errors say nothing.
         ours, baseline = self.uncertain(place), self.uncertain(theirs)
@@ -102,10 +103,11 @@ class Estimates:
         keys, of_a_class = ["model", "segment", "class"], pl.col("class").is_not_null()
         shares = self.reading.table("metrics", of_a_class, metric="prevalence").select(*keys, share="value")
         paired = self.reading.table("comparisons", of_a_class, metric=self.measure.name)
+        paired_error = pl.coalesce("standard_error", (pl.col("high") - pl.col("difference")) / self.reading.z)
         table = (
             self.reading.table("metrics", of_a_class, pl.col("value").is_not_null(), metric=self.measure.name)
             .join(shares, keys, maintain_order="left")
-            .join(paired.select(*keys, paired_error="standard_error"), keys, "left", maintain_order="left")
+            .join(paired.select(*keys, paired_error=paired_error), keys, "left", maintain_order="left")
         )
         if self.measure.average == "macro":
             table = table.with_columns(share=1.0)

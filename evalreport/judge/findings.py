@@ -10,9 +10,9 @@ from evalreport.judge.gaps import LARGE_GAP, judged
 from evalreport.judge.silences import losses, silences
 from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading, Record
+from evalreport.results.tables import SEVERITIES
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
 
-SEVERITIES = ("critical", "warning", "note")
 NEAR_PERFECT = 0.999
 _REPEATED_WARNINGS = {
     "threshold_unreachable": "warning",

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from evalreport.metrics import CATALOGUE, PER_CLASS
+from evalreport.metrics import PER_CLASS
 from evalreport.metrics.record import OfCounts
 from evalreport.results import Results
 from evalreport.wording import WHOLE_DATASET, describe_segment, printable
@@ -108,13 +109,15 @@ def metrics_tree(results: Results) -> str:
         tree.setdefault(datasets[record["dataset"]], {}).setdefault(models[record["model"]], {})[record["key"]] = (
             record["value"]
         )
-    return json.dumps(tree, indent=2, ensure_ascii=False) + "\n"
+    body = json.dumps(tree, indent=2, ensure_ascii=False)
+    return body + _seal(body.encode()).decode()
 
 
-def is_metrics_tree(data: bytes) -> bool:
-    try:
-        leaves = [values for models in json.loads(data).values() for values in models.values()]
-        keys = {re.sub("_(macro|weighted|micro)$", "", key) for values in leaves for key in values.keys()}  # noqa: SIM118
-    except (ValueError, AttributeError):
-        return False
-    return keys <= CATALOGUE.keys() and bool(keys & {"prevalence", "false_positive_rate"})
+def _seal(body: bytes) -> bytes:
+    """A checksum in spaces and tabs, by which evalreport knows its file. A key would be read as one more dataset."""
+    return b"\n" + f"{zlib.crc32(body):032b}".replace("0", " ").replace("1", "\t").encode() + b"\n"
+
+
+def is_sealed(data: bytes) -> bool:
+    body = data.rstrip()
+    return data == body + _seal(body)

@@ -2,10 +2,10 @@
 
 import logging
 import re
+import threading
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from io import StringIO
+from contextlib import contextmanager
 from typing import Any
 
 from evalreport.errors import EvalReportError, Notice
@@ -17,6 +17,7 @@ _PANGO = (
     "The PDF needs Pango. On Debian or Ubuntu: sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
     "libharfbuzz-subset0. On macOS: brew install pango. Without root: conda install -c conda-forge pango."
 )
+_ONE_AT_A_TIME = threading.Lock()  # WeasyPrint has one logger, so two threads would get each other's warnings
 _FONTS = {
     "CJK": "fonts-noto-cjk",
     "HIRAGANA": "fonts-noto-cjk",
@@ -77,10 +78,9 @@ def _summary_fits(document: Any) -> bool:
 
 def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]]:
     try:
-        with redirect_stdout(StringIO()):  # where it prints advice of its own
-            from weasyprint import HTML
-            from weasyprint.text.fonts import FontConfiguration
-            from weasyprint.urls import URLFetcher
+        from weasyprint import HTML
+        from weasyprint.text.fonts import FontConfiguration
+        from weasyprint.urls import URLFetcher
     except OSError:
         raise EvalReportError(_PANGO) from None
     options = {"pdf_identifier": identifier} | (
@@ -93,7 +93,7 @@ def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]
         )
         return page.render(font_config=FontConfiguration(), **options)
 
-    with _weasyprint_log() as messages:
+    with _ONE_AT_A_TIME, _weasyprint_log() as messages:
         document = laid_out(0)
         if not _summary_fits(document):
             fitting = (squeeze for squeeze in range(1, MOST_SQUEEZE) if _summary_fits(laid_out(squeeze, "summary")))

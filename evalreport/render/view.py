@@ -4,13 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import polars as pl
+
 from evalreport import wording
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head
 from evalreport.render.styles import Style, model_style
 from evalreport.results.reading import Measure, Reading, Record
+from evalreport.results.tables import SEVERITIES
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
+DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,14 @@ class View(Reading):
     @property
     def leader(self) -> str:
         return self.ranked[0]
+
+    def findings(self, *conditions: pl.Expr) -> list[Record]:
+        """Of every dataset, worst first. Another dataset's says which it is."""
+        elsewhere = pl.col("dataset") != self.dataset
+        named = pl.when(elsewhere & ~pl.col("code").is_in(DROPS)).then(pl.format("On {}: {}", "dataset", "message"))
+        table = self.results.findings.filter(*conditions).with_columns(message=named.otherwise("message"))
+        severity = pl.col("severity").cast(pl.Enum(SEVERITIES))
+        return table.sort(severity, ~pl.col("code").is_in(DROPS), elsewhere, maintain_order=True).to_dicts()
 
     def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
         """The best few, with the baseline among them."""

@@ -1,25 +1,26 @@
 """Renders the requested formats and puts them in a folder, touching no file that evalreport did not write."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
+from jinja2 import TemplateError
+from polars.exceptions import PolarsError
+
 from evalreport import files, progress
 from evalreport.config.model import Format
 from evalreport.errors import EvalReportError, InputError, one_of
 from evalreport.render import exports
+from evalreport.render.ownership import PDF_IDENTIFIER, is_ours
 from evalreport.results import Results
-
-PDF_IDENTIFIER = b"evalreport"
+from evalreport.results.store import saved_facts
 
 
 @dataclass(frozen=True)
 class _Output:
     format: Format
-    # Files are known by their content. A list of them would go stale when git or DVC restores an earlier one.
-    is_ours: Callable[[bytes], bool]
     render: Callable[[Results], str] | None = None
 
 
@@ -29,16 +30,14 @@ def _page(medium: str) -> Callable[[Results], str]:
 
 # report.json comes last, so that once it is new, all the others are.
 _OUTPUTS = {
-    "report.pdf": _Output("pdf", lambda data: data.startswith(b"%PDF") and PDF_IDENTIFIER in data),
-    "report.html": _Output(
-        "html", lambda data: b'<meta name="generator" content="evalreport' in data[:2000], _page("html")
-    ),
-    "metrics.csv": _Output("csv", lambda data: b"dataset,model,segment,group,class," in data[:50], exports.metrics_csv),
-    "sweeps.csv": _Output("csv", lambda data: b"dataset,model,segment,group,class," in data[:50], exports.sweeps_csv),
-    "summary.md": _Output("md", lambda data: data.startswith(b"<!-- evalreport"), _page("md")),
-    "junit.xml": _Output("junit", lambda data: b'<testsuites name="evalreport"' in data[:200], exports.junit),
-    "metrics.json": _Output("dvc", exports.is_metrics_tree, exports.metrics_tree),
-    "report.json": _Output("json", lambda data: b'"format_version"' in data[:50], Results.to_json),
+    "report.pdf": _Output("pdf"),
+    "report.html": _Output("html", _page("html")),
+    "metrics.csv": _Output("csv", exports.metrics_csv),
+    "sweeps.csv": _Output("csv", exports.sweeps_csv),
+    "summary.md": _Output("md", _page("md")),
+    "junit.xml": _Output("junit", exports.junit),
+    "metrics.json": _Output("dvc", exports.metrics_tree),
+    "report.json": _Output("json", Results.to_json),
 }
 
 
@@ -49,22 +48,59 @@ def output_names(formats: Iterable[str] | str) -> list[str]:
     return [name for name, output in _OUTPUTS.items() if output.format in {*wanted, "json"}]
 
 
-def _is_ours(path: Path) -> bool:
-    return path.is_file() and _OUTPUTS[path.name].is_ours(path.read_bytes())
-
-
 def check_folder(folder: Path, names: Iterable[str]) -> None:
     if folder.is_file():
         raise InputError(f"The output folder {folder} is a file. Choose another with --out.")
     for path in (folder / name for name in names):
-        if path.exists() and path.stat().st_size and not _is_ours(path):
+        if path.exists() and path.stat().st_size and not is_ours(path):
             raise InputError(
                 f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another folder."
             )
 
 
 def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) -> list[Path]:
-    names, contents, failure = output_names(formats), {}, None
+    """The folder becomes this run's: another run's outputs are replaced, or removed if their format is not written."""
+    names = output_names(formats)
+    contents, failure = _render(results, names)
+    with files.locked(folder):
+        check_folder(folder, names)
+        stale = []
+        if not results.run.is_same_run(saved_facts(folder / "report.json")):
+            stale = [name for name in _OUTPUTS if name not in contents and is_ours(folder / name)]
+        files.replace_files(folder, contents, stale)
+    return _written(folder, contents, failure)
+
+
+def render_again(results: Results, source: Path, folder: Path, formats: Iterable[str] | str) -> list[Path]:
+    """The outputs of the report saved at `source`. No other run's results are replaced, and nothing is removed."""
+    names, saved = output_names(formats), folder / "report.json"
+
+    def check() -> None:
+        check_folder(folder, names)
+        if is_ours(saved) and not results.run.is_same_run(saved_facts(saved)):
+            raise InputError(f"{folder} holds the results of another run, which stay. Choose a folder with --out.")
+
+    check()
+    if saved.exists() and saved.samefile(source):  # a later release may have put more in it than this one reads
+        names.remove(saved.name)
+    try:
+        contents, failure = _render(results, names)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, TemplateError, PolarsError) as error:
+        # Loading checks what a verdict rests on. What the pages need besides shows only here.
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise InputError(
+            f"{source} cannot be rendered ({cause}). "
+            "If it was edited, restore it or run the evaluation again. If it was not, please report this."
+        ) from None
+    with files.locked(folder):
+        check()
+        files.replace_files(folder, contents)
+    return _written(folder, contents, failure)
+
+
+def _render(results: Results, names: Sequence[str]) -> tuple[dict[str, bytes], EvalReportError | None]:
+    """Each file's content, and the reason if the PDF is not among them."""
+    contents, failure = {}, None
     if "report.pdf" in names:
         from evalreport.render.pdf import render_pdf
 
@@ -80,12 +116,10 @@ def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) 
                 raise
             failure = error
     contents |= {name: render(results).encode() for name in names if (render := _OUTPUTS[name].render)}
-    with files.locked(folder):
-        check_folder(folder, names)
-        saved = folder / "report.json"
-        same_run = saved.exists() and saved.read_bytes().splitlines()[:4] == contents["report.json"].split(b"\n", 4)[:4]
-        stale = [name for name in _OUTPUTS if name not in contents and not same_run and _is_ours(folder / name)]
-        files.replace_files(folder, contents, stale)
+    return contents, failure
+
+
+def _written(folder: Path, contents: Iterable[str], failure: EvalReportError | None) -> list[Path]:
     if failure:
         raise EvalReportError(f"{failure}\nThe other outputs are in {folder}.")
     return [folder / name for name in contents]

@@ -20,6 +20,10 @@ _NEVER_NULL = {
 }
 
 
+class _Output(BaseModel):
+    formats: list[str]
+
+
 class _Settings(BaseModel):
     """The keys of the saved config that a later run reads."""
 
@@ -29,6 +33,7 @@ class _Settings(BaseModel):
     confidence_level: Annotated[float, Field(ge=0.5, lt=1)]
     goal: Literal["ranking", "decisions", "probabilities"]
     gates: list[object]
+    output: Annotated[_Output, Field(strict=False)]
     segments: list[list[Annotated[SegmentColumn, Field(strict=False)]]]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 Text, Number, Whole, Flag = pl.String, pl.Float64, pl.Int64, pl.Boolean
+SEVERITIES = ("critical", "warning", "note")
 
 
 def _columns(dtype: Any, names: str) -> dict[str, Any]:
@@ -52,7 +53,7 @@ TABLES: dict[str, dict[str, Any]] = {
     # `flag_everything` is the net benefit of flagging every row.
     "net_benefit": _columns(Text, "dataset model") | _columns(Number, "threshold value flag_everything"),
     "warnings": _columns(Text, "code dataset model message"),
-    # Worst first. `severity`: critical, warning or note.
+    # Worst first within each dataset.
     "findings": _columns(Text, "dataset model code severity message") | {"in_headline": Flag},
     # In display order, the whole dataset first. `column` and `group` are names to show, null for the whole dataset.
     # `positives` is null unless the task is binary. `small`: under min_rows. `rough`: under 30 rows of a class.

@@ -51,7 +51,8 @@ def open_tables(source: Source, config: Config, expected: Sequence[str], scratch
         if file.size:  # Spark leaves empty parts
             with reading(file.name):
                 table = _open_file(file, source, expected, scratch)
-            tables.append(replace(table, constants=file.hive, fingerprint=file.fingerprint, decimal=source.decimal))
+            table = replace(table, fingerprint=file.fingerprint, has_changed=file.has_changed)
+            tables.append(replace(table, constants=file.hive, decimal=source.decimal))
     return tables
 
 

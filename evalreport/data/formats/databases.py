@@ -78,7 +78,7 @@ def delta(path: str, source: Source, config: Config) -> Table:
     try:
         table = DeltaTable(path if is_remote(path) else str(config.locate(path)), storage_options=options)
         # One version for the whole run, though the table may be written to meanwhile.
-        scan = pl.scan_delta(table, storage_options=options, credential_provider=None)
+        scan = pl.scan_delta(table, version=table.version(), storage_options=options, credential_provider=None)
         fingerprint = Fingerprint(path, None, f"delta:{table.metadata().id}@{table.version()}")
         return replace(scanned(path, scan), fingerprint=lambda: fingerprint)
     except (DeltaError, OSError, pl.exceptions.PolarsError) as error:

@@ -52,7 +52,7 @@ def _settings(view: View) -> list[str]:
 
 def build(view: View) -> dict[str, Any]:
     run = view.results.run
-    findings = view.records("findings")
+    findings = view.findings()
     defined = set(view.table("metrics", segment="{}").drop_nulls("value")["metric"])
     glossary = [
         [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
@@ -60,7 +60,7 @@ def build(view: View) -> dict[str, Any]:
         if metric.name in defined and metric.is_measure
     ]
     most = view.most(15, 200)
-    listed = findings[:most] if len(findings) > 1 else []
+    listed = findings[:most] if len(findings) > 1 or len(run.datasets) > 1 else []
     said = {(finding["code"], finding["dataset"], finding["model"]) for finding in listed}
     warnings = [
         own["message"]

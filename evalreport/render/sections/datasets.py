@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import polars as pl
+
 from evalreport.render import charts
-from evalreport.render.elements import Cell, Head, Table, name
+from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.styles import Style
-from evalreport.render.view import View, count_cell, percent_cell, quality_axis, sentence_case
+from evalreport.render.view import DROPS, View, count_cell, percent_cell, quality_axis, sentence_case
 from evalreport.results.reading import Reading
 from evalreport.wording import listed
 
@@ -78,6 +80,7 @@ def build(view: View) -> dict[str, Any] | None:
     if not tables and not trend:
         return None
     others = view.results.recommendations.filter(view.results.recommendations["dataset"] != view.dataset).to_dicts()
+    drops, most = [finding["message"] for finding in view.findings(pl.col("code").is_in(DROPS))], view.most(12, 200)
     return {
         "title": "Datasets and history" if tables and trend else "Datasets" if tables else "History",
         "caption": (
@@ -85,6 +88,8 @@ def build(view: View) -> dict[str, Any] | None:
             f"intervals. The rest of this report is about {view.dataset}."
         ),
         "tables": tables,
-        "others": [f"On {other['dataset']}: {other['headline']}" for other in others[:8]],
+        "others": [f"On {other['dataset']}: {other['headline']}" for other in others[:8]]
+        + drops[:most]
+        + left_out(len(drops), most, "drops", "report.json"),
         "trend": trend,
     }

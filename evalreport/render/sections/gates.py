@@ -5,6 +5,11 @@ from typing import Any
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.sections.summary import gate_verdict
 from evalreport.render.view import View
+from evalreport.results.reading import Record
+
+
+def status_words(check: Record) -> str:
+    return "undecided, blocks" if check["status"] == "undecided" and check["blocks"] else str(check["status"])
 
 
 def build(view: View) -> dict[str, Any] | None:
@@ -17,7 +22,8 @@ def build(view: View) -> dict[str, Any] | None:
     rows = [
         [
             Cell(
-                check["status"], tone="worse" if check["blocks"] else "better" if check["status"] == "pass" else "muted"
+                status_words(check),
+                tone="worse" if check["blocks"] else "better" if check["status"] == "pass" else "muted",
             ),
             Cell(check["name"], check["dataset"] * (check["dataset"] != view.dataset)),
             Cell(check["reason"]),

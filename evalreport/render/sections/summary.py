@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
+
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name, words
-from evalreport.render.view import VERDICTS, View, quality_axis, sentence_case
+from evalreport.render.view import DROPS, VERDICTS, View, quality_axis, sentence_case
 from evalreport.results import Results
-from evalreport.results.reading import Measure
-from evalreport.wording import count, percent
+from evalreport.results.reading import Measure, Record
+from evalreport.wording import count, listed, percent
 
 MOST_SQUEEZE = 4
 _MODELS, _FINDINGS = (12, 8, 5, 3, 2), (5, 4, 3, 2, 1)  # by squeeze
@@ -32,11 +34,38 @@ def gate_verdict(results: Results) -> str:
     undecided = results.gates.filter(status="undecided", blocks=False).height
     if failed:
         return f"Gate failed: {failed:,} of {checks:,} checks" if checks > 1 else "Gate failed"
-    return "Gates passed" + (
-        f", with {undecided:,} of {checks:,} checks undecided"
-        if undecided
-        else f": all {checks:,} checks" * (checks > 1)
+    if undecided:
+        return f"Gates passed, with {undecided:,} of {checks:,} checks undecided"
+    return f"Gates passed: all {checks:,} checks" if checks > 1 and not not_compared(results) else "Gates passed"
+
+
+def not_compared(results: Results) -> str | None:
+    """Of the `previous` checks that passed for lack of an earlier value, and so without a limit."""
+    unchecked = results.gates.filter(pl.col("limit").is_null(), status="pass")
+    if unchecked.is_empty():
+        return None
+    if unchecked.height == 1:
+        return str(unchecked["reason"].item())
+    models = listed(unchecked["model"].unique(maintain_order=True).to_list(), 3)
+    return (
+        f"{unchecked.height:,} checks of {models} passed, but were not compared with an earlier value: there is none."
     )
+
+
+def failures(view: View, most: int) -> tuple[list[str], str | None]:
+    """The reasons of the first failed checks, the leader's before the others', and a sentence that counts the rest."""
+    failed = view.results.gates.filter("blocks").sort(pl.col("model") != view.leader, maintain_order=True)
+    rest, sentence = failed.slice(most), None
+    if rest.height:
+        models = listed(rest["model"].unique(maintain_order=True).to_list(), 3)
+        sentence = f"{rest.height:,} more {'checks' if rest.height > 1 else 'check'} failed, of {models}."
+    return failed["reason"].head(most).to_list(), sentence
+
+
+def _findings(view: View) -> list[Record]:
+    """This dataset's, and the drops between any two: overfitting shows on test, which may not be this one."""
+    own = (pl.col("dataset") == view.dataset) & ~pl.col("in_headline")
+    return view.findings(own | pl.col("code").is_in(DROPS))
 
 
 def scale_sentence(view: View) -> str:
@@ -145,8 +174,8 @@ def eyebrow(view: View) -> str:
 
 def build(view: View) -> dict[str, Any]:
     results, most = view.results, _FINDINGS[view.squeeze]
-    findings = view.records("findings", in_headline=False)
-    failures = results.gates.filter("blocks")["reason"].to_list()
+    findings = _findings(view)
+    failed, more_failed = failures(view, 2 if view.squeeze < 2 else 1)
     heading, tiles = _tiles(view)
     warned = next(
         (
@@ -161,7 +190,9 @@ def build(view: View) -> dict[str, Any]:
         "verdict": results.verdict and gate_verdict(results),
         "headline": view.advice["headline"],
         "detail": view.advice["detail"],
-        "failures": failures[: 2 if view.squeeze < 2 else 1],
+        "failures": failed,
+        "more_failures": more_failed,
+        "not_compared": not_compared(results),
         "scale": scale_sentence(view),
         "leaderboard": replace(leaderboard(view, _MODELS[view.squeeze]), sortable=False),
         "tiles_heading": heading,
