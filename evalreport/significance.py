@@ -2,12 +2,15 @@
 
 import math
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 FEWEST_OF_A_CLASS = 10  # below this, tests raise too many false alarms to judge by
 ROUGH_BELOW = 30  # rows of a class, below which intervals cover less than they claim
+
+Values = TypeVar("Values", float, NDArray[np.float64])
 
 
 def quantile(probability: float) -> float:
@@ -33,8 +36,11 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.minimum(adjusted, 1), np.float64)
 
 
-def wilson(share: ArrayLike, trials: ArrayLike, z: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    share, trials = np.asarray(share, float), np.asarray(trials, float)
-    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
-    reach = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2)) / (1 + z**2 / trials)
-    return np.where(share == 0, 0, centre - reach), np.where(share == 1, 1, centre + reach)
+def unseen_rows(value: Values, lowest: float, highest: Values | float, rows: Values, z: float) -> tuple[Values, Values]:
+    """The interval of a value that no row moves: a share of rows too small to have been seen may lie at either extreme.
+
+    At a bound this is Wilson's interval. Between the bounds, Wilson's would be wider than that of a model that varies,
+    and so let a constant answer pass a test that a poor answer fails.
+    """
+    unseen = z**2 / (rows + z**2)
+    return value - unseen * (value - lowest), value + unseen * (highest - value)

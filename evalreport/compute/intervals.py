@@ -4,9 +4,14 @@ import numpy as np
 
 from evalreport.compute.layout import Measured
 from evalreport.metrics.sweep import Flags, Floats
-from evalreport.significance import wilson
 
 _NEGLIGIBLE = 1e-12  # slopes and sums are good to about this, relative to the value
+
+
+def wilson(share: Floats, trials: Floats, z: float) -> tuple[Floats, Floats]:
+    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
+    reach = z * np.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2)) / (1 + z**2 / trials)
+    return np.where(share == 0, 0, centre - reach), np.where(share == 1, 1, centre + reach)
 
 
 def interval(measured: Measured, bounds: tuple[float, float], z: float) -> tuple[Floats, Floats, Floats]:
@@ -44,13 +49,3 @@ def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tu
         return inside
 
     return edge_toward(0), edge_toward(1)
-
-
-def unseen_rows(value: Floats, lowest: float, highest: Floats | float, rows: Floats, z: float) -> tuple[Floats, Floats]:
-    """For a value that no row moves: a share of rows too small to have been seen may lie at either extreme.
-
-    At a bound this is Wilson's interval. Between the bounds, Wilson's would be wider than that of a model that varies,
-    and so let a constant answer pass a test that a poor answer fails.
-    """
-    unseen = z**2 / (rows + z**2)
-    return value - unseen * (value - lowest), value + unseen * (highest - value)

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalreport import significance, wording
 from evalreport.compute.at_threshold import applies
-from evalreport.compute.intervals import interval, newcombe, unseen_rows
+from evalreport.compute.intervals import interval, newcombe
 from evalreport.compute.layout import Key, Layout, Measured, Pair, PairKey, Scope
 from evalreport.compute.outcomes import can_measure
 from evalreport.config import Config
@@ -87,7 +87,7 @@ class Records:
             low[flat], high[flat] = (lowest + (highest - lowest) * end for end in ends)
         else:
             ceiling = value + self.config.cost_of_a_mistake(metric) if np.isinf(highest) else highest
-            low[flat], high[flat] = unseen_rows(value, lowest, ceiling, rows[flat], self.z)
+            low[flat], high[flat] = significance.unseen_rows(value, lowest, ceiling, rows[flat], self.z)
         return error, low, high
 
     @property

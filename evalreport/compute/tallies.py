@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalreport.compute.intervals import wilson
 from evalreport.compute.layout import Layout
 from evalreport.metrics.sweep import Floats, Sweep
-from evalreport.significance import wilson
 
 BENEFIT_THRESHOLDS = np.arange(1, 100) / 100
 _NEAR_ZERO = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.05]

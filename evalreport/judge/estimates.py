@@ -89,11 +89,10 @@ class Estimates:
         if low is None or high is None:
             return None
         lowest, highest = self.measure.metric.bounds
-        if rows is not None and 0 < rows < significance.FEWEST_OF_A_CLASS and math.isfinite(highest):
+        if rows and rows < significance.ROUGH_BELOW and math.isfinite(highest):
             # So few rows can agree by luck, and then their own spread is far too small.
-            ends = significance.wilson((value - lowest) / (highest - lowest), rows, self.reading.z)
-            low = min(low, lowest + (highest - lowest) * float(ends[0]))
-            high = max(high, lowest + (highest - lowest) * float(ends[1]))
+            ends = significance.unseen_rows(value, lowest, highest, rows, self.reading.z)
+            low, high = min(low, ends[0]), max(high, ends[1])
         z = self.reading.z
         return Uncertain(value, (value - low) / z, (high - value) / z, record["error_bound"] or 0)
 
