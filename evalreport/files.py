@@ -26,7 +26,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Whoever may write in the folder may take the lock. Version 0.1.0 left one that only its owner can.
-        if lock.exists() and not os.access(lock, os.W_OK):
+        if lock.exists() and not os.access(lock, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
             lock.unlink(missing_ok=True)
         with FileLock(lock, timeout=LOCK_SECONDS, mode=0o666):
             for abandoned in folder.glob(_STAGED.format("*")):

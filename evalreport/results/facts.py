@@ -1,10 +1,12 @@
 """The facts of a run: everything in report.json that is not a table."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from evalreport.predictions import Fingerprint, Task
+
+Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d")]  # ISO 8601 in UTC, so it sorts as text
 
 
 class _Facts(BaseModel):
@@ -22,7 +24,7 @@ class DatasetFacts(_Facts):
 class RunFacts(_Facts):
     version: str
     run_id: str
-    time: str  # ISO 8601, UTC
+    time: Time
     title: str
     task: Task
     primary_dataset: str
@@ -30,7 +32,7 @@ class RunFacts(_Facts):
     datasets: tuple[DatasetFacts, ...]
     config: dict[str, Any]  # resolved, defaults included, without secrets
     assets: dict[str, str] = {}  # the logo and template overrides, so that rendering needs no other file
-    first_time: str | None = None  # of an id that the history already held: when it was first run
+    first_time: Time | None = None  # of an id that the history already held: when it was first run
 
     @property
     def place(self) -> str:

@@ -63,8 +63,8 @@ def faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -
         advised = tables["recommendations"].filter(own)["metric"]
         if len(advised) != 1 or advised[0] not in CATALOGUE:
             yield f"it recommends no known metric for {dataset.name}"
-        if tables["groups"].filter(own, segment=WHOLE_DATASET).is_empty():
-            yield f"it lacks the groups of {dataset.name}"
+        if set(tables["groups"].filter(own)["segment"]) != set(tables["metrics"].filter(own)["segment"].unique()):
+            yield f"its groups of {dataset.name} are not those of its metrics"
         measured = tables["metrics"].filter(own, pl.col("value").is_not_null(), segment=WHOLE_DATASET)
         if set(measured["model"]) != {model.name for model in run.task.models}:
             yield f"its metrics of {dataset.name} are not those of its models"

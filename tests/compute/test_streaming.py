@@ -5,7 +5,7 @@ import evalreport
 from evalreport import InputError
 from evalreport.data import memory
 from evalreport.metrics import CATALOGUE
-from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, binary, run
+from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, binary, command, project, run
 
 STREAMING = {"mode": "streaming"}
 
@@ -90,3 +90,25 @@ def test_the_default_limit_respects_a_container(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("400000000\n")
     monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [tmp_path / "memory.max"])
     assert memory.default_limit() == 300_000_000
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.parquet"])
+@pytest.mark.parametrize(
+    ("step", "rows"), [("Checking test", 300), ("Counting scores", 1000), ("Counting outcomes", None)]
+)
+def test_an_input_replaced_between_passes_exits_1(name, step, rows, tmp_path, monkeypatch):
+    def write(frame):
+        getattr(frame, f"write_{path.suffix[1:]}")(tmp_path / "new")
+        (tmp_path / "new").replace(path)
+
+    def replace_at_step(message, done=None, total=None):
+        if message == step and done == 1:
+            write(binary(rows, seed=1)) if rows else path.unlink()
+
+    path = tmp_path / name
+    write(binary(1000))
+    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 100)
+    monkeypatch.setattr("evalreport.progress.step", replace_at_step)
+    result = command("run", project(tmp_path, datasets={"test": name}, compute=STREAMING), "--format", "json")
+    assert result.exit_code == 1 and f"{name} changed while it was being read" in result.stderr
+    assert not (tmp_path / "report").exists()

@@ -1,12 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from evalreport.metrics import CATALOGUE
 from evalreport.significance import holm
 from tests.support import KEYS, TASKS, TWO_MODELS, binary, record, run
 
+SCORES = pl.col("^[ab](_.*)?$")
 SAMPLE_VARIANCE = ["roc_auc", "gini"]  # DeLong divides by n − 1, and has a test of its own
 
 
@@ -85,10 +86,57 @@ def test_identical_models_tie_exactly():
     assert report.recommendations["lead"].item() == "tied"
 
 
-def test_one_positive_and_a_perfect_model_get_no_interval_and_say_so():
-    for labels in ([1, 0, 0, 0], [1, 1, 0, 0]):
-        found = record(run(pl.DataFrame({"y": labels, "s": [0.9, 0.8, 0.2, 0.1]}), score="s"), "roc_auc")
-        assert (found["value"], found["low"]) == (1, None) and "No interval" in found["note"]
+def test_one_positive_gets_no_interval_and_says_so():
+    found = record(run(pl.DataFrame({"y": [1, 0, 0, 0], "s": [0.9, 0.8, 0.2, 0.1]}), score="s"), "roc_auc")
+    assert (found["value"], found["low"]) == (1, None) and "No interval" in found["note"]
+
+
+@pytest.mark.parametrize(("score", "area"), [(pl.col("y"), 1), (1 - pl.col("y"), 0), (pl.lit(0.3), 0.5)])
+def test_a_roc_auc_without_variance_gets_newcombes_interval(score, area):
+    report = run(pl.DataFrame({"y": [1] * 12 + [0] * 50}).with_columns(s=score), score="s")
+
+    def excess(true):
+        variance = true * (1 - true) * (1 + 30 * ((1 - true) / (2 - true) + true / (1 + true))) / (12 * 50)
+        return (area - true) ** 2 - stats.norm.ppf(0.975) ** 2 * variance
+
+    low = optimize.brentq(excess, 0, area - 1e-9) if area > 0 else 0
+    high = optimize.brentq(excess, area + 1e-9, 1) if area < 1 else 1
+    found, gini = record(report, "roc_auc"), record(report, "gini")
+    assert (found["low"], found["high"], gini["low"]) == pytest.approx((low, high, 2 * low - 1), abs=1e-9)
+
+
+def test_other_metrics_at_a_bound_get_wilsons_interval_on_the_rarer_class():
+    frame = pl.DataFrame({"y": [1] * 12 + [0] * 50})
+    report, low = run(frame.with_columns(s="y"), score="s"), stats.binomtest(12, 12).proportion_ci(0.95, "wilson").low
+    for metric in ("f1", "average_precision", "balanced_accuracy"):
+        assert record(report, metric)["low"] == pytest.approx(low)
+    assert record(report, "mcc")["low"] == pytest.approx(2 * low - 1)
+    assert record(run(frame.with_columns(p=0), prediction="p"), "f1")["high"] == pytest.approx(1 - low)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("scores", [SCORES * 0 + 0.25, SCORES.round(0)])
+def test_every_value_that_can_have_an_interval_has_one(task, scores):
+    make, config = TASKS[task]
+    frame = make().with_columns(scores)
+    testable = [name for name, metric in CATALOGUE.items() if metric.is_measure and not metric.no_interval]
+    found = run(frame, **config, threshold=0.5, costs={"false_positive": 1, "false_negative": 2}).metrics.filter(
+        pl.col("metric").is_in(testable), pl.col("value").is_not_null(), pl.col("average").fill_null("macro") == "macro"
+    )
+    assert found.height > 30
+    assert found.filter(
+        ~(pl.col("value").is_between("low", "high") & (pl.col("low") < pl.col("high"))).fill_null(False)
+    ).is_empty()
+
+
+def test_segments_do_not_change_what_is_shown_of_the_whole():
+    frame = binary(500, separations=(1.5, 1.1))
+    plain, split = (
+        run(frame, **TWO_MODELS, baseline="b", segments=segments).comparisons.filter(segment="{}")
+        for segments in ([], ["g", "h", ["g", "h"]])
+    )
+    assert plain["p_adjusted"].to_list() == pytest.approx(split["p_adjusted"].to_list())
+    assert plain["p_adjusted"].is_between(0.005, 0.05).any()
 
 
 def test_small_groups_are_not_judged():

@@ -6,7 +6,9 @@ import re
 import sqlite3
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -65,6 +67,26 @@ def test_the_report_is_written_though_the_tracking_server_is_down(tmp_path, free
     )
     assert result.exit_code == 0 and "Could not log to MLflow" in result.stderr and "hunter2" not in result.stderr
     assert "hunter2" not in (tmp_path / "report/report.json").read_text()
+
+
+def test_a_tracking_servers_password_is_not_printed(tmp_path, free_port):
+    from mlflow.server import app
+    from werkzeug.serving import make_server
+
+    store = {
+        "_MLFLOW_SERVER_FILE_STORE": f"sqlite:///{tmp_path}/mlflow.db",
+        "_MLFLOW_SERVER_ARTIFACT_ROOT": str(tmp_path / "artifacts"),
+    }
+    config = project(tmp_path, mlflow={"tracking_uri": f"http://ann:hunter2@127.0.0.1:{free_port}"})
+    server = make_server("127.0.0.1", free_port, app)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        with mock.patch.dict(os.environ, store):
+            result = tool("evalreport", "run", config, "--format", "json", "--quiet", folder=tmp_path)
+    finally:
+        server.shutdown()
+    assert (result.returncode, result.stdout) == (0, "") and "hunter2" not in result.stderr
+    assert "Could not log" not in result.stderr and list(tmp_path.glob("artifacts/**/report.json"))
 
 
 def test_dvc_keeps_the_metrics_even_when_the_gate_fails(tmp_path):

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import evalreport
+from evalreport.config import load_config
+from evalreport.data.formats import databases
 from tests.support import assert_same, binary, command, project, run
 
 pytestmark = pytest.mark.extras
@@ -75,7 +77,18 @@ def test_a_delta_table_is_read_at_its_latest_version(mode, tmp_path):
     assert report.run.datasets[0].fingerprints[0].digest.endswith("@1")
 
 
-def test_s3(free_port, tmp_path):
+def test_a_delta_table_keeps_its_version_on_the_way_to_a_worker(tmp_path):
+    import cloudpickle
+    from deltalake import write_deltalake
+
+    write_deltalake(tmp_path, TABLE.to_arrow())
+    config = load_config({"datasets": {"test": tmp_path}} | CONFIG)
+    sent = cloudpickle.dumps(databases.delta(str(tmp_path), config.datasets["test"], config).pieces(None)[0])
+    write_deltalake(tmp_path, binary(200, seed=9).to_arrow(), mode="overwrite")
+    assert cloudpickle.loads(sent).read({0: "anything"})["y"].equals(TABLE["y"])
+
+
+def test_s3(free_port, tmp_path, monkeypatch):
     import boto3
     from moto.server import ThreadedMotoServer
 
@@ -99,5 +112,14 @@ def test_s3(free_port, tmp_path):
             "run", project(tmp_path, datasets={"test": {"path": "s3://scores/none.csv", "storage_options": options}})
         )
         assert result.exit_code == 2 and "none.csv" in result.stderr and PASSWORD not in result.stderr
+
+        def replace_a_part(message, done=None, total=None):
+            if message == "Counting outcomes":
+                TABLE.filter(g="x").drop("g").reverse().write_parquet(file := io.BytesIO())
+                client.put_object(Bucket="scores", Key="hive/g=x/part.parquet", Body=file.getvalue())
+
+        monkeypatch.setattr("evalreport.progress.step", replace_a_part)
+        with pytest.raises(evalreport.EvalReportError, match="changed while it was being read"):
+            read({"path": "s3://scores/hive", "storage_options": options}, compute={"mode": "streaming"})
     finally:
         server.stop()

@@ -45,6 +45,13 @@ def test_the_rules_for_two_classes(prevalence, config, metric):
     assert advice(binary(prevalence=prevalence).with_columns(p=b > 0.5, blunt=a.round(1)), **config)["metric"] == metric
 
 
+@pytest.mark.parametrize(("share", "metric"), [(0.005, "average_precision_adjusted"), (0.05, "average_precision")])
+def test_a_shared_top_score_calls_for_plain_average_precision(share, metric):
+    frame = binary(10_000, prevalence=0.1)
+    cap = frame.filter(y=1)["a"].quantile(1 - share)
+    assert advice(frame.with_columns(a.clip(0, cap)), **TWO_MODELS)["metric"] == metric
+
+
 def test_the_rules_for_many_classes():
     uneven = advice(multiclass(), **TWO_CLASSIFIERS)
     assert (uneven["metric"], uneven["average"], uneven["avoid"][0]["metric"]) == ("f1", "macro", "accuracy")
@@ -110,6 +117,7 @@ FINDINGS = {
     "miscalibration": (HEALTHY.with_columns(a=a.sqrt()), {}),
     "inverted_scores": (HEALTHY.with_columns(a=1 - a), {}),
     "no_better_than_chance": (HEALTHY.with_columns(a=a.shuffle(seed=1)), {}),
+    "skill_not_shown": (HEALTHY.head(80).with_columns(a=noise), {}),
     "suspiciously_perfect": (HEALTHY.with_columns(a=(a + pl.col("y")) / 2), {}),
     "rare_negative_class": (HEALTHY, {"positive": 0, "score_for": 1}),
     "few_rows": (HEALTHY.head(50), {}),

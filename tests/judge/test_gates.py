@@ -1,11 +1,15 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
+from scipy import optimize, special, stats
 
-import evalreport
 from evalreport import InputError
-from tests.support import TWO_CLASSIFIERS, TWO_MODELS, binary, codes, multiclass, run
+from tests.support import MULTILABEL, TWO_CLASSIFIERS, TWO_MODELS, binary, multiclass, multilabel, run
 
+COUNTED = {"weight": "n", "weight_type": "count"}
+OLD_AND_NEW = {"models": {"old": {"prediction": "old"}, "new": {"prediction": "new"}}, "baseline": "old", **COUNTED}
 UNEQUAL, EQUAL = binary(3000), binary(3000, separations=(1.5, 1.5))
 AUC, AGAINST = {"metric": "roc_auc"}, {"no_worse_than": "baseline"}
 
@@ -50,14 +54,12 @@ def test_gaps():
     assert statuses(frame, {"metric": "recall", "max_gap": 0.05}, segments=["g"]) == {"a": "pass", "b": "fail"}
 
 
-@pytest.mark.parametrize(
-    ("segments", "undecided", "verdict"),
-    [(None, None, "fail"), (None, "pass", "pass"), (["g"], None, "pass"), (["g"], "fail", "fail")],
-)
-def test_undecided_checks(segments, undecided, verdict):
-    gate = {"metric": "precision", "min": 0.1, "segments": segments, "undecided": undecided}
-    report = run(EQUAL, score="a", threshold=2, segments=["g"], gates=[gate])
-    assert (set(report.gates["status"]), report.verdict) == ({"undecided"}, verdict)
+def test_a_gap_names_the_pair_that_is_clearly_apart():
+    cells = pl.DataFrame({"g": list("AABBCC"), "y": 1, "p": [1, 0] * 3, "n": [900, 100, 600, 400, 2, 2]})
+    gates = [{"metric": "recall", "max_gap": 0.1}]
+    report = run(cells, prediction="p", **COUNTED, segments=["g"], min_rows=1, gates=gates)
+    gap = report.gaps.filter(metric="recall").select("highest", "lowest", "beyond_noise").row(0)
+    assert gap == ("A", "B", True) and "90.0% in A to 60.0% in B" in report.gates.filter("blocks")["reason"].item()
 
 
 def test_gates_on_classes_and_averages():
@@ -82,45 +84,93 @@ def test_a_gate_with_nothing_to_check_is_an_error():
         run(EQUAL, score="a", baseline="a", gates=[AUC | AGAINST])
 
 
-class TestHistory:
-    @pytest.fixture
-    def week(self, tmp_path):
-        def week(run_id, separation, **config):
-            config = {
-                "label": "y",
-                "score": "a",
-                "history": tmp_path,
-                "gates": [AUC | {"no_worse_than": "previous"}],
-            } | config
-            return evalreport.evaluate(config, {"test": binary(3000, separations=(separation, 1))}, run_id=run_id)
+def paired_cells(gained, lost, rows):
+    """Positives that only the new model catches, that only the old does, and that both do."""
+    counts = [gained, lost, rows - gained - lost, 1000]
+    return pl.DataFrame({"y": [1, 1, 1, 0], "old": [0, 1, 1, 0], "new": [1, 0, 1, 0], "n": counts})
 
-        return week
 
-    def test_a_failed_run_never_becomes_the_reference(self, week):
-        assert [week(*one).verdict for one in (("1", 2), ("2", 1), ("3", 1), ("4", 1.98))] == [
-            "pass",
-            "fail",
-            "fail",
-            "pass",
-        ]
+def tango_by_likelihood(gained, lost, rows, null):
+    """The score statistic, with the share lost found by maximising the likelihood numerically."""
 
-    def test_running_an_id_again_replaces_it(self, week, tmp_path):
-        week("../a/B:1", 2)
-        assert week("../a/B:1", 1).verdict == "pass"
-        assert week("next", 1).trends["run_id"].to_list() == ["../a/B:1", "next"]
-        assert len(list(tmp_path.glob("*/report.json"))) == 2
+    def misfit(share):
+        chances = np.array([share + null, share, 1 - 2 * share - null])
+        return -special.xlogy([gained, lost, rows - gained - lost], chances).sum()
 
-    def test_a_damaged_entry_warns_and_is_skipped(self, week, tmp_path):
-        week("1", 2), week("2", 2)
-        (saved := tmp_path / "2" / "report.json").write_text(saved.read_text()[:5000])
-        report = week("3", 1)
-        assert "history_entry_skipped" in codes(report) and "in run 1." in report.gates["reason"].item()
+    limits = (max(0, -null), (1 - null) / 2)
+    share = optimize.minimize_scalar(misfit, bounds=limits, method="bounded", options={"xatol": 1e-13}).x
+    return (gained - lost - rows * null) / np.sqrt(rows * (2 * share + null * (1 - null)))
 
-    def test_runs_that_are_not_comparable_are_marked(self, week):
-        week("1", 2)
-        report = week("2", 2, positive=0, score_for=1)
-        assert report.trends["note"].to_list() == ["the positive class changed", None]
-        assert report.gates["status"].item() == "undecided"
+
+@pytest.mark.parametrize("metric", ["recall", "false_negative_rate"])
+@pytest.mark.parametrize(
+    ("gained", "lost", "rows", "margin"), [(0, 0, 20, -0.01), (0, 0, 400, -0.01), (9, 4, 150, 0), (3, 5, 200, -0.04)]
+)
+def test_paired_proportions_use_tangos_test(metric, gained, lost, rows, margin):
+    gates = [{"metric": metric, "better_than": "baseline", "margin": margin}]
+    check = run(paired_cells(gained, lost, rows), **OLD_AND_NEW, gates=gates).gates.row(0, named=True)
+    expected = stats.norm.sf(tango_by_likelihood(gained, lost, rows, margin))
+    assert f"(p = {expected:.2g})" in check["reason"] and (check["status"] == "pass") == (expected < 0.05)
+
+
+@pytest.mark.parametrize("metric", ["recall", "f1", "mcc", "balanced_accuracy", "precision", "cost"])
+def test_agreement_proves_no_harm_only_on_many_rows(metric):
+    gates = [{"metric": metric, "better_than": "baseline", "margin": -0.01}, {"metric": metric} | AGAINST]
+    few, many = (
+        run(paired_cells(0, 0, rows), **OLD_AND_NEW, costs={"false_positive": 1, "false_negative": 20}, gates=gates)
+        for rows in (20, 20_000)
+    )
+    assert few.gates["status"].to_list() == ["fail", "pass"] and "could be worse by up to" in few.gates["reason"][1]
+    assert many.verdict == "pass"
+
+
+def test_the_drop_left_open_is_the_margin_that_can_just_be_proved():
+    def check(gate):
+        return run(paired_cells(2, 3, 120), **OLD_AND_NEW, gates=[{"metric": "recall"} | gate]).gates.row(0, named=True)
+
+    points = float(re.search(r"up to ([\d.]+) points", check(AGAINST)["reason"])[1])
+    proofs = [check({"better_than": "baseline", "margin": -(points + step) / 100})["status"] for step in (-0.1, 0.1)]
+    assert proofs == ["fail", "pass"]
+
+
+def test_one_lucky_flag_proves_no_better_precision():
+    cells = pl.DataFrame({"y": [1, 1, 0, 0], "old": [1, 1, 1, 0], "new": [1, 0, 0, 0], "n": [1, 899, 100, 5000]})
+    assert run(cells, **OLD_AND_NEW, gates=[{"metric": "precision", "better_than": "baseline"}]).verdict == "fail"
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "log_loss"])
+@pytest.mark.parametrize("average", ["weighted", "micro"])
+def test_an_average_without_an_exact_test_is_tested_conservatively(metric, average):
+    healthy = multilabel(4500).with_columns(pl.col(f"a_c{one}").alias(f"b_c{one}") for one in range(3))
+    scores = pl.col("^b_.*$")
+    broken = healthy.with_columns(pl.when(pl.col("g") == "x").then(1 - scores).otherwise(scores).name.keep())
+    gate = {"metric": metric, "average": average, "segments": ["g"], "models": ["b"]}
+    config = {**MULTILABEL, "baseline": "a", "segments": ["g"], "gates": [gate | AGAINST, gate | {"max_gap": 0.05}]}
+    if (metric, average) == ("log_loss", "micro"):  # which is not computed, and so can pass nothing
+        assert run(healthy, **config).gates["blocks"].all()
+        return
+    assert set(run(healthy, **config).gates["status"]) == {"pass"}
+    assert run(broken, **config).gates.filter(status="fail")["segment"].to_list() == ['{"g": "x"}', "{}"]
+
+
+class TestStreaming:
+    @pytest.mark.parametrize("copy", [pl.col("a").round(4), pl.col("a").cast(pl.Float32)])
+    def test_binning_is_no_difference(self, copy):
+        gates = [{"metric": metric, "segments": "all"} | AGAINST for metric in ("roc_auc", "average_precision")]
+        frame = binary(300_000, prevalence=0.1).with_columns(b=copy)
+        report = run(frame, **TWO_MODELS, baseline="a", segments=["g"], gates=gates, compute={"mode": "streaming"})
+        curves = report.comparisons.filter(pl.col("metric").is_in(["roc_auc", "average_precision"]))
+        assert set(report.gates["status"]) == {"pass"} and set(curves["verdict"]) == {"within_noise"}
+
+    def test_a_group_that_the_bins_cannot_resolve_does_not_pass(self, monkeypatch):
+        monkeypatch.setattr("evalreport.compute.binned.MOST_BINS", 40)
+        small = pl.int_range(40_000) < 200
+        squeezed = 0.3 + 1e-9 * pl.col("w")
+        frame = binary(40_000, separations=(2, 2)).with_columns(g=small, b=pl.when(small).then(squeezed).otherwise("a"))
+        gates = [AUC | AGAINST | {"segments": ["g"]}, AUC | {"max_gap": 0.1, "models": ["b"]}]
+        report = run(frame, **TWO_MODELS, baseline="a", segments=["g"], gates=gates, compute={"mode": "streaming"})
+        blocked = report.gates.filter("blocks")
+        assert blocked["reason"].str.contains("too coarse").to_list() == [True, True]
 
 
 @pytest.mark.slow

@@ -3,13 +3,16 @@
 import builtins
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from evalreport import EvalReportError, InputError, Report
-from tests.support import binary, run
+from evalreport import EvalReportError, InputError, Report, files
+from tests.support import ROOT, binary, command, run
 
 FORMATS = ["csv", "md", "junit", "dvc"]
 # Stops for good at the nth call that touches the disk, as a kill would, with no chance to clean up.
@@ -96,6 +99,105 @@ def test_an_earlier_runs_leftovers_go_and_other_files_stay(runs, tmp_path):
     assert contents(tmp_path) == mine | {"report.json": new.to_json().encode()}
     with pytest.raises(InputError, match="not written by evalreport"):
         new.write(tmp_path, "dvc")
+
+
+LOOKALIKES = {
+    "metrics.json": '{"test": {"a": {"accuracy": 0.9, "prevalence": 0.3, "false_positive_rate": 0.1}}}',
+    "metrics.csv": "dataset,model,segment,group,class,score\n",
+    "sweeps.csv": "dataset,model,segment,group,class,cut\n",
+    "junit.xml": '<testsuites name="evalreport"/>',
+    "summary.md": "<!-- evalreport notes, by hand -->\n",
+    "report.pdf": "%PDF-1.7 /Title (Why we use evalreport)",
+    "report.html": '<p>It writes <meta name="generator" content="evalreport 0.1.0"></p>',
+    "report.json": json.dumps({"format_version": 1, "verdict": "pass", "run": {"version": "2"}}, indent=0),
+}
+
+
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_a_file_that_only_resembles_ours_is_neither_removed_nor_replaced(name, runs, tmp_path):
+    (old, _), (new, _) = runs
+    old.write(tmp_path, FORMATS)
+    (tmp_path / name).write_text(LOOKALIKES[name])
+    with pytest.raises(InputError, match=f"{name} was not written by evalreport"):
+        new.write(tmp_path, [*FORMATS, "html", "pdf"] if name in ("report.pdf", "report.html") else FORMATS)
+    if name != "report.json":
+        new.write(tmp_path, "json")
+    assert (tmp_path / name).read_text() == LOOKALIKES[name]
+
+
+def test_metrics_json_is_known_alone_and_is_the_users_once_edited(runs, tmp_path):
+    (_, old_folder), (new, new_folder) = runs
+    shutil.copy(old_folder / "metrics.json", tmp_path)  # as when git restores it
+    new.write(tmp_path, "dvc")
+    text = (tmp_path / "metrics.json").read_text()
+    assert text == (new_folder / "metrics.json").read_text()
+    (tmp_path / "metrics.json").write_text(text.replace('"tp": ', '"tp": 1'))
+    with pytest.raises(InputError, match="not written by evalreport"):
+        new.write(tmp_path, "dvc")
+
+
+@pytest.mark.parametrize(("formats", "left"), [(FORMATS, 6), ("json", 1)])
+def test_a_folder_of_format_version_1_is_known(formats, left, runs, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/version_1", tmp_path, dirs_exist_ok=True)
+    new, new_folder = runs[1]
+    new.write(tmp_path, formats)
+    assert len(contents(tmp_path)) == left and contents(tmp_path).items() <= contents(new_folder).items()
+
+
+def test_our_own_pages_are_known(runs, tmp_path):
+    run(binary(50), score="a", report={"sections": ["summary"]}).write(tmp_path, "html,pdf")
+    runs[0][0].write(tmp_path, "json")
+    assert contents(tmp_path).keys() == {"report.json"}
+
+
+def test_render_replaces_no_other_run_and_removes_nothing(runs, tmp_path):
+    (_, old_folder), (_, new_folder) = runs
+    shutil.copytree(new_folder, out := tmp_path / "out")
+    shutil.copy(old_folder / "report.json", out / "last_week.json")
+    before = contents(out)
+    for arguments in ([out / "last_week.json"], [old_folder, "--out", out]):
+        result = command("render", *arguments, "--format", "md")
+        assert result.exit_code == 2 and "another run" in result.stderr and contents(out) == before
+    assert command("render", out, "--format", "html").exit_code == 0
+    assert contents(out).items() > before.items()
+    (out / "report.json").unlink()
+    assert command("render", out / "last_week.json", "--format", "json").exit_code == 0
+    assert contents(out).keys() > before.keys()
+
+
+def test_two_threads_writing_their_first_pdf_leave_stdout_alone(runs, tmp_path):
+    script = (
+        "import sys; from concurrent.futures import ThreadPoolExecutor; from evalreport import Report\n"
+        "report = Report.load(sys.argv[1]); report.run.config['report']['sections'] = ['summary']\n"
+        "list(ThreadPoolExecutor(2).map(lambda name: report.write(f'{sys.argv[2]}/{name}', 'pdf'), 'ab'))\n"
+        "print('heard')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, runs[0][1], tmp_path], capture_output=True, text=True)
+    assert done.stdout == "heard\n" and len(list(tmp_path.glob("*/report.pdf"))) == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second account")
+def test_a_second_account_can_write_where_the_folder_allows_it():
+    def write_as_nobody():
+        os.seteuid(65534)
+        try:
+            with files.locked(folder):
+                files.replace_files(folder, {"summary.md": b"theirs"})
+        finally:
+            os.seteuid(0)
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        with files.locked(folder):
+            pass
+        write_as_nobody()
+        (folder / ".evalreport.lock").chmod(0o644)  # as version 0.1.0 left it
+        write_as_nobody()
+        assert (folder / "summary.md").stat().st_uid == 65534
+        folder.chmod(0o755)
+        with pytest.raises(EvalReportError, match="Give this account write access"):
+            write_as_nobody()
 
 
 def test_without_pango_the_rest_is_written_and_the_install_line_given(runs, tmp_path, monkeypatch):

@@ -59,8 +59,8 @@ def check_gates(results: Results, config: Config, earlier: EarlierRuns) -> Itera
 
 def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
-    places = list(product(gating.models, filter(gating.covers, dict.fromkeys([*gating.reading.groups, *lost]))))
-    checks = [_opened(gating, *place) for place in places]
+    segments = dict.fromkeys([*gating.reading.groups, *gating.reading.table("missing_predictions")["segment"]])
+    checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
         checks = decide(gating, [_judged(gating, check, config, previous) for check in checks])
@@ -79,7 +79,7 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     gate, group, value = gating.gate, gating.reading.groups.get(segment), gating.estimates.value((model, segment))
     check = Check(model, segment, value, limit=gate.max if gate.min is None else gate.min)
     if group is None:
-        return replace(check, reason="has no value.")
+        return replace(check, reason="has no value, as no row there is complete.")
     if (model, segment) not in gating.estimates.records:
         return replace(check, reason="has no value. This task does not compute it.", must_decide=True)
     if value is None:
