@@ -132,11 +132,11 @@ def _missing_predictions(context: Context) -> Iterator[Finding]:
             continue
         worst, *others = own
         place = describe_segment(worst.segment)
-        size = f"{worst.lacking[model]:,} of the {worst.rows:,} {reading.rows_name}"
+        size = f"{worst.extent(model)} {reading.rows_name}"
         also = listed([describe_segment(loss.segment) for loss in others], 3)
         effect = "They are left out for every model." + (f" It lacks many in {also} too." if also else "")
         message = f"{model} has no prediction for {size} in {place}. {effect}"
-        caveat, evidence = f"lacks predictions in {place}", f"It has none for {size} there. {effect}"
+        caveat, evidence = f"lacks predictions in {place}", f"It has no prediction for {size} there. {effect}"
         yield Finding("missing_predictions", "critical", message, model, caveat, evidence)
 
 

@@ -24,8 +24,6 @@ class Silence:
     @property
     def clause(self) -> str:
         """With the model as its subject."""
-        if self.flags_all is None:
-            return "has no value for it on the whole dataset either"
         named = "" if self.class_name is None else f" as {self.class_name}"
         return f"flags {'everything' if self.flags_all else 'nothing'}{named}"
 
@@ -37,6 +35,11 @@ class Loss:
     segment: str
     rows: int  # before any was dropped
     lacking: dict[str, int]  # the models to blame, each with the rows that it lacks
+
+    def extent(self, model: str) -> str:
+        """As in "no prediction for … rows"."""
+        lacking = self.lacking[model]
+        return f"any of the {self.rows:,}" if lacking == self.rows else f"{lacking:,} of the {self.rows:,}"
 
 
 def losses(reading: Reading) -> dict[str, Loss]:

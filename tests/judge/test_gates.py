@@ -59,7 +59,7 @@ def test_a_gap_names_the_pair_that_is_clearly_apart():
     gates = [{"metric": "recall", "max_gap": 0.1}]
     report = run(cells, prediction="p", **COUNTED, segments=["g"], min_rows=1, gates=gates)
     gap = report.gaps.filter(metric="recall").select("highest", "lowest", "beyond_noise").row(0)
-    assert gap == ("A", "B", True) and "90.0% in A to 60.0% in B" in report.gates.filter("blocks")["reason"].item()
+    assert gap == ("A", "B", True) and "90.0% in g A and 60.0% in g B" in report.gates.filter("blocks")["reason"].item()
 
 
 def test_gates_on_classes_and_averages():

@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from evalreport.render.pages import render_page
 from tests.support import MULTILABEL, TWO_MODELS, binary, codes, multiclass, multilabel, run
 
 FRAME = binary(3000, separations=(2, 2))
@@ -83,6 +84,11 @@ def test_missing_scores_block_only_the_model_that_lacks_them():
     found = report.gates.filter(segment=X).select("model", "status", "blocks").rows()
     assert found == [("a", "undecided", False), ("b", "undecided", True)]
     assert report.findings.filter(code="missing_predictions")["model"].to_list() == ["b"]
+
+
+def test_a_group_that_lost_every_row_is_named_among_the_segments():
+    report = run(with_b(None), **TWO_MODELS, on_missing="drop", segments=["g", "h"])
+    assert render_page(report, "html", only="segments").count("as every row lacks a prediction: x.") == 1
 
 
 def test_one_constant_class_blocks_in_a_multiclass_group():

@@ -79,7 +79,7 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     gate, group, value = gating.gate, gating.reading.groups.get(segment), gating.estimates.value((model, segment))
     check = Check(model, segment, value, limit=gate.max if gate.min is None else gate.min)
     if group is None:
-        return replace(check, reason="has no value, as no row there is complete.")
+        return replace(check, reason="has no value, as every row was dropped.")
     if (model, segment) not in gating.estimates.records:
         return replace(check, reason="has no value. This task does not compute it.", must_decide=True)
     if value is None:
@@ -107,16 +107,15 @@ def _held_to_account(gating: Gating, check: Check, loss: Loss | None, silence: S
     if not check.reason:
         check = replace(check, reason=f"is {gating.measure.format(check.value)}.")
     if loss and check.model in loss.lacking:
-        lacking = loss.lacking[check.model]
-        return check.blocked(f"{check.model} has no prediction for {lacking:,} of the {loss.rows:,} rows.")
+        return check.blocked(f"{check.model} has no prediction for {loss.extent(check.model)} rows.")
     if silence and not gating.reading.groups[check.segment]["small"]:
         if check.value is not None:
             return check.blocked(f"But that leaves out a class: {check.model} {silence.clause}.")
+        if silence.flags_all is None:
+            return check.blocked("There are rows enough to judge.")
         cause = "" if silence.everywhere else " there, which its rate elsewhere does not explain"
-        return check.blocked(f"There are rows enough to judge, but {check.model} {silence.clause}{cause}.")
+        return replace(check, reason=f"has no value, as {check.model} {silence.clause}{cause}.", must_decide=True)
     if loss:
-        check = check.saying(
-            f"Over half of the rows were dropped for lacking a prediction of {listed([*loss.lacking])}."
-        )
+        check = check.saying(f"The predictions of {listed([*loss.lacking])} are missing for too many rows to judge.")
         return replace(check, status="undecided")
     return check

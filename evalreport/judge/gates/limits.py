@@ -62,8 +62,8 @@ def _tested(measure: Measure, check: Check, values: list[GroupValue], limit: flo
     relation = "within"
     if gap.size > limit + ROUNDING:
         relation = "clearly over" if fails else "not clearly over"
-    ends = " to ".join(f"{measure.format(end.value)} in {end.name}" for end in (gap.higher, gap.lower))
+    ends = " and ".join(f"{measure.format(end.value)} in {check.column} {end.name}" for end in (gap.higher, gap.lower))
     size, allowed = measure.format_difference(gap.size), measure.format_difference(limit)
-    reason = f"ranges by {check.column} from {ends}. The gap of {size} is {relation} the limit of {allowed}."
+    reason = f"is {ends}. The gap of {size} is {relation} the limit of {allowed}."
     check = replace(check, value=gap.size, status="fail" if fails else "pass", reason=reason)
     return check.blocked(TOO_COARSE) if doubted else check

@@ -1,5 +1,6 @@
 """For whom the models work: each segment column's groups, the gaps between them, and the weak spots."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.sections.curves import NO_SKILL, curve_chart, sweep_points
 from evalreport.render.view import View, count_cell, quality_axis, sentence_case
 from evalreport.results.reading import Measure, Record
-from evalreport.wording import decimal, describe_segment, listed, p_value
+from evalreport.wording import column_name, decimal, describe_segment, group_name, listed, p_value
 
 PLOT_WIDTH = 280
 Values = dict[tuple[str, str], Record]
@@ -70,6 +71,11 @@ class _Column:
                 return Cell(f"{subject} {'is' if len(models) == 1 else 'are'} {verdict}", tone=verdict)
         return Cell("", "rough" if group["rough"] else "within noise" * bool(self.tests))
 
+    def _vanished(self) -> list[str]:
+        lacking = self.view.table("missing_predictions")["segment"].unique(maintain_order=True)
+        groups = [json.loads(segment) for segment in lacking if segment not in self.view.groups]
+        return [group_name(list(group.values())) for group in groups if column_name(list(group)) == self.title]
+
     def plot(self) -> Table:
         view, measure, shown = self.view, self.view.quality, self.shown()
         records = [[self.values[model, group["segment"]] for model in self.models] for group in shown]
@@ -96,6 +102,8 @@ class _Column:
             Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])),
         ]
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
+        if vanished := self._vanished():
+            notes.append(f"Not shown, as every row lacks a prediction: {listed(vanished)}.")
         return Table([*head, Head("Against baseline" * bool(self.tests), "remark")], rows, notes)
 
     def counts(self) -> Table:
@@ -174,8 +182,8 @@ def _gaps(view: View) -> Table | None:
     head = [
         name("Column"),
         name("Metric"),
-        name("Highest"),
-        name("Lowest"),
+        name("Higher"),
+        name("Lower"),
         Head("Gap"),
         Head("Ratio"),
         Head("", "words"),

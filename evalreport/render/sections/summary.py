@@ -48,7 +48,7 @@ def not_compared(results: Results) -> str | None:
         return str(unchecked["reason"].item())
     models = listed(unchecked["model"].unique(maintain_order=True).to_list(), 3)
     return (
-        f"{unchecked.height:,} checks of {models} passed, but were not compared with an earlier value: there is none."
+        f"{unchecked.height:,} checks of {models} were not compared with an earlier run, as none has a value for them."
     )
 
 
