@@ -1,6 +1,7 @@
 """The failures that evalreport explains in words, and the warnings that it records beside its results."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -37,13 +38,22 @@ def one_of(found: str, known: Iterable[str]) -> str:
     return did_you_mean(found, words) or f" Choose from: {', '.join(words[:30])}{', ...' if words[30:] else ''}."
 
 
+def mask(text: str, secrets: Iterable[str]) -> str:
+    """Without the secrets, also where a message has escaped one, made a path of it or cut it short."""
+    forms: set[str] = set()
+    for secret in secrets:
+        as_path = (os.path.normpath(own) for own in (secret, secret.replace("\\", "/")))
+        beginnings = (secret[:length] for length in range(24, min(len(secret), 200)))
+        forms.update([secret, repr(secret)[1:-1], *secret.splitlines(), *as_path, *beginnings])
+    for form in sorted(forms, key=len, reverse=True):
+        if len(form) > 3:
+            text = text.replace(form, "***")
+    return text
+
+
 def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     """Without the given secrets, and without the user, password and parameters of any address."""
-    # A message may quote only the first line of a secret, or show it with escapes.
-    forms = {form for secret in secrets for form in (secret, repr(secret)[1:-1], *secret.splitlines())}
-    for secret in sorted(forms, key=len, reverse=True):
-        if len(secret) > 3:
-            text = text.replace(secret, "***")
+    text = mask(text, secrets)
     text = re.sub(r"(://)\S*@", r"\1***@", text)
     return re.sub(r"(://[^\s?]*\?)\S*=\S*", r"\1***", text)
 

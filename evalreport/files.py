@@ -9,6 +9,7 @@ from pathlib import Path
 
 from evalreport.errors import EvalReportError
 
+LOCK = ".evalreport.lock"
 LOCK_SECONDS = 600
 _STAGED = ".evalreport-{}.tmp"
 _FIXES: dict[int | None, str] = {
@@ -22,7 +23,7 @@ def locked(folder: Path) -> Iterator[None]:
     """The system lifts the lock when its holder dies, so a killed run blocks no other."""
     from filelock import FileLock, Timeout
 
-    lock = folder / ".evalreport.lock"
+    lock = folder / LOCK
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Whoever may write in the folder may take the lock. Version 0.1.0 left one that only its owner can.

@@ -1,7 +1,6 @@
 """Saved runs over time: one folder for each run id, holding its report.json."""
 
 import hashlib
-import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from evalreport.errors import InputError, Notice
 from evalreport.results import EarlierRuns, Results, RunFacts
 from evalreport.results.comparability import counterpart, difference
 from evalreport.results.reading import Measure, Reading, Record
-from evalreport.results.store import saved_facts
+from evalreport.results.store import UnreadableReport, is_report, saved_facts
 from evalreport.wording import WHOLE_DATASET
 
 MOST_RUNS = 60  # in a trend
@@ -37,17 +36,30 @@ def take_place(folder: Path, run: RunFacts) -> RunFacts:
     path = folder / entry_name(run.run_id) / "report.json"
     if saved := saved_facts(path):
         return run.model_copy(update={"first_time": saved.place})
-    try:
-        json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):  # no entry, or a damaged one, which running it again restores
-        return run
-    raise InputError(f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id.")
+    # A damaged entry is restored by running it again. Its lock shows that a run saved there before.
+    if path.is_file() and path.stat().st_size and not is_report(path) and not path.with_name(files.LOCK).exists():
+        raise InputError(
+            f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id."
+        )
+    return run
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """Not by a glob, which would pass over an entry that this account may not open."""
+    for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
+        try:
+            (entry / "report.json").stat()
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            pass
+        yield entry / "report.json"
 
 
 def read(folder: Path, run: RunFacts, gated: Collection[str]) -> tuple[EarlierRuns, list[Notice]]:
     """The runs before this one's place. `gated` are the metrics that are needed in every group."""
     places = {}
-    for path in sorted(folder.glob("*/report.json")):
+    for path in _entries(folder):
         facts = saved_facts(path)
         if path.parent.name != entry_name(run.run_id) and not (facts and facts.run_id == run.run_id):
             places[path] = facts.place if facts else run.place  # a damaged entry may be the newest
@@ -59,10 +71,10 @@ def read(folder: Path, run: RunFacts, gated: Collection[str]) -> tuple[EarlierRu
             break
         try:
             earlier.runs.append(_trimmed(Results.load(path), gated))
-        except InputError as error:
+        except UnreadableReport as error:
             earlier.damaged.append(path.parent.name)
-            message = f"The history entry '{path.parent.name}' was skipped. {error}"
-            notices.append(Notice("history_entry_skipped", message.replace(str(path), "Its file")))
+            message = f"The history entry '{path.parent.name}' cannot be read ({error.cause}), and was skipped."
+            notices.append(Notice("history_entry_skipped", message))
     return earlier, notices
 
 

@@ -90,7 +90,7 @@ def _facts(config: Config, task: Task, datasets: list[Dataset], run_id: str | No
         version=__version__,
         run_id=run_id or f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}",
         time=now.isoformat(timespec="microseconds"),
-        title=config.scrub(config.title),
+        title=config.mask(config.title),
         task=task,
         primary_dataset=config.primary,
         baseline=config.baseline,

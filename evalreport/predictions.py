@@ -9,7 +9,7 @@ named by the functions below, where `model` and `target` are positions in `Task.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar
 
 import polars as pl
@@ -106,16 +106,6 @@ class Fingerprint:
     digest: str | None  # "<method>:<hex>"
 
 
-@dataclass(frozen=True)
-class MissingPredictions:
-    """Labelled rows that were left out of one group. Under count weights, the rows that they stand for."""
-
-    model: str
-    segment: str
-    rows: int  # that lack this model's score or prediction
-    dropped: int  # that lack any model's
-
-
 class Partition(Protocol):
     def __call__(self, groups: bool = True) -> pl.DataFrame:
         """Without `groups`, the segment columns may be left out, which reads much faster."""
@@ -134,7 +124,7 @@ class Dataset:
     discover: tuple[Segmentation, ...] = ()  # one column each, numbers cut at quartiles
     fingerprints: tuple[Fingerprint, ...] = ()
     notices: tuple[Notice, ...] = ()
-    missing_predictions: tuple[MissingPredictions, ...] = ()
+    missing_predictions: pl.DataFrame = field(default_factory=pl.DataFrame)  # as the results hold it
     check_unchanged: Callable[[], None] = lambda: None  # raises if a file that the partitions read was replaced
 
 

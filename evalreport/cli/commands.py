@@ -161,7 +161,7 @@ def render(report_json: SavedReport, out: Out = None, formats: Formats = None) -
         source = report_json / "report.json" if report_json.is_dir() else report_json
         report = Report.load(source)
         paths = render_again(report, source, out or source.parent, formats or report.run.config["output"]["formats"])
-    _show("\n".join(_wrote(paths)) or f"{source} is the only output asked for. Name others with --format.")
+    _show("\n".join(_wrote(paths)) or "report.json is there already. Name other outputs with --format.")
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Everything that is computed for one dataset, in the order that each step needs the last."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ class Evaluation:
             "metrics": [self._records.metrics(self._measured)],
             "comparisons": [self._records.comparisons(self._measured, paired, pairs)],
             "sweeps": [self._sweep_table()],
-            "missing_predictions": [list(map(asdict, dataset.missing_predictions))],
+            "missing_predictions": [dataset.missing_predictions],
         }
         if dataset.discover and isinstance(self._sweeps, ExactSweeps):
             progress.step("Searching for weak spots")

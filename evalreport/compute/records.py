@@ -61,7 +61,7 @@ class Records:
             return found.trials
         weight, square, _ = self.cells[:, :1].sum(axis=2).transpose(2, 0, 1)
         everything = np.asarray(weight**2 / square)
-        if isinstance(metric.formula, RowMean) or metric.needs == "costs":
+        if metric.rests_on == "all rows":
             return everything
         rarer = np.asarray(self.effective_class_rows.min(axis=-1))
         if scope == "class":

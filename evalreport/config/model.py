@@ -12,17 +12,15 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
-from evalreport.errors import EvalReportError, scrub
+from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
-# Addresses and free text. The other keys name columns, classes, models and datasets, by which results are looked up.
-_MAY_HOLD_SECRETS = {
-    *("path", "uri", "query", "sheet", "tracking_uri", "experiment", "dask", "history", "folder", "logo", "templates"),
-    *("title", "name", "positive_name", "negative_name", "rows_name"),
-}
+# The other keys name columns, classes, models and datasets, by which results are looked up.
+_ADDRESSES = ("path", "uri", "query", "tracking_uri", "dask", "history", "folder", "logo", "templates")
+_FREE_TEXT = ("title", "name", "positive_name", "negative_name", "rows_name", "experiment", "sheet", "label_separator")
 
 
 class ModelKeys(Section):
@@ -163,6 +161,9 @@ class Config(ModelKeys):
         as_typed = self._folder / os.path.expanduser(path)
         return as_typed if os.path.exists(as_typed) else self._folder / os.path.expanduser(path.replace("\\", "/"))
 
+    def mask(self, text: str) -> str:
+        return mask(text, self._secrets)
+
     def scrub(self, text: str) -> str:
         return scrub(text, self._secrets)
 
@@ -188,7 +189,9 @@ class Config(ModelKeys):
             if isinstance(value, list):
                 return [clean(item, key) for item in value]
             # Names are left alone: a password such as "test" must not rename the dataset of that name.
-            return self.scrub(value) if isinstance(value, str) and key in _MAY_HOLD_SECRETS else value
+            if not isinstance(value, str) or key not in (*_ADDRESSES, *_FREE_TEXT):
+                return value
+            return self.scrub(value) if key in _ADDRESSES else self.mask(value)
 
         return dict(clean(self.model_dump(mode="json", by_alias=True)))
 

@@ -227,7 +227,7 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         whole = whole.rechunk()
         partitions = [lambda groups=True: whole]
     segments = list(_segmentations(config, plan).values())[: len(config.segments)]
-    missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, name)
+    missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, encoder.classes, name)
     read_again = [table for table in plan.sources[name].tables if read.readers and not table.local_only]
     fingerprints = [table.fingerprint() for table in plan.sources[name].tables if table.fingerprint]
     return Dataset(
@@ -240,6 +240,6 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         discover=tuple(segmentations[len(config.segments) :]),
         fingerprints=tuple(replace(found, source=config.scrub(found.source)) for found in fingerprints),
         notices=tuple(replace(notice, dataset=name) for notice in dict.fromkeys(notices)),
-        missing_predictions=tuple(missing),
+        missing_predictions=missing,
         check_unchanged=partial(check_unchanged, read_again),
     )

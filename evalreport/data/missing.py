@@ -1,21 +1,22 @@
 """Where a model's scores or predictions are missing. Those rows are dropped, and must not vanish without trace."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
+from evalreport.data.classes import Classes
 from evalreport.data.fields import Field
 from evalreport.data.segments import Group, cut_numbers, name_groups
 from evalreport.data.spelling import natural_order
-from evalreport.predictions import MissingPredictions
 from evalreport.wording import segment_key
 
 
 class Lacking(NamedTuple):
     keys: tuple[str, ...]  # the fields of a segmentation; none for the whole dataset
     group: Group
+    label: str | None  # as written; None in a multilabel task
     model: int | None  # None for any model
 
 
@@ -41,15 +42,17 @@ def count_lacking(
     weight = pl.col("weight") if "weight" in rows.columns else pl.lit(1)
     groups = [field for field in fields if field.kind == "group"]
     lost = cut_numbers(rows.filter(lacks[None], ~any_empty(labels), weight > 0), groups, complete)
+    if labels[0].kind != "label":
+        lost = lost.with_columns(label=pl.lit(None, pl.String))
 
     size = weight if whole_weights else pl.lit(1)
     totals = [(lacking * size).sum().alias(f"lacking:{model}") for model, lacking in lacks.items()]
     found: Counter[Lacking] = Counter()
     for keys in [(), *segmentations]:
         if set(keys) <= {field.key for field in groups}:
-            for row in (lost.group_by(keys).agg(totals) if keys else lost.select(totals)).iter_rows():
-                for model, total in zip(lacks, row[len(keys) :], strict=True):
-                    found[Lacking(keys, row[: len(keys)], model)] = int(total)
+            for row in lost.group_by(*keys, "label").agg(totals).iter_rows():
+                for model, total in zip(lacks, row[len(keys) + 1 :], strict=True):
+                    found[Lacking(keys, row[: len(keys)], row[len(keys)], model)] = int(total)
     return found
 
 
@@ -58,18 +61,26 @@ def missing_predictions(
     kept: Mapping[tuple[str, ...], set[Group]],
     segments: Sequence[Sequence[Field]],
     models: Sequence[str],
+    classes: Classes,
     dataset: str,
-) -> Iterator[MissingPredictions]:
-    """By the names of the groups. `kept` are the groups of the complete rows, which help to read dates."""
+) -> pl.DataFrame:
+    """The table of that name. `kept` are the groups of the complete rows, which help to read dates."""
+    records: list[tuple[str | None, str, str | None, int]] = []
+    positions = classes.positions()
     for fields in [(), *segments] if lacking else []:
         keys = tuple(field.key for field in fields)
         own = {place: rows for place, rows in lacking.items() if place.keys == keys}
         names = name_groups(fields, {place.group for place in own} | kept.get(keys, set()), dataset)
-        by_name: Counter[tuple[tuple[str | None, ...], int | None]] = Counter()
-        for place, rows in own.items():
-            by_name[names[place.group], place.model] += rows
-        for values in sorted({values for values, _ in by_name}, key=lambda values: list(map(natural_order, values))):
-            segment = segment_key({field.name: value for field, value in zip(fields, values, strict=True)})
-            for position, model in enumerate(models):
-                if by_name[values, position]:
-                    yield MissingPredictions(model, segment, by_name[values, position], by_name[values, None])
+        for place in sorted(own, key=lambda place: (*map(natural_order, names[place.group]), place.label or "")):
+            segment = segment_key({field.name: name for field, name in zip(fields, names[place.group], strict=True)})
+            position = None if place.label is None else positions.get(classes.spelling(place.label))
+            model = None if place.model is None else models[place.model]
+            records.append((model, segment, None, own[place]))
+            if position is not None:
+                records.append((model, segment, classes.names[position], own[place]))
+    if not records:
+        return pl.DataFrame()
+    schema = {"model": pl.String, "segment": pl.String, "class": pl.String, "rows": pl.Int64}
+    table = pl.DataFrame(records, schema, orient="row").group_by(pl.exclude("rows"), maintain_order=True).sum()
+    of_any_model = pl.col("rows").filter(pl.col("model").is_null()).first().over("segment", "class")
+    return table.with_columns(dropped=of_any_model).filter(pl.col("model").is_not_null(), pl.col("rows") > 0)

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalreport import significance
 from evalreport.judge.differences import Difference, NormalDifference, PairedShares
+from evalreport.metrics.record import RowMean
 from evalreport.results.reading import Measure, Reading, Record
 
 Place = tuple[str, str]  # a model and a segment
@@ -79,20 +80,41 @@ class Estimates:
         elif self.measure.average in ("macro", "weighted"):
             error = self._paired_error_from_classes(place)
         if error is not None:
-            return NormalDifference(gain, error, error, error_bound, mistake / rows)
+            return NormalDifference(gain, error, min(error, self._largest_error(both[1])), error_bound, mistake / rows)
         # Pooled classes can be ranked anew while each class's own order stays, so their paired errors say nothing.
         ours, baseline = self.uncertain(place), self.uncertain(theirs)
         return ours.gain_over(baseline, self.measure) if ours and baseline else None
 
+    def _largest_error(self, baseline: Record) -> float:
+        """That may excuse harm. One certain mistake adds as much to a log loss's error as to its value, and so would
+        hide itself. A model as good as the baseline varies about as much, even if it errs on quite other rows.
+        """
+        metric = self.measure.metric
+        if isinstance(metric.formula, RowMean) and metric.bounds[1] == math.inf and baseline["standard_error"]:
+            return math.sqrt(2) * float(baseline["standard_error"])
+        return math.inf
+
+    def effective_rows(self, record: Record) -> float | None:
+        if record["effective_rows"] is not None:
+            return float(record["effective_rows"])
+        # Version 0.1.0 saved none, and no interval at a bound. The group's counts stand in where they can.
+        group, rests_on = self.reading.groups[record["segment"]], self.measure.metric.rests_on
+        if rests_on == "the rarer class" and (self.reading.task.kind == "binary" or record["low"] is None):
+            return float(group["rarest_class_rows"])
+        return float(group["rows"]) if rests_on == "all rows" else None
+
     def _of_record(self, record: Record) -> Uncertain | None:
-        value, low, high, rows = (record[name] for name in ("value", "low", "high", "effective_rows"))
-        if low is None or high is None:
+        value, low, high, rows = record["value"], record["low"], record["high"], self.effective_rows(record)
+        lacking = low is None or high is None
+        if lacking and (record["effective_rows"] is not None or not rows or rows < 2):
             return None
-        lowest, highest = self.measure.metric.bounds
-        if rows and rows < significance.ROUGH_BELOW and math.isfinite(highest):
-            # So few rows can agree by luck, and then their own spread is far too small.
-            ends = significance.unseen_rows(value, lowest, highest, rows, self.reading.z)
-            low, high = min(low, ends[0]), max(high, ends[1])
+        # So few rows can agree by luck, and then their own spread is far too small.
+        if rows and (lacking or rows < significance.ROUGH_BELOW):
+            lowest, highest = self.measure.metric.bounds
+            ends = significance.unseen_rows(
+                value, lowest, highest if highest < math.inf else value, rows, self.reading.z
+            )
+            low, high = ends if lacking else (min(low, ends[0]), max(high, ends[1]))
         z = self.reading.z
         return Uncertain(value, (value - low) / z, (high - value) / z, record["error_bound"] or 0)
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from evalreport import significance
+from evalreport.judge.differences import NormalDifference
 from evalreport.judge.estimates import Estimates
-from evalreport.judge.gaps import LARGE_GAP, judged
-from evalreport.judge.silences import losses, silences
+from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
+from evalreport.judge.losses import losses
+from evalreport.judge.silences import silences
 from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading, Record
 from evalreport.results.tables import SEVERITIES
@@ -96,6 +98,22 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
         )
 
 
+def _far_below(group: GroupValue, others: list[GroupValue], needed: float) -> tuple[float, str] | None:
+    """The value that it falls short of, and whose that is. When most groups are broken, so is the typical one."""
+
+    def is_clear(drop: NormalDifference, beyond: float) -> bool:
+        return drop.size > LARGE_GAP and (drop.at_face_value() or drop).z(beyond) > needed
+
+    usual = median(other.value for other in others)
+    typical = min(others, key=lambda other: abs(other.value - usual))
+    if is_clear(replace(typical.estimate, value=usual).minus(group.estimate), 0):
+        return usual, "a typical group"
+    best = max(others, key=lambda other: other.value - needed * other.estimate.error_below)
+    if is_clear(best.estimate.minus(group.estimate), LARGE_GAP):
+        return best.value, describe_segment(best.segment)
+    return None
+
+
 def _weak_segments(context: Context) -> Iterator[Finding]:
     """Needs no baseline: a group where ROC AUC, which prevalence does not move, is far below that of the others."""
     reading, measure = context.reading, context.reading.measure("roc_auc")
@@ -107,17 +125,11 @@ def _weak_segments(context: Context) -> Iterator[Finding]:
             values = judged(estimates, model, [group for group in groups if not group["rough"]])
             lowest = sorted(values, key=lambda group: group.value + needed * group.estimate.error_above)
             for group in lowest[: min(len(values) - 1, 3)]:
-                others = [other for other in values if other is not group]
-                usual = median(other.value for other in others)
-                typical = min(others, key=lambda other: abs(other.value - usual)).estimate
-                drop = replace(typical, value=usual).minus(group.estimate)
-                if drop.size > LARGE_GAP and (drop.at_face_value() or drop).z(0) > needed:
-                    weak.append((-drop.size, group.segment, group.value, usual))
+                if above := _far_below(group, [other for other in values if other is not group], needed):
+                    weak.append((group.value - above[0], group.segment, group.value, *above))
         if weak:
-            _, segment, value, usual = min(weak)
-            evidence = (
-                f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in a typical group"
-            )
+            _, segment, value, usual, whose = min(weak)
+            evidence = f"its {measure.title} is {measure.format(value)}, against {measure.format(usual)} in {whose}"
             caveat = f"does much worse in {describe_segment(segment)}"
             message = f"{model} {caveat}: {evidence}."
             yield Finding("broken_segment", "warning", message, model, caveat, f"There {evidence}.", segment)
@@ -127,14 +139,14 @@ def _missing_predictions(context: Context) -> Iterator[Finding]:
     reading, lost = context.reading, losses(context.reading).values()
     for model in reading.models:
         own = [loss for loss in lost if model in loss.lacking]
-        own.sort(key=lambda loss: (-loss.lacking[model] / loss.rows, -loss.rows))
+        own.sort(key=lambda loss: (loss.segment != WHOLE_DATASET, -loss.lacking[model]))
         if not own:
             continue
         worst, *others = own
         place = describe_segment(worst.segment)
-        size = f"{worst.extent(model)} {reading.rows_name}"
+        size = worst.extent(model)
         also = listed([describe_segment(loss.segment) for loss in others], 3)
-        effect = "They are left out for every model." + (f" It lacks many in {also} too." if also else "")
+        effect = "They are left out for every model." + (f" It lacks most in {also} too." if also else "")
         message = f"{model} has no prediction for {size} in {place}. {effect}"
         caveat, evidence = f"lacks predictions in {place}", f"It has no prediction for {size} there. {effect}"
         yield Finding("missing_predictions", "critical", message, model, caveat, evidence)
@@ -148,11 +160,11 @@ def _silent_segments(context: Context) -> Iterator[Finding]:
         own = {
             segment: silence
             for (name, segment), silence in found.items()
-            if name == model and not silence.everywhere and not reading.groups[segment]["small"]
+            if name == model and silence.answer and not silence.everywhere and not reading.groups[segment]["small"]
         }
         if own:
             segment, *others = sorted(own, key=lambda segment: -reading.groups[segment]["rows"])
-            caveat = f"{own[segment].clause} in {describe_segment(segment)}"
+            caveat = f"{own[segment].answer} in {describe_segment(segment)}"
             also = f" It gives one answer in {listed(list(map(describe_segment, others)), 3)} too." if others else ""
             evidence = f"Its rate elsewhere does not explain that.{also}"
             yield Finding(

@@ -41,25 +41,28 @@ class _Claim:
     praises: bool = False
 
 
-def headline(
-    context: Context, advice: Record, findings: Sequence[Finding], checks: Sequence[Checked]
-) -> tuple[str, str]:
-    """The sentence, and the detail that follows it. `checks` are those that this dataset's page must agree with."""
+@dataclass(frozen=True)
+class Headline:
+    sentence: str
+    detail: str
+    finding: Finding | None = None  # that it states, so that page one need not repeat it
+
+
+def headline(context: Context, advice: Record, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
+    """`checks` are those that this dataset's page must agree with."""
     reading, measure, best = context.reading, context.measure, advice["best_model"]
     if best is None:
         note = reading.overall(reading.models[0], measure)["note"]
-        return (
-            "These data cannot show how good a model is.",
-            f"No model has a value for {measure.title}. {note or ''}".strip(),
-        )
+        detail = f"No model has a value for {measure.title}. {note or ''}".strip()
+        return Headline("These data cannot show how good a model is.", detail)
     claim = _among_others(context, advice, checks) if advice["rival"] else _alone(context, best)
     blocked = any(one.blocks and one.check.model == best for one in checks)
     if not claim.praises:
-        return f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail
+        return Headline(f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail)
     if flaw := next((finding for finding in findings if finding.model == best and finding.caveat), None):
         also = ", and fails a gate" if blocked else ""
-        return f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence)
-    return claim.sentence + (", but it fails a gate." if blocked else "."), claim.detail
+        return Headline(f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence), flaw)
+    return Headline(claim.sentence + (", but it fails a gate." if blocked else "."), claim.detail)
 
 
 def _against_guessing(found: Skill) -> str:
@@ -103,11 +106,12 @@ def _agreed(context: Context, verdict: str, best: str, other: str, checks: Seque
         gating, check, gate = one.gating, one.check, one.gating.gate
         same_values = gating.reading.dataset == context.reading.dataset and gating.measure == context.measure
         same_pair = gating.against_baseline and {check.model, context.reading.baseline} == {best, other}
-        if not (same_values and same_pair and check.segment == WHOLE_DATASET) or check.status == "undecided":
+        decided_on_whole = check.segment == WHOLE_DATASET and check.status != "undecided"
+        # better_than looks for a lead of the checked model, and no_worse_than for a lead of the baseline.
+        sought_leader = check.model if gate.better_than else context.reading.baseline
+        if not (same_values and same_pair and decided_on_whole and sought_leader == best):
             continue
         shows_lead = check.status == ("pass" if gate.better_than else "fail")
-        if bool(gate.better_than) != (check.model == best):  # it looked for a lead of the other model
-            continue
         if shows_lead and gate.margin >= 0 and verdict not in ("better", "tied"):
             return "narrow"
         if not shows_lead and gate.margin <= 0 and verdict == "better":

@@ -1,4 +1,4 @@
-"""The groups in which a model gave no usable answer, through its own fault and not for lack of data."""
+"""The groups in which a model leaves a metric undefined through its own fault, and not for lack of data."""
 
 from dataclasses import dataclass
 
@@ -17,43 +17,8 @@ _CELLS = ("tp", "fp", "fn", "tn")
 class Silence:
     """A model leaves a measure undefined in a group whose labels would define it."""
 
-    class_name: str | None
-    flags_all: bool | None  # or nothing; None if it has no answers to count
+    answer: str | None  # such as "flags nothing"; None when the cause is no constant answer, but no scores or threshold
     everywhere: bool
-
-    @property
-    def clause(self) -> str:
-        """With the model as its subject."""
-        named = "" if self.class_name is None else f" as {self.class_name}"
-        return f"flags {'everything' if self.flags_all else 'nothing'}{named}"
-
-
-@dataclass(frozen=True)
-class Loss:
-    """Over half of a group's rows were dropped for an empty score or prediction."""
-
-    segment: str
-    rows: int  # before any was dropped
-    lacking: dict[str, int]  # the models to blame, each with the rows that it lacks
-
-    def extent(self, model: str) -> str:
-        """As in "no prediction for … rows"."""
-        lacking = self.lacking[model]
-        return f"any of the {self.rows:,}" if lacking == self.rows else f"{lacking:,} of the {self.rows:,}"
-
-
-def losses(reading: Reading) -> dict[str, Loss]:
-    """By segment, among the groups that would have been large enough to judge."""
-    found = {}
-    for (segment,), models in reading.table("missing_predictions").group_by("segment", maintain_order=True):
-        dropped = models["dropped"][0]
-        rows = dropped + reading.groups.get(segment, {}).get("rows", 0)
-        if 2 * dropped > rows >= reading.settings["min_rows"]:
-            # A model that lacks a stray row beside another's outage is not to blame.
-            share = pl.col("rows")
-            blamed = models.filter((2 * share > rows) | (2 * share >= share.max()))
-            found[segment] = Loss(segment, rows, dict(blamed.select("model", "rows").iter_rows()))
-    return found
 
 
 def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
@@ -72,26 +37,29 @@ def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
             negatives=of("specificity", "effective_rows"),
         )
     )
-    whole = pl.col("segment") == WHOLE_DATASET
-    tp, fp, fn, tn = (pl.col(cell).filter(whole).first().over("model", "class") - pl.col(cell) for cell in _CELLS)
+    counts = counts.join(reading.table("groups").select("segment", "column"), "segment", maintain_order="left")
+    flags_nothing, flags_all = pl.col("tp") + pl.col("fp") == 0, pl.col("fn") + pl.col("tn") == 0
 
-    def chance(of_a_positive: pl.Expr, of_a_negative: pl.Expr) -> pl.Expr:
+    def chance(silent: pl.Expr, flagged: bool) -> pl.Expr:
+        # At the rates of the column's groups that are not silent too, or many dead groups would excuse each other.
+        tp, fp, fn, tn = (pl.col(cell).filter(~silent).sum().over("model", "class", "column") for cell in _CELLS)
+        of_a_positive, of_a_negative = (tp if flagged else fn) / (tp + fn), (fp if flagged else tn) / (fp + tn)
         return of_a_positive.fill_nan(1) ** pl.col("positives") * of_a_negative.fill_nan(1) ** pl.col("negatives")
 
-    flags_nothing, flags_all = pl.col("tp") + pl.col("fp") == 0, pl.col("fn") + pl.col("tn") == 0
-    return counts.with_columns(
+    counts = counts.with_columns(pl.col("positives", "negatives").fill_null(0)).with_columns(
         flags_all=pl.when(flags_nothing | flags_all).then(flags_all),
-        chance=pl.when(flags_nothing)
-        .then(chance(fn / (tp + fn), tn / (fp + tn)))
-        .when(flags_all)
-        .then(chance(tp / (tp + fn), fp / (fp + tn))),
-    ).filter(pl.min_horizontal(pl.col("positives", "negatives").fill_null(0)) >= significance.FEWEST_OF_A_CLASS - 1e-9)
+        chance=pl.when(flags_nothing).then(chance(flags_nothing, False)).when(flags_all).then(chance(flags_all, True)),
+    )
+    enough = significance.FEWEST_OF_A_CLASS - 1e-9
+    # One answer for every row of a multiclass group is wrong on all the other classes, however few rows it has itself.
+    one_answer = pl.col("flags_all") & (reading.task.kind == "multiclass")
+    return counts.filter(pl.col("negatives") >= enough, (pl.col("positives") >= enough) | one_answer)
 
 
 def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     """Where the measure is undefined, or is an average that leaves out a class for which it is."""
     own = measure.selects
-    if measure.average in ("macro", "weighted") and not measure.metric.zero_in_averages:
+    if measure.average in ("macro", "weighted") and measure.metric.at_threshold and not measure.metric.zero_in_averages:
         own |= (pl.col("metric") == measure.name) & pl.col("class").is_not_null()
     undefined = reading.table("metrics", own, pl.col("value").is_null())
     if undefined.is_empty():
@@ -112,6 +80,9 @@ def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     guilty = suspects.filter(pl.col("everywhere") | (pl.col("chance") < limit))
     found: dict[Place, Silence] = {}
     for row in guilty.sort("flags_all", descending=True, nulls_last=True, maintain_order=True).to_dicts():
-        flags_all = row["flags_all"] if measure.metric.at_threshold else None
-        found.setdefault((row["model"], row["segment"]), Silence(row["class"], flags_all, row["everywhere"]))
+        answer = None
+        if measure.metric.at_threshold and row["flags_all"] is not None:
+            answer = "flags everything" if row["flags_all"] else "flags nothing"
+            answer += "" if row["class"] is None else f" as {row['class']}"
+        found.setdefault((row["model"], row["segment"]), Silence(answer, row["everywhere"]))
     return found

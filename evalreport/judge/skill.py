@@ -56,7 +56,9 @@ def basic_skill(reading: Reading, model: str) -> Skill:
 def skill(reading: Reading, model: str, measure: Measure) -> Skill:
     """By the given measure, where that can tell. It takes basic skill too, since noise alone lifts a tuned value."""
     basic, guessing, record = basic_skill(reading, model), reading.no_skill(measure), reading.overall(model, measure)
-    if guessing is None or record["value"] is None:
+    lowest, highest = measure.metric.bounds
+    perfect = highest if measure.metric.sign > 0 else lowest  # which flagging everything scores in recall
+    if guessing is None or guessing == perfect or record["value"] is None:
         return basic
     own = _skill_in(reading, model, measure, guessing)
     if own.standing in ("no_better", "worse") or own.standing == basic.standing:

@@ -43,9 +43,7 @@ def conclude(results: Results, advice: dict[str, Record], config: Config, earlie
         found, before = find(context), context.reading
         # Page one carries the verdict of every gate, whichever dataset it is about.
         own = [check for check in checks if name in (config.primary, check.gating.reading.dataset)]
-        sentence, detail = headline(context, advice[name], found, own)
-        recommendations.append(advice[name] | {"headline": sentence, "detail": detail})
-        findings += [
-            asdict(finding) | {"dataset": name, "in_headline": finding.evidence == detail} for finding in found
-        ]
+        said = headline(context, advice[name], found, own)
+        recommendations.append(advice[name] | {"headline": said.sentence, "detail": said.detail})
+        findings += [asdict(finding) | {"dataset": name, "in_headline": finding is said.finding} for finding in found]
     return results.adding(recommendations=recommendations, findings=findings)

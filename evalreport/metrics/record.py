@@ -116,6 +116,13 @@ class Metric:
         """False for counts and thresholds, which are never averaged or compared."""
         return self.style in ("decimal", "percent")
 
+    @property
+    def rests_on(self) -> Literal["its denominator", "all rows", "the rarer class"]:
+        """The rows whose number limits its precision."""
+        if isinstance(self.formula, OfCounts) and self.formula.trials:
+            return "its denominator"
+        return "all rows" if isinstance(self.formula, RowMean) or self.needs == "costs" else "the rarer class"
+
     def titled(self, average: str | None) -> str:
         return f"{average} {self.title}" if average else self.title
 

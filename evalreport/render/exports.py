@@ -16,6 +16,9 @@ from evalreport.results import Results
 from evalreport.wording import WHOLE_DATASET, describe_segment, printable
 
 SWEPT_METRICS = ("precision", "recall", "false_positive_rate", "f1", "flag_rate")
+# Fixed, because other programs load these files by position, and evalreport knows them by their header.
+METRICS_HEADER = "dataset,model,segment,group,class,average,metric,value,standard_error,low,high,rows,note,error_bound"
+SWEEPS_HEADER = "dataset,model,segment,group,class,threshold,tp,fp,fn,tn,chosen," + ",".join(SWEPT_METRICS)
 
 
 def with_rates(counts: pl.DataFrame, names: Iterable[str] = SWEPT_METRICS) -> pl.DataFrame:
@@ -23,16 +26,10 @@ def with_rates(counts: pl.DataFrame, names: Iterable[str] = SWEPT_METRICS) -> pl
     return counts.with_columns(formula.value.fill_nan(None).alias(name) for name, formula in formulas.items())
 
 
-def _csv(results: Results, table: pl.DataFrame) -> str:
+def _csv(results: Results, table: pl.DataFrame, header: str) -> str:
     groups = results.groups.select("dataset", "segment", "column", "group")
     table = table.join(groups, ["dataset", "segment"], "left", maintain_order="left")
-    table = table.select(
-        "dataset",
-        "model",
-        pl.col("column").alias("segment"),
-        "group",
-        pl.exclude("dataset", "model", "segment", "column", "group"),
-    )
+    table = table.with_columns(segment="column").select(header.split(","))
     # A spreadsheet would run text that starts like a formula. A plain negative number is harmless.
     text = pl.col(pl.String)
     formula = text.str.contains(r"^\s*[=+@\-]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
@@ -40,11 +37,11 @@ def _csv(results: Results, table: pl.DataFrame) -> str:
 
 
 def metrics_csv(results: Results) -> str:
-    return _csv(results, results.metrics)
+    return _csv(results, results.metrics, METRICS_HEADER)
 
 
 def sweeps_csv(results: Results) -> str:
-    return _csv(results, with_rates(results.sweeps))
+    return _csv(results, with_rates(results.sweeps), SWEEPS_HEADER)
 
 
 def junit(results: Results) -> str:
@@ -114,8 +111,11 @@ def metrics_tree(results: Results) -> str:
 
 
 def _seal(body: bytes) -> bytes:
-    """A checksum in spaces and tabs, by which evalreport knows its file. A key would be read as one more dataset."""
-    return b"\n" + f"{zlib.crc32(body):032b}".replace("0", " ").replace("1", "\t").encode() + b"\n"
+    """A checksum, as four lines of that many spaces, by which evalreport knows its file.
+
+    A key would be read as one more dataset.
+    """
+    return b"\n" + b"".join(b" " * byte + b"\n" for byte in zlib.crc32(body).to_bytes(4))
 
 
 def is_sealed(data: bytes) -> bool:

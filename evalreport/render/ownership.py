@@ -4,38 +4,36 @@ Each is known by a mark in its own content. A list of them would go stale when g
 """
 
 import json
-import re
 from pathlib import Path
 
 from evalreport.errors import InputError
 from evalreport.render import exports
 from evalreport.results import Results
-from evalreport.results.store import saved_facts
+from evalreport.results.store import is_report
 
 PDF_IDENTIFIER = b"evalreport"
 _OPENINGS = {
-    "report.html": rb'<!DOCTYPE html>\s+<html lang="en">\s+<head>\s+<meta charset="utf-8">\s+'
-    rb'<meta name="generator" content="evalreport ',
-    "metrics.csv": rb"dataset,model,segment,group,class,average,metric,value,standard_error,low,high,rows,note,"
-    rb"error_bound\b",
-    "sweeps.csv": rb"dataset,model,segment,group,class,threshold,tp,fp,fn,tn,chosen,precision,recall,",
-    "summary.md": rb"<!-- evalreport -->\s",
-    "junit.xml": rb'<\?xml version="1.0" encoding="utf-8"\?>\s+<testsuites name="evalreport" tests=',
-    "report.json": rb'\{\s+"format_version": \d+,\s+"verdict": [^,]+,\s+"run": \{"version": "[^"]+", "run_id": ',
+    "report.html": '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+    '<meta name="generator" content="evalreport ',
+    "metrics.csv": exports.METRICS_HEADER + "\n",
+    "sweeps.csv": exports.SWEEPS_HEADER + "\n",
+    "summary.md": "<!-- evalreport -->\n",
+    "junit.xml": '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="evalreport" tests=',
 }
 
 
 def is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
-    if path.name == "metrics.json":
-        return exports.is_sealed(path.read_bytes()) or _is_of_the_report_beside_it(path)
+    if path.name == "report.json":
+        return is_report(path)
     if path.name == "report.pdf":
         return b"/ID [(" + PDF_IDENTIFIER + b") (" in path.read_bytes()
-    with path.open("rb") as file:
-        if re.match(_OPENINGS[path.name], file.read(1000)):
-            return True
-    return path.name == "report.json" and saved_facts(path) is not None  # laid out anew, as by jq
+    # As text, so that the line ends and byte-order mark that git or an editor adds do not count.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if path.name == "metrics.json":
+            return exports.is_sealed(file.read().encode()) or _is_of_the_report_beside_it(path)
+        return file.read(1000).startswith(_OPENINGS[path.name])
 
 
 def _is_of_the_report_beside_it(path: Path) -> bool:

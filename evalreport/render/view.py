@@ -58,6 +58,10 @@ class View(Reading):
         )
 
     @property
+    def has_curves(self) -> bool:
+        return self.has("roc_auc") and not self.results.sweeps.is_empty()
+
+    @property
     def scored(self) -> list[str]:
         return self.featured(len(self.models), (model.name for model in self.task.models if model.has_scores))
 

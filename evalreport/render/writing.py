@@ -1,6 +1,8 @@
 """Renders the requested formats and puts them in a folder, touching no file that evalreport did not write."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
@@ -54,7 +56,8 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     for path in (folder / name for name in names):
         if path.exists() and path.stat().st_size and not is_ours(path):
             raise InputError(
-                f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another folder."
+                f"{path} was not written by evalreport as far as it can tell, so it is not replaced. "
+                "Move it, or choose another folder."
             )
 
 
@@ -66,7 +69,8 @@ def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) 
         check_folder(folder, names)
         stale = []
         if not results.run.is_same_run(saved_facts(folder / "report.json")):
-            stale = [name for name in _OUTPUTS if name not in contents and is_ours(folder / name)]
+            others = (name for name in _OUTPUTS if name not in contents and os.access(folder / name, os.R_OK))
+            stale = [name for name in others if is_ours(folder / name)]
         files.replace_files(folder, contents, stale)
     return _written(folder, contents, failure)
 
@@ -77,11 +81,15 @@ def render_again(results: Results, source: Path, folder: Path, formats: Iterable
 
     def check() -> None:
         check_folder(folder, names)
-        if is_ours(saved) and not results.run.is_same_run(saved_facts(saved)):
-            raise InputError(f"{folder} holds the results of another run, which stay. Choose a folder with --out.")
+        if not results.run.is_same_run(saved_facts(saved)):
+            for name in (name for name in names if is_ours(folder / name)):
+                raise InputError(
+                    f"{folder / name} may be another run's, so it stays. Choose another folder with --out."
+                )
 
     check()
-    if saved.exists() and saved.samefile(source):  # a later release may have put more in it than this one reads
+    with suppress(InputError):  # it may hold more than the source, or than this release reads
+        Results.load(saved)
         names.remove(saved.name)
     try:
         contents, failure = _render(results, names)

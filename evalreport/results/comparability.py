@@ -1,13 +1,12 @@
 """Whether the values of two runs mean the same, and which dataset and group of one stands for which of the other."""
 
 import json
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 
 from evalreport.config.decisions import DEFAULT_BETA
 from evalreport.results.facts import RunFacts
-from evalreport.wording import bin_start, listed
-
-GroupKey = frozenset[tuple[str, object]]  # each column with its value
+from evalreport.wording import bin_start, listed, segment_key
 
 _OF_EVERY_METRIC = {"label": "the label column", "weight": "the weight column"}
 _OF_ONE_METRIC = {
@@ -39,19 +38,39 @@ def counterpart(dataset: str, then: RunFacts, now: RunFacts) -> str:
     return then.primary_dataset if dataset == now.primary_dataset else dataset
 
 
-def group_keys(run: RunFacts, segments: Iterable[str]) -> dict[str, GroupKey]:
-    """For all of a dataset's groups, a key that is the same in every run.
-
-    Quantiles are cut anew on each run's rows, so such a group is known by its position and not by its name.
-    """
-    groups = {segment: json.loads(segment) for segment in segments}
-    for parts in run.config["segments"]:
-        columns = {part["column"] for part in parts}
+def matching_groups(then: RunFacts, earlier: Iterable[str], now: RunFacts, current: Iterable[str]) -> dict[str, str]:
+    """For each of a dataset's segments that is not new, the earlier run's. Both lists must be whole."""
+    before = [json.loads(segment) for segment in earlier]
+    groups = {segment: json.loads(segment) for segment in current}
+    for columns, column, _ in _quantile_columns(now) & _quantile_columns(then):
         own = [values for values in groups.values() if values.keys() == columns]
-        for part in (part for part in parts if part.get("quantiles")):
-            column = part["column"]
-            names = sorted({values[column] for values in own} - {None}, key=bin_start)
-            for values in own:
-                if values[column] is not None:
-                    values[column] = (names.index(values[column]), part["quantiles"])
-    return {segment: frozenset(values.items()) for segment, values in groups.items()}
+        bins = _matching_bins(_bins(before, columns, column), _bins(own, columns, column))
+        for values in own:
+            values[column] = bins.get(values[column], values[column])
+    known = {frozenset(values.items()): segment_key(values) for values in before}
+    return {segment: known[key] for segment, values in groups.items() if (key := frozenset(values.items())) in known}
+
+
+def _quantile_columns(run: RunFacts) -> set[tuple[frozenset[str], str, int]]:
+    """Each after the columns of its segment, and before its number of parts."""
+    return {
+        (frozenset(other["column"] for other in parts), part["column"], part["quantiles"])
+        for parts in run.config["segments"]
+        for part in parts
+        if part.get("quantiles")
+    }
+
+
+def _bins(groups: Iterable[Mapping[str, str | None]], columns: frozenset[str], column: str) -> list[str]:
+    names = {name for values in groups if values.keys() == columns and (name := values[column])}
+    return sorted(names, key=bin_start)
+
+
+def _matching_bins(earlier: Sequence[str], current: Sequence[str]) -> dict[str, str]:
+    """Quantiles are cut anew on each run's rows, so they match by position and not by name."""
+    if len(earlier) == len(current) or not (earlier and current):
+        return dict(zip(current, earlier, strict=False))
+    # Ties have merged some cuts. The top bins still match, and each other goes with the one that holds its start.
+    starts = list(map(bin_start, earlier))
+    matches = {name: earlier[max(bisect_right(starts, bin_start(name)) - 1, 0)] for name in current}
+    return matches | {current[-1]: earlier[-1]}

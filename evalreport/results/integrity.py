@@ -1,13 +1,14 @@
 """What a saved report must hold to be believed. It may have been edited, or cut short, since it was written."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from evalreport.config.sources import SegmentColumn
 from evalreport.metrics import CATALOGUE
+from evalreport.results.comparability import matching_groups
 from evalreport.results.facts import RunFacts
 from evalreport.wording import WHOLE_DATASET
 
@@ -20,6 +21,11 @@ _NEVER_NULL = {
 }
 
 
+class _SegmentColumn(BaseModel):
+    column: str
+    quantiles: int | None
+
+
 class _Output(BaseModel):
     formats: list[str]
 
@@ -27,14 +33,12 @@ class _Output(BaseModel):
 class _Settings(BaseModel):
     """The keys of the saved config that a later run reads."""
 
-    model_config = ConfigDict(strict=True, defer_build=True)
-
     label: str
-    confidence_level: Annotated[float, Field(ge=0.5, lt=1)]
+    confidence_level: Annotated[float, Field(ge=0.5, lt=1, strict=True)]
     goal: Literal["ranking", "decisions", "probabilities"]
     gates: list[object]
-    output: Annotated[_Output, Field(strict=False)]
-    segments: list[list[Annotated[SegmentColumn, Field(strict=False)]]]
+    output: _Output
+    segments: list[list[_SegmentColumn]]
 
 
 def first_complaint(error: ValidationError, within: str) -> str:
@@ -42,12 +46,18 @@ def first_complaint(error: ValidationError, within: str) -> str:
     return f"{'.'.join([within, *map(str, detail['loc'])])}: {detail['msg'].lower()}"
 
 
-def faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -> Iterator[str]:
-    """Each is a clause. Stop at the first, since the later checks rely on the earlier."""
+def find_fault(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -> str | None:
+    """The first, as a clause. Each check relies on those before it."""
+    return next(_faults(run, tables, verdict), None)
+
+
+def _faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -> Iterator[str]:
     try:
         _Settings.model_validate(run.config)
     except ValidationError as error:
         yield first_complaint(error, "run.config")
+    if re.search("[\ud800-\udfff]", run.run_id):
+        yield "its run id is not text"
     for name, columns in _NEVER_NULL.items():
         for column in columns.split():
             if tables[name][column].has_nulls():
@@ -65,6 +75,11 @@ def faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) -
             yield f"it recommends no known metric for {dataset.name}"
         if set(tables["groups"].filter(own)["segment"]) != set(tables["metrics"].filter(own)["segment"].unique()):
             yield f"its groups of {dataset.name} are not those of its metrics"
+        segments = tables["groups"].filter(own)["segment"]
+        try:
+            matching_groups(run, segments, run, segments)
+        except (ValueError, TypeError, AttributeError):
+            yield f"a group of {dataset.name} has a name that evalreport does not give"
         measured = tables["metrics"].filter(own, pl.col("value").is_not_null(), segment=WHOLE_DATASET)
         if set(measured["model"]) != {model.name for model in run.task.models}:
             yield f"its metrics of {dataset.name} are not those of its models"

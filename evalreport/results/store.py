@@ -1,6 +1,8 @@
 """A run's results, and their versioned JSON form."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +13,18 @@ from pydantic import ValidationError
 
 from evalreport.errors import InputError
 from evalreport.results.facts import RunFacts
-from evalreport.results.integrity import faults, first_complaint, verdict_of
+from evalreport.results.integrity import find_fault, first_complaint, verdict_of
 from evalreport.results.tables import TABLES
 from evalreport.wording import segment_key
 
 FORMAT_VERSION = 1
+_OPENING = rb'\{\s+"format_version": \d+,\s+"verdict": [^,]+,\s+"run": \{"version": "[^"]+", "run_id": '
+
+
+class UnreadableReport(InputError):
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause  # a clause, without the file's path
 
 
 def conform(name: str, *parts: pl.DataFrame | list[dict[str, Any]]) -> pl.DataFrame:
@@ -71,22 +80,24 @@ class Results:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a report.json, or the one in a folder."""
-        file = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
+        file = Path(path) / "report.json" if os.path.isdir(path) else Path(path)
         try:
             saved = json.loads(file.read_bytes())
             if not isinstance(saved, dict) or type(saved["format_version"]) is not int:
                 raise ValueError("it has no format version")
             if saved["format_version"] > FORMAT_VERSION:
-                raise InputError(
+                raise UnreadableReport(
                     f"{file} has format version {saved['format_version']}, and this evalreport reads up to version "
-                    f"{FORMAT_VERSION}. Upgrade evalreport to open it."
+                    f"{FORMAT_VERSION}. Upgrade evalreport to open it.",
+                    "it is from a newer evalreport",
                 )
             run = RunFacts.model_validate(saved["run"])
             # A table that was added after the report was written is empty.
             tables = {name: _from_records(name, saved.get(name, [])) for name in TABLES}
-            cause = next(faults(run, tables, saved["verdict"]), None)
+            cause = find_fault(run, tables, saved["verdict"])
         except OSError as error:
-            raise InputError(f"Cannot read {file}: {error.strerror}. Give the path of a report.json.") from None
+            message = f"Cannot read {file}: {error.strerror}. Give the path of a report.json."
+            raise UnreadableReport(message, str(error.strerror)) from None
         except KeyError as error:
             cause = f"it lacks {error}"
         except ValidationError as error:
@@ -94,7 +105,8 @@ class Results:
         except (ValueError, RecursionError) as error:
             cause = str(error)
         if cause:
-            raise InputError(f"{file} is not a whole report.json ({cause}). Restore it, or run the evaluation again.")
+            message = f"{file} is not a whole report.json ({cause}). Restore it, or run the evaluation again."
+            raise UnreadableReport(message, cause)
         return cls(run, tables)
 
 
@@ -105,9 +117,16 @@ def saved_facts(path: Path) -> RunFacts | None:
             # The facts are on the fourth line, which spares parsing a long history whole.
             head = b"".join(file.readline() for _ in range(4))
             text = head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else head + file.read()
-        return RunFacts.model_validate(json.loads(text)["run"])
+        saved = json.loads(text)
+        return RunFacts.model_validate(saved["run"]) if "format_version" in saved and "verdict" in saved else None
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
+
+
+def is_report(path: Path) -> bool:
+    """Whether evalreport wrote it, even if it was since cut short, or laid out anew as by jq."""
+    with path.open("rb") as file:
+        return bool(re.match(_OPENING, file.read(1000))) or saved_facts(path) is not None
 
 
 def _json_records(table: pl.DataFrame) -> str:
@@ -128,8 +147,7 @@ def _from_records(name: str, records: list[dict[str, Any]]) -> pl.DataFrame:
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise ValueError(f"{name} is not a list of records")
     if "segment" in TABLES[name]:
-        segments = [record.get("segment") for record in records]
-        if not all(isinstance(segment, dict) for segment in segments):
+        if not all(isinstance(record.get("segment"), dict) for record in records):
             raise ValueError(f"a record of {name} lacks 'segment'")
         records = [record | {"segment": segment_key(record["segment"])} for record in records]
     try:

@@ -92,6 +92,6 @@ TABLES: dict[str, dict[str, Any]] = {
     | _columns(Number, "value low high")
     | {"comparable": Flag, "note": Text},
     # Labelled rows that were left out of a group: `rows` lack this model's score or prediction, `dropped` any model's.
-    # A group that lost all its rows is here and in no other table.
-    "missing_predictions": _columns(Text, "dataset model segment") | _columns(Whole, "rows dropped"),
+    # A null `class` stands for all; a binary task names both of its own. A group that lost every row is only here.
+    "missing_predictions": _columns(Text, "dataset model segment class") | _columns(Whole, "rows dropped"),
 }

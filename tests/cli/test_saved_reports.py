@@ -41,6 +41,14 @@ def test_tables_and_columns_that_an_older_report_lacks_are_empty():
     assert report.missing_predictions.is_empty() and report.metrics["effective_rows"].is_null().all()
 
 
+@pytest.mark.parametrize("table", sorted(set(TABLES) - {"metrics", "recommendations", "groups", "gates"}))
+def test_a_report_renders_without_any_table_that_no_verdict_rests_on(table, tmp_path):
+    (tmp_path / "report.json").write_text(
+        json.dumps({k: v for k, v in json.loads(SAVED.read_text()).items() if k != table})
+    )
+    assert command("render", tmp_path, "--format", "html,csv,md,junit,dvc").exit_code == 0
+
+
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [

@@ -64,7 +64,7 @@ def test_a_secret_in_any_free_text_reaches_no_output(tmp_path, monkeypatch):
     text = "x ${API_TOKEN}"
     config = project(
         tmp_path,
-        title=text,
+        title=text + " https://wiki.example/?page=3",
         history=text,
         gates=[FAILING[0] | {"name": text}],
         output={"folder": f"out/{text}"},
@@ -72,15 +72,19 @@ def test_a_secret_in_any_free_text_reaches_no_output(tmp_path, monkeypatch):
     )
     result = command("run", config, "--format", "html,csv,md,junit,dvc")
     written = [path.read_text() for path in tmp_path.rglob("*.*") if path.is_file()]
-    assert result.exit_code == 3 and len(written) > 9 and "<title>x ***</title>" in "".join(written)
+    assert (
+        result.exit_code == 3
+        and len(written) > 9
+        and "<title>x *** https://wiki.example/?page=3</title>" in "".join(written)
+    )
     assert not any(TOKEN[:12] in text for text in [result.output, *written])
 
 
 @pytest.mark.parametrize(
     "setting",
-    ["min_rows", "threshold", "label", "datasets.test", "report.logo", "goal", "baseline", "history", "output.folder"],
+    ["min_rows", "threshold", "label", "datasets.test", "report.logo", "goal", "classes", "history", "output.folder"],
 )
-@pytest.mark.parametrize("secret", [TOKEN, f"{TOKEN}\nsecond line"])
+@pytest.mark.parametrize("secret", [f"{TOKEN}\nsecond line", f"a//b\\{TOKEN}/"])
 def test_a_long_secret_is_masked_in_errors_before_it_is_cut(setting, secret, tmp_path, monkeypatch):
     monkeypatch.setenv("API_TOKEN", secret)
     result = command("run", project(tmp_path), "--format", "json", "--set", setting + "=data.csv/${API_TOKEN}")

@@ -5,14 +5,14 @@ import pytest
 
 import evalreport
 from evalreport import InputError
-from tests.support import TWO_MODELS, binary, multiclass, run
+from tests.support import MULTILABEL, TWO_MODELS, binary, multiclass, multilabel, run
 
 ROW = pl.int_range(pl.len())
 COLUMNS = {"label": "y", "score": "a", "weight": "w"}
 
 
 def lacking(report, model="b"):
-    table = report.missing_predictions.filter(model=model)
+    table = report.missing_predictions.filter(pl.col("class").is_null(), model=model)
     return dict(table.select("segment", "rows").rows())
 
 
@@ -56,9 +56,9 @@ def test_any_model_of_a_long_table_may_lack_a_group(model):
     frame = binary(300).with_columns(id=ROW, c="a")
     long = frame.unpivot(["a", "b", "c"], index=["id", "y", "g"]).remove(variable=model, g="x")
     report = run(long, score="value", model_column="variable", id="id", on_missing="drop", segments=["g"])
-    assert report.missing_predictions.filter(segment='{"g": "x"}').select("model", "rows").rows() == [
-        (model, frame.filter(g="x").height)
-    ]
+    assert report.missing_predictions.filter(pl.col("class").is_null(), segment='{"g": "x"}').select(
+        "model", "rows"
+    ).rows() == [(model, frame.filter(g="x").height)]
 
 
 @pytest.mark.parametrize("mode", ["exact", "streaming"])
@@ -87,6 +87,11 @@ def test_missing_rows_fall_in_the_quantiles_of_the_others():
     frame = binary(300).with_columns(w=ROW, b=pl.when(ROW < 200).then("b"))
     report = run(frame, **TWO_MODELS, on_missing="drop", segments=[{"column": "w", "quantiles": 2}], discover=["g"])
     assert lacking(report) == {"{}": 100, '{"w": ">= 100"}': 100}
+
+
+def test_missing_labels_of_a_multilabel_model_are_counted():
+    frame = multilabel(200).with_columns(b_c1=pl.when(ROW >= 30).then("b_c1"))
+    assert lacking(run(frame, **MULTILABEL, on_missing="drop")) == {"{}": 30}
 
 
 def test_a_missing_list_of_scores_counts_once():

@@ -124,3 +124,19 @@ def test_a_total_loss_is_the_clearest_harm():
     report = run(cells, models=models, baseline="old", weight="n", weight_type="count", gates=gates)
     assert report.gates["status"].to_list() == ["fail"] * 4
     assert report.recommendations["headline"].item() == "old is the best model."
+
+
+@pytest.mark.parametrize("mistakes", [0, 1, 2, 5])
+def test_certain_mistakes_do_not_hide_a_worse_log_loss_in_their_own_noise(mistakes):
+    frame = binary(3000, 1, separations=(2, 2)).head(600)
+    certain = (pl.col("y") == 1) & (pl.col("y").cum_sum() <= mistakes)
+    frame = frame.with_columns(b=pl.when(certain).then(0.0).otherwise(0.85 * pl.col("a") + 0.06))
+    gates = [{"metric": "log_loss", "no_worse_than": "baseline"}]
+    assert run(frame, **TWO_MODELS, baseline="a", gates=gates).verdict == "fail"
+
+
+@pytest.mark.parametrize("dead", [1, 2, 3])
+def test_breaking_most_groups_does_not_remove_the_finding(dead):
+    frame = binary(4000, separations=(2, 2)).with_columns(g=pl.int_range(4000) % 4)
+    frame = frame.with_columns(a=pl.when(pl.col("g") < dead).then(pl.col("a").shuffle(seed=0)).otherwise("a"))
+    assert "broken_segment" in codes(run(frame, score="a", segments=["g"]), "findings")

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -77,8 +78,43 @@ def test_quantile_groups_are_matched_by_position_also_in_a_crossing(week):
     assert failed["h"] == "q" and failed["w"].startswith(">=") and not checks["limit"].has_nulls()
 
 
-def test_a_group_that_skips_a_run_is_not_new(week):
-    week("1", 2, **IN_GROUPS), week("2", scored(2).filter(pl.col("g") != "x"), **IN_GROUPS)
+def test_quantile_groups_are_matched_when_ties_merge_their_cuts(week):
+    config = {"segments": [{"column": "w", "quantiles": 4}], "gates": [PREVIOUS | {"segments": ["w"]}]}
+    rank = pl.int_range(3000)
+    assert week("1", scored(2).with_columns(w=rank.clip(1600)), **config).gates.height == 3
+    dead_top = scored(2).with_columns(w=rank, a=pl.when(rank < 2250).then("a").otherwise(0.5))
+    checks = week("2", dead_top, **config).gates
+    assert checks["blocks"].to_list() == [False, False, False, True] and not checks["limit"].has_nulls()
+
+
+def lucky_in_x(positives):
+    """A perfect ROC AUC there, on a few positives."""
+    kept = (pl.col("g") != "x") | (pl.int_range(pl.len()).over("g", "y") < pl.when(y=1).then(positives).otherwise(50))
+    return scored(2).filter(kept).with_columns(a=pl.when(g="x").then(pl.col("y")).otherwise("a"))
+
+
+@pytest.mark.parametrize("positives", [1, 3])
+def test_a_lucky_reference_fails_no_healthy_model(week, positives):
+    week("1", lucky_in_x(positives), **IN_GROUPS)
+    assert week("2", 2, **IN_GROUPS).verdict == "pass"
+
+
+@pytest.mark.parametrize(("positives", "separation", "verdict"), [(3, 2, "pass"), (200, 1, "fail")])
+def test_a_perfect_value_that_was_saved_without_an_interval_gets_one(week, tmp_path, positives, separation, verdict):
+    week("1", lucky_in_x(positives), **IN_GROUPS)
+    saved = json.loads((entry := tmp_path / "1" / "report.json").read_text())
+    for record in saved["metrics"]:  # as version 0.1.0 saved them
+        del record["effective_rows"]
+        if record["metric"] == "roc_auc" and record["value"] == 1:
+            record |= {"low": None, "high": None}
+    entry.write_text(json.dumps(saved))
+    assert week("2", separation, **IN_GROUPS).gates.filter(segment='{"g": "x"}')["status"].item() == verdict
+
+
+@pytest.mark.parametrize("rows", [0, 8])
+def test_a_group_that_skips_a_run_or_dwindles_in_it_is_compared_with_the_run_before(week, rows):
+    week("1", 2, **IN_GROUPS)
+    week("2", scored(2).filter((pl.col("g") != "x") | (pl.int_range(pl.len()).over("g") < rows)), **IN_GROUPS)
     back = scored(2).with_columns(a=pl.when(g="x").then(0.5).otherwise("a"))
     assert "in run 1." in week("3", back, **IN_GROUPS).gates.filter("blocks")["reason"].item()
 
@@ -93,7 +129,7 @@ def test_a_damaged_entry_warns_and_is_skipped(week, tmp_path):
 @pytest.mark.parametrize("config", [{}, IN_GROUPS])
 def test_a_history_with_only_damaged_entries_blocks_until_they_are_mended(week, tmp_path, config):
     week("1", 2, **config)
-    (tmp_path / "1" / "report.json").write_text("")
+    (tmp_path / "1" / "report.json").write_text("garbage")
     for run_id in ("2", "3"):  # the first blocked run must not unblock the second
         checks = week(run_id, 1, **config).gates
         assert checks["blocks"].all() and "restore or delete '1'" in checks["reason"][0]
@@ -115,9 +151,36 @@ def test_each_gate_is_comparable_by_its_own_metrics_settings(week):
     assert report.gates["status"].to_list() == ["pass", "pass", "undecided"]
 
 
-def test_a_users_file_in_the_history_folder_is_not_replaced(week, tmp_path):
+@pytest.mark.parametrize("text", ['{"format_version": 1}', '{"a": 1}\n{"a": 2}\n'])
+def test_a_users_file_in_the_history_folder_is_not_replaced(week, tmp_path, text):
     (tmp_path / "notes").mkdir()
-    (mine := tmp_path / "notes" / "report.json").write_text('{"format_version": 1}')
+    (mine := tmp_path / "notes" / "report.json").write_text(text)
     with pytest.raises(InputError, match="not written by evalreport"):
         week("notes", 2)
-    assert mine.read_text() == '{"format_version": 1}'
+    assert mine.read_text() == text
+
+
+def test_an_entry_that_may_not_be_opened_is_not_an_absent_one(week, tmp_path, monkeypatch):
+    def refusing(call):
+        def refuse(path, *arguments, **options):
+            if path.parent.name == "1":
+                raise PermissionError(13, "Permission denied")
+            return call(path, *arguments, **options)
+
+        return refuse
+
+    week("1", 2)
+    for name in ("stat", "open"):  # permissions do not bind root
+        monkeypatch.setattr(Path, name, refusing(getattr(Path, name)))
+    report = week("2", 1)
+    assert report.verdict == "fail" and "Permission denied" in report.warnings["message"][-1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"< ', '"under '), ('"run_id": "1"', '"run_id": "\\ud800"'), ('"column": "w"', '"column": []')]
+)
+def test_an_entry_whose_groups_or_id_cannot_be_read_is_damaged(week, tmp_path, old, new):
+    config = {"segments": [{"column": "w", "quantiles": 2}], "gates": [PREVIOUS | {"segments": ["w"]}]}
+    week("1", 2, **config)
+    (entry := tmp_path / "1" / "report.json").write_text(entry.read_text().replace(old, new))
+    assert "history_entry_skipped" in codes(week("2", 2, **config))

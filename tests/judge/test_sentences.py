@@ -27,6 +27,7 @@ def said(report):
         (FRAME, {"threshold": 2, "goal": "decisions"}, "worse than guessing in F1"),
         (FRAME.with_columns(a=pl.col("a") ** 0.05), {"goal": "probabilities"}, "worse than guessing in log loss"),
         (FRAME, {"primary_metric": "ks"}, "clearly better than guessing. Its ROC AUC"),
+        (FRAME, {"primary_metric": "recall"}, "clearly better than guessing. Its ROC AUC"),
         (binary(60).with_columns(a=pl.col("w")), {}, "too little data to tell whether a beats guessing"),
         (binary(30_000).with_columns(a=pl.col("w")), {}, "no better than guessing"),
         (binary(60).with_columns(a=0.2), {}, "no better than guessing"),

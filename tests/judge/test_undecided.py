@@ -40,6 +40,7 @@ def few_in_x(positives, negatives):
         pytest.param(FRAME.with_columns(b=0.1), True, id="flags nothing anywhere"),
         pytest.param(with_b(None), True, id="no scores"),
         pytest.param(with_b(pl.when(pl.col("w") > 2).then("b")), True, id="few scores"),
+        pytest.param(with_b(pl.when(y=0).then("b")), True, id="no scores for the positives"),
         pytest.param(with_b(None, few_in_x(10, 15)), False, id="no scores in a small group"),
     ],
 )
@@ -86,13 +87,32 @@ def test_missing_scores_block_only_the_model_that_lacks_them():
     assert report.findings.filter(code="missing_predictions")["model"].to_list() == ["b"]
 
 
+def test_another_models_outage_does_not_block_on_the_whole_dataset():
+    frame = FRAME.with_columns(b=pl.when(pl.col("w") > 2).then("b"))
+    found = checks(frame, {"metric": "roc_auc", "min": 0.5})
+    assert found.select("status", "blocks").rows() == [("undecided", False), ("undecided", True)]
+
+
+def test_dead_groups_do_not_excuse_each_other():
+    frame = binary(1500, prevalence=0.2, separations=(2.5, 2.5)).with_columns(g=pl.int_range(1500) // 150)
+    found = checks(frame.with_columns(b=pl.when(g=0).then("b").otherwise(0.01)), MCC)
+    assert found["blocks"].to_list() == [False] + [True] * 9
+
+
+def test_every_silent_model_keeps_its_finding_on_page_one():
+    frame = with_b(0.1).with_columns(a=pl.when(g="y").then(0.1).otherwise(pl.col("y")))
+    page = render_page(run(frame, **TWO_MODELS, threshold=0.5, segments=["g"], primary_metric="mcc"), "md")
+    assert "flags nothing in g x" in page and "flags nothing in g y" in page
+
+
 def test_a_group_that_lost_every_row_is_named_among_the_segments():
     report = run(with_b(None), **TWO_MODELS, on_missing="drop", segments=["g", "h"])
     assert render_page(report, "html", only="segments").count("as every row lacks a prediction: x.") == 1
 
 
-def test_one_constant_class_blocks_in_a_multiclass_group():
-    frame = multiclass(3000).with_columns(b=pl.when(IN_X).then(pl.lit("c3")).otherwise("y"))
+@pytest.mark.parametrize(("rows", "classes"), [(3000, 4), (500, 40)])
+def test_one_constant_class_blocks_in_a_multiclass_group(rows, classes):
+    frame = multiclass(rows, classes=classes).with_columns(b=pl.when(IN_X).then(pl.lit("c3")).otherwise("y"))
     (check,) = run(frame, prediction="b", segments=["g"], gates=[MCC]).gates.filter("blocks").to_dicts()
     assert check["segment"] == X and "flags everything as c3" in check["reason"]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from evalreport import EvalReportError, InputError, Report, files
+from evalreport.render import exports
 from tests.support import ROOT, binary, command, run
 
 FORMATS = ["csv", "md", "junit", "dvc"]
@@ -103,7 +104,7 @@ def test_an_earlier_runs_leftovers_go_and_other_files_stay(runs, tmp_path):
 
 LOOKALIKES = {
     "metrics.json": '{"test": {"a": {"accuracy": 0.9, "prevalence": 0.3, "false_positive_rate": 0.1}}}',
-    "metrics.csv": "dataset,model,segment,group,class,score\n",
+    "metrics.csv": exports.METRICS_HEADER + ",my_comment\n",
     "sweeps.csv": "dataset,model,segment,group,class,cut\n",
     "junit.xml": '<testsuites name="evalreport"/>',
     "summary.md": "<!-- evalreport notes, by hand -->\n",
@@ -127,7 +128,8 @@ def test_a_file_that_only_resembles_ours_is_neither_removed_nor_replaced(name, r
 
 def test_metrics_json_is_known_alone_and_is_the_users_once_edited(runs, tmp_path):
     (_, old_folder), (new, new_folder) = runs
-    shutil.copy(old_folder / "metrics.json", tmp_path)  # as when git restores it
+    restored_by_git = (old_folder / "metrics.json").read_bytes().replace(b"\n", b"\r\n")
+    (tmp_path / "metrics.json").write_bytes(restored_by_git)
     new.write(tmp_path, "dvc")
     text = (tmp_path / "metrics.json").read_text()
     assert text == (new_folder / "metrics.json").read_text()
@@ -160,9 +162,11 @@ def test_render_replaces_no_other_run_and_removes_nothing(runs, tmp_path):
         assert result.exit_code == 2 and "another run" in result.stderr and contents(out) == before
     assert command("render", out, "--format", "html").exit_code == 0
     assert contents(out).items() > before.items()
-    (out / "report.json").unlink()
-    assert command("render", out / "last_week.json", "--format", "json").exit_code == 0
-    assert contents(out).keys() > before.keys()
+    (out / "trimmed.json").write_text(json.dumps(json.loads(before["report.json"]) | {"gains": []}))
+    assert command("render", out / "trimmed.json", "--format", "md").exit_code == 0
+    (out / "report.json").rename(out / "this_week.json")
+    assert command("render", out / "last_week.json", "--format", "csv").exit_code == 2
+    assert set(before.values()) < set(contents(out).values())
 
 
 def test_two_threads_writing_their_first_pdf_leave_stdout_alone(runs, tmp_path):

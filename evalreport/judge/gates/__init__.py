@@ -14,7 +14,8 @@ from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.limits import within_gap, within_limits
 from evalreport.judge.gates.previous import Previous
 from evalreport.judge.gates.references import against_baseline, decide
-from evalreport.judge.silences import Loss, Silence, losses, silences
+from evalreport.judge.losses import Loss, losses
+from evalreport.judge.silences import Silence, silences
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.reading import Reading, Record
 from evalreport.wording import WHOLE_DATASET, describe_segment, listed
@@ -52,7 +53,7 @@ def check_gates(results: Results, config: Config, earlier: EarlierRuns) -> Itera
     for position, gate in enumerate(config.gates):
         reading = Reading(results, gate.dataset or config.primary)
         measure = measure_of(reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
-        named = gate.model_copy(update={"name": gate.name and config.scrub(gate.name)})
+        named = gate.model_copy(update={"name": gate.name and config.mask(gate.name)})
         gating = Gating(named, reading, measure)
         yield from (Checked(gating, check) for check in _checks(gating, config, earlier))
 
@@ -64,14 +65,12 @@ def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
         checks = decide(gating, [_judged(gating, check, config, previous) for check in checks])
-    checks = [
-        _held_to_account(gating, check, lost.get(check.segment), silent.get((check.model, check.segment)))
-        for check in checks
-    ]
+    checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
+    checks = [_after_loss(gating, check, lost.get(check.segment)) for check in checks]
     if gate.max_gap is None:
         return checks
     # A group without a value takes no part in a gap, so the model's fault there is a check of its own.
-    return [*within_gap(gating, gate.max_gap), *(check for check in checks if check.must_decide)]
+    return [*within_gap(gating, gate.max_gap), *(check for check in checks if check.blocks)]
 
 
 def _opened(gating: Gating, model: str, segment: str) -> Check:
@@ -81,7 +80,7 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     if group is None:
         return replace(check, reason="has no value, as every row was dropped.")
     if (model, segment) not in gating.estimates.records:
-        return replace(check, reason="has no value. This task does not compute it.", must_decide=True)
+        return replace(check, reason="has no value. This task does not compute it.", blocks=True)
     if value is None:
         return replace(check, reason=f"has no value. {gating.estimates.records[model, segment]['note']}")
     if group["small"]:
@@ -100,22 +99,28 @@ def _judged(gating: Gating, check: Check, config: Config, previous: Previous) ->
     return within_limits(gating, check, check.value)
 
 
-def _held_to_account(gating: Gating, check: Check, loss: Loss | None, silence: Silence | None) -> Check:
-    """No check passes on what is left after a model has fallen silent. A failure there still stands."""
-    if check.status == "fail" or not (loss or silence):
+def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:
+    if silence is None or check.status == "fail" or gating.reading.groups[check.segment]["small"]:
         return check
-    if not check.reason:
-        check = replace(check, reason=f"is {gating.measure.format(check.value)}.")
-    if loss and check.model in loss.lacking:
-        return check.blocked(f"{check.model} has no prediction for {loss.extent(check.model)} rows.")
-    if silence and not gating.reading.groups[check.segment]["small"]:
-        if check.value is not None:
-            return check.blocked(f"But that leaves out a class: {check.model} {silence.clause}.")
-        if silence.flags_all is None:
-            return check.blocked("There are rows enough to judge.")
-        cause = "" if silence.everywhere else " there, which its rate elsewhere does not explain"
-        return replace(check, reason=f"has no value, as {check.model} {silence.clause}{cause}.", must_decide=True)
-    if loss:
-        check = check.saying(f"The predictions of {listed([*loss.lacking])} are missing for too many rows to judge.")
-        return replace(check, status="undecided")
-    return check
+    if silence.answer is None:
+        return replace(check, blocks=True)
+    if check.value is not None:
+        return _with_value(gating, check).blocked(f"But that leaves out a class: {check.model} {silence.answer}.")
+    cause = "" if silence.everywhere else " there, which its rate elsewhere does not explain"
+    return replace(check, reason=f"has no value, as {check.model} {silence.answer}{cause}.", blocks=True)
+
+
+def _after_loss(gating: Gating, check: Check, loss: Loss | None) -> Check:
+    """No check passes on the rows that remain. A failure on them still stands."""
+    if loss is None or check.status == "fail":
+        return check
+    check = _with_value(gating, check)
+    if check.model in loss.lacking:
+        return check.blocked(f"{check.model} has no prediction for {loss.extent(check.model)}.")
+    check = check.saying(f"The predictions of {listed([*loss.lacking])} are missing for too many rows to judge.")
+    return replace(check, status="undecided", blocks=False) if check.status == "pass" else check
+
+
+def _with_value(gating: Gating, check: Check) -> Check:
+    """A gap gate has said nothing of a group's own value."""
+    return replace(check, reason=check.reason or f"is {gating.measure.format(check.value)}.")

@@ -22,7 +22,7 @@ class Check:
     reason: str = ""  # follows "The recall of champion in region EU"
     status: Literal["pass", "fail", "undecided"] = "undecided"
     limit: float | None = None
-    must_decide: bool = False  # undecided for a cause other than too few rows, so that it blocks in a group too
+    blocks: bool | None = None  # if undecided. Unset for too few rows, which blocks only on the whole dataset
     gain: Difference | None = None  # over the baseline or the earlier run, positive when better
     column: str | None = None  # of a gap
 
@@ -30,7 +30,7 @@ class Check:
         return replace(self, reason=f"{self.reason} {sentence}")
 
     def blocked(self, sentence: str) -> "Check":
-        return replace(self.saying(sentence), status="undecided", must_decide=True)
+        return replace(self.saying(sentence), status="undecided", blocks=True)
 
 
 @dataclass(frozen=True)
@@ -80,4 +80,4 @@ class Gating:
             return check.status == "fail"
         if self.gate.undecided:
             return self.gate.undecided == "fail"
-        return check.must_decide or check.segment == WHOLE_DATASET
+        return check.segment == WHOLE_DATASET if check.blocks is None else check.blocks

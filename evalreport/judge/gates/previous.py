@@ -1,5 +1,6 @@
 """Finds the earlier value that `no_worse_than: previous` compares a check with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,8 +8,9 @@ from evalreport.judge.estimates import Estimates, Uncertain
 from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.references import against
 from evalreport.results import EarlierRuns, Results
-from evalreport.results.comparability import GroupKey, counterpart, difference, group_keys
+from evalreport.results.comparability import counterpart, difference, matching_groups
 from evalreport.results.reading import Reading
+from evalreport.significance import FEWEST_OF_A_CLASS
 from evalreport.wording import listed
 
 
@@ -17,6 +19,7 @@ class _Run:
     """An earlier run that passed, as one gate sees it."""
 
     estimates: Estimates
+    current: Reading
     obstacle: str | None  # why it cannot be compared with this one
 
     @property
@@ -24,9 +27,17 @@ class _Run:
         return f"run {self.estimates.reading.results.run.run_id}"
 
     @cached_property
-    def segments(self) -> dict[GroupKey, str]:
-        reading = self.estimates.reading
-        return {key: segment for segment, key in group_keys(reading.results.run, reading.groups).items()}
+    def segments(self) -> dict[str, str]:
+        """This run's for each of the current run's."""
+        then, now = self.estimates.reading, self.current
+        return matching_groups(then.results.run, then.groups, now.results.run, now.groups)
+
+
+@dataclass(frozen=True)
+class _Reference:
+    run: _Run
+    estimate: Uncertain | None
+    solid: bool  # it rests on rows enough to show harm against
 
 
 @dataclass(frozen=True)
@@ -38,10 +49,6 @@ class Previous:
     def _runs(self) -> list[_Run]:
         return list(map(self._open, self.earlier.passed))
 
-    @cached_property
-    def _keys(self) -> dict[str, GroupKey]:
-        return group_keys(self.gating.reading.results.run, self.gating.reading.groups)
-
     def _open(self, saved: Results) -> _Run:
         now, names = self.gating.reading, [dataset.name for dataset in saved.run.datasets]
         named = self.gating.gate.dataset
@@ -49,36 +56,42 @@ class Previous:
         obstacle = difference(saved.run, now.results.run, self.gating.measure.name)
         if not obstacle and dataset not in names:
             obstacle = f"it has no dataset '{dataset}'"
-        return _Run(Estimates(Reading(saved, dataset), self.gating.measure), obstacle)
+        return _Run(Estimates(Reading(saved, dataset), self.gating.measure), now, obstacle)
+
+    def _references(self, check: Check) -> Iterator[_Reference]:
+        """Of the comparable runs that had this model and group, newest first."""
+        for run in self._runs:
+            place = (check.model, "" if run.obstacle else run.segments.get(check.segment, ""))
+            if record := run.estimates.records.get(place):
+                estimate, rows = run.estimates.uncertain(place), run.estimates.effective_rows(record)
+                few = run.estimates.reading.groups[place[1]]["small"] or (rows or FEWEST_OF_A_CLASS) < FEWEST_OF_A_CLASS
+                yield _Reference(run, estimate, solid=estimate is not None and not few)
 
     def compare(self, check: Check) -> Check:
-        """With the latest run that has a value there, so that a group that skips a run is not taken for a new one."""
+        """With the latest run that can show harm there: a group that skips a run, or dwindles in one, is not new."""
         value = f"is {self.gating.measure.format(check.value)}"
         if not self._runs and self.earlier.damaged:
             entries = listed([f"'{name}'" for name in self.earlier.damaged])
             reason = f"{value}, and no earlier run can be used. In the history folder, restore or delete {entries}."
-            return replace(check, reason=reason, must_decide=True)
+            return replace(check, reason=reason, blocks=True)
         if self._runs and (latest := self._runs[0]).obstacle:
             reason = f"cannot be compared with {latest.name}: {latest.obstacle}. Start a new history folder."
-            return replace(check, reason=reason, must_decide=True)
-        undefined_in = None
-        for run in self._runs:
-            place = (check.model, run.segments.get(self._keys[check.segment], ""))
-            if run.obstacle or place not in run.estimates.records:
-                continue
-            if (reference := run.estimates.value(place)) is None:
-                undefined_in = undefined_in or run
-                continue
-            # A value saved without an interval is taken as exact.
-            return self._tested(check, run, run.estimates.uncertain(place) or Uncertain(reference, 0, 0))
-        if undefined_in:
-            reason = f"{value}, and {undefined_in.name} has no value for it. Set undecided: pass for one run."
-            return replace(check, reason=reason)
+            return replace(check, reason=reason, blocks=True)
+        if solid := next((reference for reference in self._references(check) if reference.solid), None):
+            return self._tested(check, solid)
+        if references := list(self._references(check)):
+            return self._tested(check, next((one for one in references if one.estimate), references[0]))
         why = "no earlier run passed" if not self._runs else "it is new"
         return replace(check, status="pass", reason=f"{value}, and was not compared with an earlier value: {why}.")
 
-    def _tested(self, check: Check, run: _Run, then: Uncertain) -> Check:
-        check = against(self.gating, check, then.value, f"in {run.name}")
+    def _tested(self, check: Check, reference: _Reference) -> Check:
+        measure, run, then = self.gating.measure, reference.run.name, reference.estimate
+        if then is None:
+            check = replace(
+                check, reason=f"is {measure.format(check.value)}, and {run} has no value to test it against."
+            )
+            return check.saying("Set undecided: pass for one run.") if self.gating.blocks(check) else check
+        check = against(self.gating, check, then.value, f"in {run}")
         if now := self.gating.estimates.uncertain((check.model, check.segment)):
-            return replace(check, gain=now.gain_over(then, self.gating.measure))
+            return replace(check, gain=now.gain_over(then, measure))
         return check.saying("Too few rows vary to test the difference.")

@@ -26,7 +26,7 @@ def against_baseline(gating: Gating, check: Check, mistake: float) -> Check:
         # A baseline with no value anywhere would leave every check of the gate undecided, and let all through.
         nowhere = estimates.value((baseline, WHOLE_DATASET)) is None
         reason = f"cannot be compared, as the baseline has no value. {reference['note']}"
-        return replace(check, reason=reason, must_decide=nowhere)
+        return replace(check, reason=reason, blocks=nowhere or None)
     check = against(gating, check, reference["value"], f"for {baseline}")
     if check.segment != WHOLE_DATASET and estimates.comparisons.get(place, {}).get("verdict") == "too_small":
         return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} rows of a class, that is not tested.")
@@ -89,4 +89,5 @@ def _harm_shown(gating: Gating, check: Check, p_value: float, gain: Difference, 
     worst = min(-lower_limit(gain, z), highest - lowest)
     ruled_out = gain.z(0) > max(z, ROUNDING)
     doubt = "any drop is ruled out" if ruled_out else f"it could be worse by up to {amount(max(worst, 0))}"
-    return replace(check, status="pass").saying(f"No harm{beyond} is shown; {doubt}.")
+    claim = f"It is not clearly short of a gain of {amount(-margin)}" if margin < 0 else f"No harm{beyond} is shown"
+    return replace(check, status="pass").saying(f"{claim}; {doubt}.")

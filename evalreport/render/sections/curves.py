@@ -85,7 +85,7 @@ def worst_classes(view: View, measure_name: str) -> list[str]:
 
 
 def build(view: View) -> dict[str, Any] | None:
-    if not view.has("roc_auc"):
+    if not view.has_curves:
         return None
     if view.task.kind != "binary":
         models, classes = view.featured(4, view.scored), worst_classes(view, "average_precision")

@@ -15,7 +15,7 @@ def _compact(value: float) -> float:
 
 
 def build(view: View) -> dict[str, Any] | None:
-    if view.medium != "html" or view.task.kind == "multiclass" or not view.has("roc_auc"):
+    if view.medium != "html" or view.task.kind == "multiclass" or not view.has_curves:
         return None
     binary = view.task.kind == "binary"
     classes: list[Any] = (

@@ -146,7 +146,7 @@ class _Column:
 
     def curves(self) -> list[dict[str, Any]]:
         view, models = self.view, [model for model in self.models if model in self.view.scored]
-        if view.task.kind != "binary" or not models:
+        if view.task.kind != "binary" or not view.has_curves or not models:
             return []
         groups = [group for group in self.worst_first() if group["rarest_class_rows"] and not group["small"]][
             : view.most(4, 12)

@@ -171,7 +171,7 @@ def _gains(view: View, models: list[str]) -> dict[str, Any]:
 
 
 def build(view: View) -> dict[str, Any] | None:
-    if view.task.kind != "binary" or not view.has("roc_auc"):
+    if view.task.kind != "binary" or not view.has_curves or view.results.gains.is_empty():
         return None
     models, points = view.featured(6, view.scored), sweep_points(view, [WHOLE_DATASET])
     sweeps = {model: points[model, WHOLE_DATASET, None] for model in models}
