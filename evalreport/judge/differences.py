@@ -75,7 +75,7 @@ class PairedShares:
 
 def lower_limit(difference: Difference, z: float) -> float:
     """The lowest null that the difference does not exceed by `z` standard errors."""
-    reach = ROUNDING
+    reach = 1e-4
     while difference.z(difference.size - reach) < z:
         reach *= 2
     rejected, kept = difference.size - reach, difference.size

@@ -86,12 +86,14 @@ class Estimates:
         return ours.gain_over(baseline, self.measure) if ours and baseline else None
 
     def _largest_error(self, baseline: Record) -> float:
-        """That may excuse harm. One certain mistake adds as much to a log loss's error as to its value, and so would
-        hide itself. A model as good as the baseline varies about as much, even if it errs on quite other rows.
+        """The most noise that may excuse harm: that of two unrelated models which each vary as much as the baseline.
+
+        One certain mistake adds as much to a log loss's error as to its value, and would otherwise hide itself.
         """
         metric = self.measure.metric
         if isinstance(metric.formula, RowMean) and metric.bounds[1] == math.inf and baseline["standard_error"]:
-            return math.sqrt(2) * float(baseline["standard_error"])
+            rough = self.reading.groups[baseline["segment"]]["rough"]  # then the baseline's error is itself unsure
+            return (2 if rough else math.sqrt(2)) * float(baseline["standard_error"])
         return math.inf
 
     def effective_rows(self, record: Record) -> float | None:

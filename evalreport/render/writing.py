@@ -81,18 +81,17 @@ def render_again(results: Results, source: Path, folder: Path, formats: Iterable
 
     def check() -> None:
         check_folder(folder, names)
-        if not results.run.is_same_run(saved_facts(saved)):
-            for name in (name for name in names if is_ours(folder / name)):
-                raise InputError(
-                    f"{folder / name} may be another run's, so it stays. Choose another folder with --out."
-                )
+        taken = [folder / name for name in names if is_ours(folder / name)]
+        if taken and not results.run.is_same_run(saved_facts(saved)):
+            raise InputError(f"{taken[-1]} may be another run's, so it stays. Choose another folder with --out.")
 
     check()
-    with suppress(InputError):  # it may hold more than the source, or than this release reads
+    wanted = names
+    with suppress(InputError):  # a whole one stays: it may hold more than the source, or than this release reads
         Results.load(saved)
-        names.remove(saved.name)
+        wanted = [name for name in names if name != saved.name]
     try:
-        contents, failure = _render(results, names)
+        contents, failure = _render(results, wanted)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, TemplateError, PolarsError) as error:
         # Loading checks what a verdict rests on. What the pages need besides shows only here.
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
