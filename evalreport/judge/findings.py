@@ -230,7 +230,7 @@ def _gaps(context: Context) -> Iterator[Finding]:
         yield Finding(
             "gap",
             "note",
-            f"The {measure.title} of {model} varies by {gap['column']} beyond noise, from {highest} to {lowest}.",
+            f"The {measure.title} of {model} differs by {gap['column']} beyond noise: it is {highest} and {lowest}.",
             model,
         )
 
