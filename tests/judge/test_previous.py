@@ -144,6 +144,12 @@ def test_runs_that_are_not_comparable_are_marked_and_block(week, config):
     assert set(report.gates["status"]) == {"undecided"} and report.verdict == "fail"
 
 
+def test_a_value_that_was_removed_from_an_entry_is_not_new(week, tmp_path):
+    week("1", 2, **IN_GROUPS)
+    (entry := tmp_path / "1" / "report.json").write_text(entry.read_text().replace('"roc_auc"', '"gini"'))
+    assert week("2", 1, **IN_GROUPS).gates["blocks"].all()
+
+
 def test_each_gate_is_comparable_by_its_own_metrics_settings(week):
     gates = [PREVIOUS | {"metric": metric} for metric in ("roc_auc", "f_beta", "cost")]
     week("1", 2, gates=gates, costs={"false_positive": 1, "false_negative": 5})

@@ -38,6 +38,7 @@ class _Reference:
     run: _Run
     estimate: Uncertain | None
     solid: bool  # it rests on rows enough to show harm against
+    lost: bool = False  # the entry lacks a record that it should hold
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,20 @@ class Previous:
         return _Run(Estimates(Reading(saved, dataset), self.gating.measure), now, obstacle)
 
     def _references(self, check: Check) -> Iterator[_Reference]:
-        """Of the comparable runs that had this model and group, newest first."""
+        """Of the comparable runs that had this model, group and class, newest first."""
+        class_name = self.gating.measure.class_name
         for run in self._runs:
-            place = (check.model, "" if run.obstacle else run.segments.get(check.segment, ""))
-            if record := run.estimates.records.get(place):
-                estimate, rows = run.estimates.uncertain(place), run.estimates.effective_rows(record)
-                few = run.estimates.reading.groups[place[1]]["small"] or (rows or FEWEST_OF_A_CLASS) < FEWEST_OF_A_CLASS
-                yield _Reference(run, estimate, solid=estimate is not None and not few)
+            then = run.estimates.reading
+            if run.obstacle or check.model not in then.models or class_name not in (None, *then.task.classes):
+                continue
+            if (segment := run.segments.get(check.segment)) is None:
+                continue
+            if (record := run.estimates.records.get((check.model, segment))) is None:
+                yield _Reference(run, None, solid=False, lost=True)
+                continue
+            estimate, rows = run.estimates.uncertain((check.model, segment)), run.estimates.effective_rows(record)
+            few = then.groups[segment]["small"] or (rows is not None and rows < FEWEST_OF_A_CLASS)
+            yield _Reference(run, estimate, solid=estimate is not None and not few)
 
     def compare(self, check: Check) -> Check:
         """With the latest run that can show harm there: a group that skips a run, or dwindles in one, is not new."""
@@ -87,9 +95,8 @@ class Previous:
     def _tested(self, check: Check, reference: _Reference) -> Check:
         measure, run, then = self.gating.measure, reference.run.name, reference.estimate
         if then is None:
-            check = replace(
-                check, reason=f"is {measure.format(check.value)}, and {run} has no value to test it against."
-            )
+            reason = f"is {measure.format(check.value)}, and {run} has no value to test it against."
+            check = replace(check, reason=reason, blocks=reference.lost or None)
             return check.saying("Set undecided: pass for one run.") if self.gating.blocks(check) else check
         check = against(self.gating, check, then.value, f"in {run}")
         if now := self.gating.estimates.uncertain((check.model, check.segment)):
