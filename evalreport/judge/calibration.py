@@ -27,15 +27,17 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
     errors, needed = np.sqrt(np.maximum(spread, 1e-12) / rows), significance.quantile(1 - reading.alpha / 6)
     noise = math.hypot(*(share * errors))
 
+    def summed_error(signs: np.ndarray) -> float:
+        return float(share @ (signs * (predicted - observed)))
+
     def leaning(signs: np.ndarray) -> float:
         """The error summed with these signs, or 0 if it is slight or within noise."""
-        error = float(share @ (signs * (predicted - observed)))
+        error = summed_error(signs)
         return error if abs(error) > max(MATERIAL * rarer, needed * noise) else 0
 
     def is_slight(signs: np.ndarray) -> bool:
         """Whether the whole interval of the error summed with these signs is immaterial."""
-        error = float(share @ (signs * (predicted - observed)))
-        return abs(error) + reading.z * noise <= MATERIAL * rarer
+        return abs(summed_error(signs)) + reading.z * noise <= MATERIAL * rarer
 
     of_top_class = reading.task.kind == "multiclass"
     if overall := leaning(np.ones_like(share)):

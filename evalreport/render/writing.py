@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from jinja2 import TemplateError
 from polars.exceptions import PolarsError
 
 from evalreport import files, progress
@@ -77,6 +76,8 @@ def write_outputs(results: Results, folder: Path, formats: Iterable[str] | str) 
 
 def render_again(results: Results, source: Path, folder: Path, formats: Iterable[str] | str) -> list[Path]:
     """The outputs of the report saved at `source`. No other run's results are replaced, and nothing is removed."""
+    from jinja2 import TemplateError  # here, so that a run without pages does not load Jinja
+
     names, saved = output_names(formats), folder / "report.json"
 
     def check() -> None:
