@@ -6,7 +6,7 @@ import polars as pl
 
 from evalreport.metrics import curves
 from evalreport.metrics.at_threshold import NO_POSITIVES, ONE_CLASS
-from evalreport.metrics.record import Metric, OfBins, OfSweep, Outcome, Rescaled, RowMean
+from evalreport.metrics.record import Metric, OfBins, OfSweep, Outcome, Rescaled, RowMean, Setting
 
 BIASED_MAXIMUM = "it is a maximum over thresholds, which noise pushes upward"
 
@@ -27,6 +27,7 @@ ACROSS_THRESHOLDS = (
         "area under recall against false positive rate; ties count half",
         "The chance that a random positive scores above a random negative.",
         OfSweep(curves.roc_auc, delong=True),
+        moves_with_prevalence=False,
         needs="scores",
         undefined=ONE_CLASS,
         no_skill=lambda prevalence: 0.5,
@@ -37,6 +38,7 @@ ACROSS_THRESHOLDS = (
         "2 × ROC AUC − 1",
         "ROC AUC stretched so that guessing scores 0.",
         Rescaled("roc_auc", scale=2, shift=-1),
+        moves_with_prevalence=False,
         bounds=(-1, 1),
         needs="scores",
         undefined=ONE_CLASS,
@@ -48,6 +50,7 @@ ACROSS_THRESHOLDS = (
         "largest absolute gap between recall and false positive rate",
         "How far apart the scores of the two classes lie at the best cut (Kolmogorov–Smirnov).",
         OfSweep(curves.ks),
+        moves_with_prevalence=False,
         needs="scores",
         undefined=ONE_CLASS,
         no_interval=BIASED_MAXIMUM,
@@ -113,6 +116,7 @@ ACROSS_THRESHOLDS = (
         "How surprised the model is by what happened. Confident mistakes cost the most.",
         RowMean(lambda row: row.surprise),
         direction="lower",
+        ideal=0,
         bounds=(0, math.inf),
         needs="probabilities",
         no_skill=lambda prevalence: entropy(prevalence, 1 - prevalence),
@@ -124,6 +128,7 @@ ACROSS_THRESHOLDS = (
         "How far the probabilities lie from what happened.",
         RowMean(_squared_error),
         direction="lower",
+        ideal=0,
         needs="probabilities",
         no_skill=lambda prevalence: prevalence * (1 - prevalence),
     ),
@@ -134,7 +139,9 @@ ACROSS_THRESHOLDS = (
         "The typical gap between the stated probability and how often it comes true.",
         OfBins((pl.col("observed") - pl.col("predicted")).abs().sum() / pl.col("weight").sum()),
         direction="lower",
+        ideal=0,
         needs="probabilities",
         no_interval="noise alone makes it positive",
+        settings=(Setting("calibration_bins", "", 10),),
     ),
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalreport.metrics.record import ALL, BETA, FN, FN_COST, FP, FP_COST, TN, TP, Metric, OfCounts
+from evalreport.metrics.record import ALL, BETA, BETA_SETTING, FN, FN_COST, FP, FP_COST, TN, TP, Metric, OfCounts
 
 NO_POSITIVES = "there are no positives"
 NO_NEGATIVES = "there are no negatives"
@@ -43,7 +43,15 @@ AT_THRESHOLD = (
     _count("fp", "false positives", "FP", "Negatives that are flagged: the false alarms."),
     _count("fn", "false negatives", "FN", "Positives that are not flagged: the misses."),
     _count("tn", "true negatives", "TN", "Negatives that are rightly left alone."),
-    _share("accuracy", "accuracy", "tp tn", "fp fn", "The share of all answers that are right.", mcnemar=True),
+    _share(
+        "accuracy",
+        "accuracy",
+        "tp tn",
+        "fp fn",
+        "The share of all answers that are right.",
+        mcnemar=True,
+        lay_title="Right answers",
+    ),
     _share(
         "precision",
         "precision",
@@ -51,6 +59,7 @@ AT_THRESHOLD = (
         "fp",
         "Of the rows flagged, the share that really are positive.",
         undefined="nothing is flagged",
+        lay_title="Flags right",
         zero_in_averages=True,
     ),
     _share(
@@ -59,6 +68,8 @@ AT_THRESHOLD = (
         "tp",
         "fn",
         "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
+        lay_title="Caught",
+        moves_with_prevalence=False,
         undefined=NO_POSITIVES,
         mcnemar=True,
         zero_in_averages=True,
@@ -69,6 +80,7 @@ AT_THRESHOLD = (
         "tn",
         "fp",
         "Of the negatives, the share that is left alone.",
+        moves_with_prevalence=False,
         undefined=NO_NEGATIVES,
         mcnemar=True,
     ),
@@ -78,7 +90,9 @@ AT_THRESHOLD = (
         "fp",
         "tn",
         "Of the negatives, the share that raises a false alarm.",
+        moves_with_prevalence=False,
         direction="lower",
+        ideal=0,
         undefined=NO_NEGATIVES,
         mcnemar=True,
     ),
@@ -88,7 +102,9 @@ AT_THRESHOLD = (
         "fn",
         "tp",
         "Of the positives, the share that is missed.",
+        moves_with_prevalence=False,
         direction="lower",
+        ideal=0,
         undefined=NO_POSITIVES,
         mcnemar=True,
     ),
@@ -114,6 +130,8 @@ AT_THRESHOLD = (
         "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)",
         "Like F1, with recall counted β times as much as precision.",
         OfCounts((1 + BETA**2) * TP / ((1 + BETA**2) * TP + BETA**2 * FN + FP)),
+        settings=(BETA_SETTING,),
+        title_with_settings="F-beta (β = {beta:g})",
         undefined=NOTHING_TO_FIND,
     ),
     Metric(
@@ -122,6 +140,7 @@ AT_THRESHOLD = (
         "the mean recall of the classes",
         "Accuracy as if every class were equally common.",
         OfCounts((TP / (TP + FN) + TN / (TN + FP)) / 2),
+        moves_with_prevalence=False,
         style="percent",
         undefined=ONE_CLASS,
     ),
@@ -152,6 +171,7 @@ AT_THRESHOLD = (
         "What the mistakes cost, on average per row.",
         OfCounts((FP * FP_COST + FN * FN_COST) / ALL),
         direction="lower",
+        ideal=0,
         bounds=(0, math.inf),
         needs="costs",
     ),

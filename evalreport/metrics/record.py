@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -15,6 +15,23 @@ TN, FP, FN, TP = map(pl.col, CELLS)
 ALL = TP + FP + FN + TN
 # Settings sit beside the counts as columns.
 BETA, FP_COST, FN_COST = pl.col("beta"), pl.col("false_positive_cost"), pl.col("false_negative_cost")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A number that a formula takes. It is a key of the config, and a column beside the formula's table."""
+
+    key: str
+    description: str
+    default: float
+
+    def value_in(self, config: Mapping[str, Any]) -> float:
+        """Of a resolved config, which may be from before this setting existed."""
+        value: float | None = config.get(self.key)
+        return self.default if value is None else value
+
+
+BETA_SETTING = Setting("beta", "", 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +114,20 @@ class Metric:
     no_skill_of_task: Callable[[Sequence[float], int], float] | None = None  # by the classes' shares and top_k
     mcnemar: bool = False  # a share of rows that are the same for every model, so that only disagreements matter
     zero_in_averages: bool = False  # undefined counts as 0 for a class present on one side only
+    lay_title: str = ""  # a short heading for a reader who knows no metric
+    ideal: float | None = 1  # what a perfect model scores; None where no value is better than another
+    moves_with_prevalence: bool = True  # the same model scores differently where the positives are more common
+    settings: tuple[Setting, ...] = ()
+    title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
+
+    @property
+    def is_row_mean(self) -> bool:
+        return isinstance(self.formula, RowMean)
+
+    def title_in(self, config: Mapping[str, Any]) -> str:
+        """With the values that a resolved config gives its settings."""
+        values = {setting.key: setting.value_in(config) for setting in self.settings}
+        return self.title_with_settings.format(**values) if self.title_with_settings else self.title
 
     @property
     def heading(self) -> str:

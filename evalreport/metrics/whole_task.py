@@ -7,7 +7,20 @@ import polars as pl
 
 from evalreport.metrics.across_thresholds import ACROSS_THRESHOLDS, entropy
 from evalreport.metrics.at_threshold import AT_THRESHOLD, ONE_CLASS
-from evalreport.metrics.record import ALL, CELLS, FN, FP, TP, Metric, OfClasses, OfCounts, OfPairs, Outcome, RowMean
+from evalreport.metrics.record import (
+    ALL,
+    CELLS,
+    FN,
+    FP,
+    TP,
+    Metric,
+    OfClasses,
+    OfCounts,
+    OfPairs,
+    Outcome,
+    RowMean,
+    Setting,
+)
 
 AVERAGES: tuple[Literal["macro", "weighted", "micro"], ...] = ("macro", "weighted", "micro")
 _BINARY = {metric.name: metric for metric in (*AT_THRESHOLD, *ACROSS_THRESHOLDS)}
@@ -76,6 +89,8 @@ MULTICLASS = (
         "rows whose true class is among the k highest scores / all",
         "How often the right answer is on the model's shortlist.",
         RowMean(_in_top_k, proportion=True),
+        settings=(Setting("top_k", "", 3),),
+        title_with_settings="top-{top_k} accuracy",
         needs="scores",
         style="percent",
         mcnemar=True,
@@ -105,6 +120,7 @@ MULTILABEL = (
         "How often the whole set of labels is right.",
         RowMean(lambda row: row.correct, proportion=True),
         style="percent",
+        lay_title="All labels right",
         mcnemar=True,
     ),
     Metric(
@@ -114,6 +130,7 @@ MULTILABEL = (
         "The share of all yes-or-no answers that are wrong.",
         RowMean(_wrong_share),
         direction="lower",
+        ideal=0,
         style="percent",
         no_skill_of_task=lambda shares, k: sum(min(share, 1 - share) for share in shares) / len(shares),
     ),
