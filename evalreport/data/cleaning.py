@@ -28,6 +28,31 @@ class Rules:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """A piece's columns as they were read."""
+
+    columns: dict[str, pl.Series]  # by field
+    marks: set[str]  # the decimal marks in use
+    kept_rows: pl.Series | None = None  # their places in the piece, if it has other models' rows too
+
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @property
+    def types(self) -> tuple[pl.DataType, ...]:
+        return tuple(column.dtype for column in self.columns.values())
+
+
+class FieldFault(Fault):
+    """A fault whose field is known."""
+
+    def __init__(self, field: Field, fault: Fault) -> None:
+        super().__init__(str(fault), fault.row)
+        self.field = field
+
+
+@dataclass(frozen=True)
 class Reader:
     name: str
     piece: Piece
@@ -38,6 +63,14 @@ class Reader:
     rules: Rules
 
     def __call__(self, groups: bool = True) -> pl.DataFrame:
+        cells = self.cells(groups)
+        try:
+            return self.clean(cells)
+        except FieldFault as fault:
+            row = fault.row if cells.kept_rows is None or fault.row is None else cells.kept_rows[fault.row]
+            raise self.error(fault.field, row, str(fault)) from None
+
+    def cells(self, groups: bool) -> Cells:
         fields = [field for field in self.fields if groups or not field.splits]
         raw, kept_rows = self._raw(fields), None
         if self.rules.only:
@@ -45,14 +78,17 @@ class Reader:
             kept_rows = (categorical(raw[selector.key]) == model).arg_true()
             raw = {key: column.gather(kept_rows) for key, column in raw.items()}
         marks = {self.decimal} if self.decimal else values.decimal_marks(raw[f.key] for f in fields if f.numeric)
+        return Cells(raw, marks, kept_rows)
+
+    def clean(self, cells: Cells) -> pl.DataFrame:
+        """Takes each column out of `cells`, so that its memory is freed once it is clean."""
         cleaned: list[pl.Series] = []
-        for field in fields:
+        for field in [field for field in self.fields if field.key in cells.columns]:
             try:
                 with reading(f"{self.name}, column '{field.name}'"):
-                    cleaned += self._clean(field, raw.pop(field.key).alias(field.key), marks)
+                    cleaned += self._clean(field, cells.columns.pop(field.key).alias(field.key), cells.marks)
             except Fault as fault:
-                row = fault.row if kept_rows is None or fault.row is None else kept_rows[fault.row]
-                raise self.error(field, row, str(fault)) from None
+                raise FieldFault(field, fault) from None
         return pl.DataFrame(cleaned)
 
     def error(self, field: Field, row: int | None, message: str) -> InputError:
@@ -72,7 +108,7 @@ class Reader:
             frame = self.piece.read(wanted)
         columns = dict(zip(wanted, frame, strict=True))
         for position, value in self.constants.items():
-            columns[position] = pl.repeat(value, frame.height, dtype=pl.String, eager=True)
+            columns[position] = pl.Series([value], dtype=pl.String).new_from_index(0, frame.height)
         for field in fields:
             first, *copies = (columns[position] for position in self.positions[field.key])
             if not all(first.equals(copy) for copy in copies):

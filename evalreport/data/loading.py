@@ -13,9 +13,10 @@ import polars as pl
 from evalreport import wording
 from evalreport.config import Config
 from evalreport.data import sources
+from evalreport.data.batches import Batch, batches
 from evalreport.data.categories import first_row
 from evalreport.data.classes import Classes, StrayLabel, markers_of_empty, settle_classes
-from evalreport.data.cleaning import ALL_ROLES, Reader, Rules, readers, repeated_columns
+from evalreport.data.cleaning import ALL_ROLES, Rules, readers, repeated_columns
 from evalreport.data.fields import Field, key, segment_columns
 from evalreport.data.joining import join, repeated_ids
 from evalreport.data.memory import should_stream
@@ -34,10 +35,10 @@ MOST_DISCOVER_COLUMNS = 20
 
 @dataclass
 class _Read:
-    """A dataset after the first pass: its readers if it streams, else its cleaned rows."""
+    """A dataset after the first pass: its batches if it streams, else its cleaned rows."""
 
     survey: Survey = dataclasses.field(default_factory=Survey)
-    readers: list[Reader] = dataclasses.field(default_factory=list)
+    batches: list[Batch] = dataclasses.field(default_factory=list)
     frame: pl.DataFrame | None = None
     notices: list[Notice] = dataclasses.field(default_factory=list)
 
@@ -108,8 +109,12 @@ def _sift(
     return frame, found
 
 
-def _survey_piece(names: dict[tuple[str, ...], str], read: Reader) -> Survey:
+def _survey_batch(names: dict[tuple[str, ...], str], read: Batch) -> Survey:
     return _sift(read(), read.fields, names, read.rules)[1]
+
+
+def _most_rows(columns: int) -> int:
+    return min(PIECE_ROWS, PIECE_CELLS // columns)
 
 
 def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper | None) -> _Read:
@@ -120,12 +125,13 @@ def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Map
     read, (tables, fields) = _Read(), plan.parts(name)[0]
     if mapper:
         fields = [field for field in fields if field.kind != "id"]
-        most_rows = min(PIECE_ROWS, PIECE_CELLS // (len(fields) + len(plan.classes)))
+        most_rows = _most_rows(len(fields) + len(plan.classes))
         pieces = [reader for table in tables for reader in readers(table, fields, rules, most_rows)]
-        surveys = mapper(partial(_survey_piece, names), pieces, f"Checking {name}")
-        for reader, found in zip(pieces, surveys, strict=True):
+        batched = batches(pieces, most_rows)
+        surveys = mapper(partial(_survey_batch, names), batched, f"Checking {name}")
+        for batch, found in zip(batched, surveys, strict=True):
             read.survey.add(found)
-            read.readers += [reader] if found.rows else []
+            read.batches += [batch] if found.rows else []
     else:
         read.frame, read.survey = _sift(_whole(config, plan, name, rules, read.notices), plan.fields, names, rules)
     if not read.survey.rows:
@@ -146,7 +152,8 @@ def _no_rows(tables: Sequence[Table], dropped: int = 0) -> InputError:
 
 
 def _stacked(tables: Sequence[Table], fields: Sequence[Field], rules: Rules) -> pl.DataFrame:
-    frames = [read() for table in tables for read in readers(table, fields, rules, None)]
+    pieces = [reader for table in tables for reader in readers(table, fields, rules, None)]
+    frames = [read() for read in batches(pieces, _most_rows(len(fields) + rules.list_length))]
     if not frames:
         raise _no_rows(tables)
     return pl.concat(frames, how="vertical_relaxed")
@@ -200,7 +207,7 @@ def _encoded(frame: pl.DataFrame, encoder: Encoder, groupings: Mapping[str, Grou
     return pl.DataFrame(encoder(frame) + [grouping.encode(frame).alias(name) for name, grouping in groupings.items()])
 
 
-def _streamed(read: Reader, encoder: Encoder, groupings: Mapping[str, Grouping], groups: bool = True) -> pl.DataFrame:
+def _streamed(read: Batch, encoder: Encoder, groupings: Mapping[str, Grouping], groups: bool = True) -> pl.DataFrame:
     frame = cut_numbers(complete_rows(read(groups))[0], read.fields)
     return _encoded(frame, encoder, groupings if groups else {}).rechunk()
 
@@ -220,7 +227,7 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
     for tables, fields in plan.parts(name):
         notices += [notice for table in tables for notice in (*table.notices, *repeated_columns(table, fields))]
     partitions: list[Callable[..., pl.DataFrame]] = [
-        partial(_streamed, one, encoder, groupings) for one in read.readers
+        partial(_streamed, one, encoder, groupings) for one in read.batches
     ]
     if read.frame is not None:
         whole, read.frame = _encoded(read.frame, encoder, groupings), None
@@ -228,12 +235,12 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         partitions = [lambda groups=True: whole]
     segments = list(_segmentations(config, plan).values())[: len(config.segments)]
     missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, encoder.classes, name)
-    read_again = [table for table in plan.sources[name].tables if read.readers and not table.local_only]
+    read_again = [table for table in plan.sources[name].tables if read.batches and not table.local_only]
     fingerprints = [table.fingerprint() for table in plan.sources[name].tables if table.fingerprint]
     return Dataset(
         name,
         partitions,
-        streaming=bool(read.readers),
+        streaming=bool(read.batches),
         rows=read.survey.rows,
         rows_dropped=read.survey.dropped,
         segmentations=tuple(segmentations[: len(config.segments)]),

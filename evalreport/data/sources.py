@@ -11,6 +11,7 @@ import polars as pl
 from evalreport.config import Config
 from evalreport.config.consistency import MOST_MODELS
 from evalreport.data import values
+from evalreport.data.batches import batches
 from evalreport.data.categories import distinct
 from evalreport.data.classes import check_labels, listed_classes, markers_of_empty
 from evalreport.data.cleaning import Rules, locate, readers
@@ -91,10 +92,11 @@ def _own_tables(
 
 def _distinct(tables: Sequence[Table], field: Field, config: Config) -> set[str]:
     found: set[str] = set()
-    for table in tables:
-        for read in readers(table, [field], Rules(label_separator=config.label_separator), PIECE_ROWS):
-            column = read()[field.key].drop_nulls()
-            found.update(distinct(values.set_members(column)["name"] if field.kind == "set" else column))
+    rules = Rules(label_separator=config.label_separator)
+    pieces = (reader for table in tables for reader in readers(table, [field], rules, PIECE_ROWS))
+    for read in batches(pieces, PIECE_ROWS):
+        column = read()[field.key].drop_nulls()
+        found.update(distinct(values.set_members(column)["name"] if field.kind == "set" else column))
     return found
 
 
@@ -130,7 +132,8 @@ def _is_multilabel(config: Config, models: Sequence[str], table: Table) -> bool:
     position = positions["label"][0]
     with reading(table.name):
         pieces = [] if position in constants else table.pieces(max(1000, table.rows // 1000))
-        first = pieces[0].read({position: "anything"}).to_series() if pieces else pl.Series()
+        piece = next(iter(pieces), None)
+        first = piece.read({position: "anything"}).to_series() if piece else pl.Series()
         if first.dtype in (pl.List, pl.Array):
             return True
         text = first.cast(pl.String, strict=False).drop_nulls() if values.is_text(first) else pl.Series(dtype=pl.String)

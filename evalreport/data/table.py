@@ -1,6 +1,6 @@
 """What every format is read into: a header, and pieces of rows that can be read apart."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,14 +21,15 @@ Wanted = Mapping[int, Expected]  # by column position
 class Piece:
     read: Callable[[Wanted], pl.DataFrame]  # the wanted columns, in that order, under any names
     place: Callable[[int], str]  # a row's place in the file, such as "line 7"
+    rows: int  # of a text file, its lines
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     header: Sequence[str]
-    rows: int  # an estimate for text files
-    pieces: Callable[[int | None], Sequence[Piece]]  # given the most rows that a piece should hold
+    rows: int  # of a text file, its lines, which may be more than its rows
+    pieces: Callable[[int | None], Iterable[Piece]]  # given the most rows that a piece should hold
     fingerprint: Callable[[], Fingerprint] | None = None
     has_changed: Callable[[], bool] | None = None  # of a file, since it was opened
     constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
@@ -53,7 +54,7 @@ def sliced(frame: pl.LazyFrame | pl.DataFrame, rows: int) -> Callable[[int | Non
                 .collect()
             )
 
-        return Piece(read, lambda row: f"row {start + row + 1}")
+        return Piece(read, lambda row: f"row {start + row + 1}", min(length, rows - start))
 
     def pieces(most: int | None) -> list[Piece]:
         length = most or max(rows, 1)

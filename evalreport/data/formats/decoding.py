@@ -1,4 +1,4 @@
-"""Compressed or differently encoded text in; a plain UTF-8 file out, with places to cut it."""
+"""Compressed or differently encoded text in; a plain UTF-8 file out."""
 
 import bz2
 import codecs
@@ -8,7 +8,6 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -46,27 +45,6 @@ class Text:
             blocks = (file.read(min(BLOCK, end - start)) for start in range(0, end, BLOCK))
             counts = [(block.count(b"\n"), block.count(b"\r")) for block in blocks]
         return sum(feeds for feeds, _ in counts) or sum(returns for _, returns in counts)
-
-    def ranges(self, start: int, end: int, length: int, quoted: bool) -> list[tuple[int, int]]:
-        """Runs of whole records of about `length` bytes. With `quoted`, a line end inside quotes is no place to cut."""
-        cuts, quotes = [start], 0
-        for position in range(start, end - length // 2, min(BLOCK, length)):
-            block = self.read(position, min(position + min(BLOCK, length), end))
-            if position - cuts[-1] >= length:
-                newline = b"\n" if b"\n" in block else b"\r"
-                cut, seen, counted = block.find(newline), quotes, 0
-                # A stray quote would forbid every cut, so at last the count is given up.
-                while quoted and cut >= 0 and position - cuts[-1] < 2 * length + BLOCK:
-                    seen, counted = seen + block.count(b'"', counted, cut), cut
-                    if seen % 2 == 0:
-                        break
-                    cut = block.find(newline, cut + 1)
-                if cut >= 0:
-                    cuts.append(position + cut + 1)
-                    quotes, block = 0, block[cut:]
-            if quoted and b'"' in block:
-                quotes += block.count(b'"')
-        return [(low, high) for low, high in pairwise([*cuts, end]) if low < high]
 
 
 def spool(blocks: Iterable[bytes], scratch: Path) -> Path:

@@ -10,8 +10,9 @@ import polars as pl
 from evalreport.config.sources import Source
 from evalreport.data.formats.decoding import Text
 from evalreport.data.formats.dialect import Record, UnclosedQuote, detect, records, totals_row
-from evalreport.data.table import PIECE_BYTES, Piece, Table, Wanted
-from evalreport.data.values import is_blank
+from evalreport.data.formats.lines import count_lines, runs
+from evalreport.data.table import Piece, Table, Wanted
+from evalreport.data.values import is_blank, is_text
 from evalreport.errors import InputError, Notice
 
 HEAD_BYTES = 2**20
@@ -38,7 +39,9 @@ class _Lines:
         if frame is None:  # not plain numbers
             frame = self._parse(data, dict.fromkeys(wanted, "anything"), quoted)
         assert frame is not None
-        if all(is_blank(column).any() for column in frame):  # only the other columns can tell if a row is wholly empty
+        numbers_first = sorted(frame, key=is_text)  # their blanks are the quickest to find
+        # Only the other columns can tell if a row is wholly empty.
+        if all(is_blank(column).any() for column in numbers_first):
             whole = self._parse(data, dict.fromkeys(range(self.width), "anything"), quoted)
             assert whole is not None
             return frame.filter(~pl.DataFrame(map(is_blank, whole)).select(pl.all_horizontal(pl.all())).to_series())
@@ -114,14 +117,13 @@ def open_delimited(text: Text, source: Source, expected: Sequence[str], unit: st
         notices.append(
             Notice("totals_row_skipped", f"{text.name}: the last row, '{totals[1]}', was left out as totals.")
         )
-    row_bytes = (dialect.sample[-1].end - start) / len(dialect.sample) if dialect.sample else 1
+    if not dialect.sample:
+        end = start
+    separator, width = dialect.separator, len(dialect.columns)  # the pieces outlive the dialect and its sample
 
-    def pieces(most: int | None) -> list[Piece]:
-        length = int(min(PIECE_BYTES, (most or PIECE_BYTES) * row_bytes))
-        runs = [
-            _Lines(text, low, high, dialect.separator, len(dialect.columns), unit)
-            for low, high in text.ranges(start, end if dialect.sample else start, length, quoted=True)
-        ]
-        return [Piece(run.read, run.place) for run in runs]
+    def pieces(most: int | None) -> Iterator[Piece]:
+        for run in runs(text, start, end, most, quoted=True):
+            lines = _Lines(text, run.start, run.end, separator, width, unit)
+            yield Piece(lines.read, lines.place, run.lines)
 
-    return Table(text.name, dialect.columns, int((end - start) / row_bytes), pieces, notices=notices)
+    return Table(text.name, dialect.columns, count_lines(text, start, end), pieces, notices=notices)

@@ -81,8 +81,10 @@ def detect(name: str, head: bytes, source: Source, expected: Sequence[str]) -> D
     declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([ -~\t])', head, re.IGNORECASE)
     given = source.separator or (declared[1].decode() if declared and declared[1] != b'"' else None)
     skipped = source.skip_rows if source.skip_rows is not None else int(bool(declared))
-    candidates = []
+    candidates, most_matches = [], 0
     for separator in [given] if given else SEPARATORS:
+        if most_matches > 1 and separator.encode() not in head:  # it would give one column, so one match at best
+            continue
         below = (record for record in records(head, separator) if record.line > skipped)
         rows = list(islice((record for record in below if "".join(record.filled).strip(",;")), RECORDS_SEARCHED))
         if rows:
@@ -91,6 +93,7 @@ def detect(name: str, head: bytes, source: Source, expected: Sequence[str]) -> D
             regular = sum(len(row.fields) == width for row in sample) >= 0.9 * len(sample)
             rank = (matches, separator != " ", width > 1, regular, width)
             candidates.append((rank, separator, rows[position], sample))
+            most_matches = max(most_matches, matches)
     if not candidates:
         raise InputError(f"{name} is empty. Export it again, with a header and at least one row.")
     _, separator, header, sample = max(candidates, key=lambda candidate: candidate[0])
@@ -107,8 +110,21 @@ def _columns(names: list[str], sample: list[Record]) -> list[str]:
     return names[:-1] if widths == {len(names) - 1} and not names[-1] else names
 
 
+def _may_end_in_totals(tail: bytes) -> bool:
+    """A look at the last line with a word or number, which spares most files the parsing of their tail."""
+    for raw in reversed(tail.splitlines()):
+        line = raw.decode(errors="replace")
+        if line.count('"') % 2:  # the end of a record of several lines
+            return True
+        if re.search(r"\w", line):
+            return bool(_TOTAL.search(line))
+    return False
+
+
 def totals_row(tail: bytes, dialect: Dialect) -> tuple[int, str] | None:
     """Where a closing totals row starts in `tail`, and its word. A word that other rows use is data."""
+    if not _may_end_in_totals(tail):
+        return None
     rows = [row for row in records(tail, dialect.separator) if row.filled]
     if len(rows) < 2:
         return None

@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from evalreport.data.formats.decoding import Text, spool
-from evalreport.data.table import PIECE_BYTES, Piece, Table, Wanted
+from evalreport.data.formats.lines import count_lines, runs
+from evalreport.data.table import Piece, Table, Wanted
 from evalreport.errors import InputError
 
 SAMPLE_BYTES = 2**20
@@ -114,11 +115,10 @@ def _open_lines(text: Text, unit: str) -> Table:
     sample_end = len(head) if len(head) < SAMPLE_BYTES else head.rfind(b"\n") + 1 or text.size
     sample = [record for _, record in _Lines(text, 0, sample_end, [], unit).records()]
     header = list(dict.fromkeys(key for record in sample for key in record))
-    row_bytes = sample_end / max(len(sample), 1)
 
-    def pieces(most: int | None) -> list[Piece]:
-        length = int(min(PIECE_BYTES, (most or PIECE_BYTES) * row_bytes))
-        runs = [_Lines(text, low, high, header, unit) for low, high in text.ranges(0, text.size, length, quoted=False)]
-        return [Piece(run.read, run.place) for run in runs]
+    def pieces(most: int | None) -> Iterator[Piece]:
+        for run in runs(text, 0, text.size, most, quoted=False):
+            lines = _Lines(text, run.start, run.end, header, unit)
+            yield Piece(lines.read, lines.place, run.lines)
 
-    return Table(text.name, header, int(text.size / row_bytes), pieces)
+    return Table(text.name, header, count_lines(text, 0, text.size), pieces)
