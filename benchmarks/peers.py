@@ -85,6 +85,27 @@ def rapidstats(path):
                 }
 
 
+def scors(path):
+    """Its docs advise sorted input for speed, so each model is sorted once and every group keeps that order."""
+    import polars as pl
+    from scors import Order, average_precision, roc_auc
+
+    frame = pl.scan_parquet(path).with_columns(pl.col(SEGMENTS).cast(pl.Categorical)).collect()
+    for model in MODELS:
+        ranked = frame.select("label", model, *SEGMENTS).sort(model, descending=True)  # quicker than scors.argsort
+        groups = {("all",): ranked}
+        for column in SEGMENTS:
+            groups |= ranked.select("label", model, column).partition_by(column, as_dict=True, include_key=False)
+        for (group,), rows in groups.items():
+            label, score = rows["label"].to_numpy(), rows[model].to_numpy()
+            yield {
+                "model": model,
+                "group": group,
+                "roc_auc": roc_auc(label, score, order=Order.DESCENDING),
+                "average_precision": average_precision(label, score, order=Order.DESCENDING),
+            }
+
+
 def floor(path):
     """Read the file and sort each score column once."""
     import polars as pl

@@ -4,7 +4,6 @@ Prints a Markdown table. A peer's ROC AUC is checked against evalreport's, so a 
 """
 
 import argparse
-import compileall
 import json
 import os
 import subprocess
@@ -20,8 +19,13 @@ MILLION = 1_000_000
 MODELS = {"models": {name: {"score": name} for name in "abc"}}
 HEADLINE = {"label": "label", **MODELS, "segments": ["region", "channel", "device"]}
 STREAMING = {"compute": {"mode": "streaming", "memory_limit": "2GB"}}
+SHAPES = {"weights": {"weighted": True}, "balanced classes": {"prevalence": 0.5}, "heavy ties": {"decimals": 2}}
+LIMITS_IN_GB = (1, 4)
+PRINT_MODES = "import json, sys; print(*{one['mode'] for one in json.load(open(sys.argv[1]))['run']['datasets']})"
+REFUSED = 2  # evalreport's exit code
 REPEAT_UNDER_SECONDS = 30
 repeats = 3
+python = sys.executable  # the interpreter whose evalreport is timed
 
 
 @dataclass
@@ -29,25 +33,25 @@ class Timing:
     seconds: float
     gigabytes: float
     output: str
+    exit_code: int = 0
+
+
+def timed_once(*command: object) -> Timing:
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Timing(time.perf_counter() - start, peak_bytes / 1e9, output, os.waitstatus_to_exitcode(status))
 
 
 def timed(*command: object) -> Timing:
     """The quickest of a few runs, with the highest peak memory of them."""
     runs: list[Timing] = []
     while len(runs) < repeats and (not runs or runs[0].seconds < REPEAT_UNDER_SECONDS):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed:\n{output}")
-        runs.append(
-            Timing(
-                time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output
-            )
-        )
+        runs.append(timed_once(*command))
+        if runs[-1].exit_code:
+            sys.exit(f"{command} failed:\n{runs[-1].output}")
     return Timing(min(run.seconds for run in runs), max(run.gigabytes for run in runs), runs[0].output)
 
 
@@ -58,13 +62,17 @@ def data(name: str, kind: str, rows: int, suffix: str = "parquet", **options: ob
     return path
 
 
+def run_command(path: Path, config: dict, formats: str = "json") -> list[object]:
+    """Writes the config. `-P` keeps a checkout in the working folder from hiding the interpreter's evalreport."""
+    (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **config}))
+    options = ["--out", DATA / "out", "--format", formats, "--quiet"]
+    return [python, "-P", "-m", "evalreport", "run", DATA / "config.yaml", *options]
+
+
 def ours(
     label: str, path: Path, config: dict, formats: str = "json", against: dict[str, Timing] | None = None
 ) -> Timing:
-    (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **config}))
-    timing = timed(
-        "-m", "evalreport", "run", DATA / "config.yaml", "--out", DATA / "out", "--format", formats, "--quiet"
-    )
+    timing = timed(*run_command(path, config, formats))
     ratios = []
     for name, other in (against or {}).items():
         ratio = other.seconds / timing.seconds
@@ -75,7 +83,7 @@ def ours(
 
 @cache
 def peer(name: str, path: Path) -> Timing:
-    timing = timed(HERE / "peers.py", name, path)
+    timing = timed(sys.executable, HERE / "peers.py", name, path)
     show(f"{name.replace('_', ' ')}, {path.name}", timing)
     return timing
 
@@ -103,7 +111,13 @@ def check_agreement(*peers: Timing) -> None:
 
 def headline() -> None:
     path = data("10m", "binary", 10 * MILLION)
-    peers = {"the loop": "scikit_learn", "polars-ds": "polars_ds", "rapidstats": "rapidstats", "the floor": "floor"}
+    peers = {
+        "the loop": "scikit_learn",
+        "polars-ds": "polars_ds",
+        "rapidstats": "rapidstats",
+        "scors": "scors",
+        "the floor": "floor",
+    }
     timings = {label: peer(name, path) for label, name in peers.items()}
     ours("10 million rows", path, HEADLINE, against=timings)
     check_agreement(*timings.values())
@@ -115,14 +129,16 @@ def headline() -> None:
     )
 
 
+def shaped(name: str) -> tuple[Path, dict]:
+    """The data and the config of the main job at 4 million rows, in one of the shapes."""
+    path = data(f"4m_{name.split()[0]}", "binary", 4 * MILLION, **SHAPES[name])
+    return path, HEADLINE | ({"weight": "weight"} if "weighted" in SHAPES[name] else {})
+
+
 def shapes() -> None:
-    for name, options in {
-        "weights": {"weighted": True},
-        "balanced classes": {"prevalence": 0.5},
-        "heavy ties": {"decimals": 2},
-    }.items():
-        path = data(f"10m_{name.split()[0]}", "binary", 10 * MILLION, **options)
-        ours(f"10 million rows, {name}", path, HEADLINE | ({"weight": "weight"} if "weighted" in options else {}))
+    plain = ours("4 million rows", data("4m", "binary", 4 * MILLION), HEADLINE)
+    for name in SHAPES:
+        ours(f"4 million rows, {name}", *shaped(name), against={"the plain job": plain})
 
 
 def groups() -> None:
@@ -149,7 +165,7 @@ def csv() -> None:
     path = data("10m", "binary", 10 * MILLION, "csv")
     bare = peer("read_csv", path)
     (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **HEADLINE}))
-    timing = timed(HERE / "peers.py", "read_and_check", DATA / "config.yaml")
+    timing = timed(python, HERE / "peers.py", "read_and_check", DATA / "config.yaml")
     show("evalreport, reading and checking it", timing, f"{timing.seconds / bare.seconds:.1f}× the time of read_csv")
 
 
@@ -171,23 +187,57 @@ def streaming() -> None:
     ours("100 million rows, streamed", data("100m", "binary", 100 * MILLION), HEADLINE | STREAMING, against=against)
 
 
+def small_files() -> None:
+    for suffix in ("parquet", "csv"):
+        path = data("2m", "binary", 2 * MILLION, suffix)
+        one = ours(f"2 million rows in one {suffix} file, streamed", path, HEADLINE | STREAMING)
+        folder = data("2m_parts", "binary", 2 * MILLION, suffix, files=2000)
+        ours(f"the same in 2,000 {suffix} files", folder, HEADLINE | STREAMING, against={"one file": one})
+
+
+def memory_cases() -> dict[str, tuple[Path, dict]]:
+    main = data("10m", "binary", 10 * MILLION)
+    stores = data("2m_10k_groups", "binary", 2 * MILLION, segments={"store": 10_000})
+    predicted = data("1m_5k_classes", "predicted_classes", MILLION, classes=5000, segments={"store": 99})
+    small = data("1m", "binary", MILLION)
+    long_first = data("10m_long_first", "binary", 10 * MILLION, "csv", long_rows=5000)
+    return {
+        "10 million rows": (main, HEADLINE),
+        "10 million rows, paired": (main, HEADLINE | {"baseline": "a"}),
+        **{f"4 million rows, {name}": shaped(name) for name in SHAPES},
+        "2 million rows, 10,000 groups": (stores, HEADLINE | {"segments": ["store"]}),
+        "1 million rows, 5,000 predicted classes × 99 groups": (
+            predicted,
+            {"label": "label", "prediction": "predicted", "segments": ["store"]},
+        ),
+        "20 datasets of 1 million rows": (small, HEADLINE | {"datasets": {f"d{n}": small.name for n in range(20)}}),
+        "a CSV of 10 million rows, the first ones long": (long_first, HEADLINE),
+    }
+
+
+def memory_verdict(timing: Timing, limit: int) -> str:
+    if timing.exit_code == REFUSED:
+        return f"refused after {timing.seconds:.1f} s: {' '.join(timing.output.split()):.100}"
+    if timing.exit_code:
+        return f"FAILED with exit code {timing.exit_code}"
+    # In another process, because the report may be large and a child's peak memory starts from its parent's.
+    modes = subprocess.check_output([sys.executable, "-c", PRINT_MODES, DATA / "out" / "report.json"], text=True)
+    return f"{modes.strip()}; {timing.gigabytes / limit:.2f}× the limit"
+
+
+def memory() -> None:
+    for label, (path, config) in memory_cases().items():
+        for limit in LIMITS_IN_GB:
+            compute = {"compute": {"mode": "auto", "memory_limit": f"{limit}GB"}}
+            timing = timed_once(*run_command(path, config | compute))
+            show(f"evalreport, {label}, under {limit} GB", timing, memory_verdict(timing, limit))
+
+
 def accuracy() -> None:
     for name, options in {"2m": {}, "2m_near_0": {"shift": -25}, "2m_near_1": {"shift": 25}}.items():
         path, results = data(name, "binary", 2 * MILLION, **options), []
         for settings in ({}, STREAMING):
-            (DATA / "config.yaml").write_text(json.dumps({"datasets": {"test": path.name}, **HEADLINE, **settings}))
-            command = [
-                "-m",
-                "evalreport",
-                "run",
-                DATA / "config.yaml",
-                "--out",
-                DATA / "out",
-                "--format",
-                "json",
-                "--quiet",
-            ]
-            subprocess.run([sys.executable, *command], check=True, capture_output=True)
+            subprocess.run(run_command(path, HEADLINE | settings), check=True, capture_output=True)
             results.append({metric: saved(metric) for metric in ("roc_auc", "average_precision")})
         remarks = []
         for metric, streamed in results[1].items():
@@ -211,16 +261,19 @@ def rendering() -> None:
 
 
 JOBS = {
-    job.__name__: job for job in (headline, shapes, groups, classes, csv, discovery, streaming, accuracy, rendering)
+    job.__name__: job
+    for job in (headline, shapes, groups, classes, csv, discovery, streaming, small_files, memory, accuracy, rendering)
 }
+COMPILE = "import compileall, evalreport; compileall.compile_dir(evalreport.__path__[0], quiet=1)"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; default: all")
     parser.add_argument("--repeats", type=int, default=repeats)
+    parser.add_argument("--python", default=python, help="time the evalreport of this interpreter; default: this one")
     arguments = parser.parse_args()
-    repeats = arguments.repeats
-    compileall.compile_dir(HERE.parent / "evalreport", quiet=1)  # pip has done the same for the peers
+    repeats, python = arguments.repeats, arguments.python
+    subprocess.run([python, "-P", "-c", COMPILE], check=True)  # pip has done the same for the peers
     print("| Run | Seconds | Peak GB | Result |\n|---|---:|---:|---|")
     for name in arguments.jobs or JOBS:
         JOBS[name]()

@@ -1,6 +1,7 @@
 """Seeded synthetic prediction files, written a million rows at a time so that any size fits in memory."""
 
 import json
+import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -48,14 +49,33 @@ def scored_classes(random: np.random.Generator, rows: int) -> pl.DataFrame:
     return scores.with_columns(label=pl.Series(CLASSES).gather(label), **text_columns(random, rows, SEGMENTS))
 
 
-def predicted_classes(random: np.random.Generator, rows: int, classes: int) -> pl.DataFrame:
+def predicted_classes(
+    random: np.random.Generator, rows: int, classes: int, segments: dict[str, int] | None = None
+) -> pl.DataFrame:
     names = pl.Series([f"class_{index}" for index in range(classes)])
     label = random.integers(0, classes, rows)
     predicted = np.where(random.random(rows) < 0.75, label, (label + random.integers(1, 20, rows)) % classes)
-    return pl.DataFrame({"label": names.gather(label), "predicted": names.gather(predicted)})
+    frame = pl.DataFrame({"label": names.gather(label), "predicted": names.gather(predicted)})
+    return frame.with_columns(**text_columns(random, rows, segments or {}))
 
 
-def write(path: Path, make: Callable[..., pl.DataFrame], rows: int, **options: object) -> Path:
+def with_notes(frame: pl.LazyFrame, long_rows: int) -> pl.LazyFrame:
+    """A text column that is 2 kB long in the first rows, and one letter after them."""
+    is_long = pl.int_range(pl.len()) < long_rows
+    return frame.with_columns(note=pl.when(is_long).then(pl.lit("word " * 400)).otherwise(pl.lit("x")))
+
+
+def write_parts(frame: pl.DataFrame, folder: Path, suffix: str, files: int) -> None:
+    folder.mkdir(exist_ok=True)
+    for number, part in enumerate(frame.iter_slices(math.ceil(frame.height / files))):
+        write_part = part.write_csv if suffix == ".csv" else part.write_parquet
+        write_part(folder / f"part-{number:05}{suffix}")
+
+
+def write(
+    path: Path, make: Callable[..., pl.DataFrame], rows: int, files: int = 1, long_rows: int = 0, **options: object
+) -> Path:
+    """With several `files`, `path` is their folder, and the rows must fit in memory. `long_rows` is for one CSV."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         random, partial = np.random.default_rng(0), path.with_suffix(".partial")
@@ -63,8 +83,14 @@ def write(path: Path, make: Callable[..., pl.DataFrame], rows: int, **options: o
         with pq.ParquetWriter(partial, schema) as writer:
             for start in range(0, rows, BLOCK):
                 writer.write_table(make(random, min(BLOCK, rows - start), **options).to_arrow())
-        if path.suffix == ".csv":
-            pl.scan_parquet(partial).sink_csv(text := path.with_suffix(".text"))
+        if files > 1:
+            write_parts(pl.read_parquet(partial), folder := path.with_suffix(".parts"), path.suffix, files)
+            partial.unlink()
+            partial = folder
+        elif path.suffix == ".csv":
+            frame = pl.scan_parquet(partial)
+            frame = with_notes(frame, long_rows) if long_rows else frame
+            frame.sink_csv(text := path.with_suffix(".text"))
             text.replace(partial)
         partial.rename(path)
     return path
