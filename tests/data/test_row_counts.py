@@ -75,3 +75,18 @@ def test_a_last_row_takes_its_decimal_mark_from_the_rows_before(tmp_path, monkey
     (tmp_path / "p.csv").write_text("y;s\n" + "1;2,5\n0;0,5\n" * 50 + "1;1,234\n")
     report = evalreport.evaluate(config(tmp_path / "p.csv") | {"score_type": "rank", "compute": {"mode": "streaming"}})
     assert report.run.datasets[0].rows == 101
+
+
+@pytest.mark.parametrize("suffix", ["csv", "ndjson"])
+def test_a_piece_may_be_all_blank_lines(suffix, tmp_path, monkeypatch):
+    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 20)
+    *first, last = getattr(numbered(["x"] * 50), f"write_{suffix}")().splitlines()
+    (tmp_path / "p.txt").write_text("\n".join([*first, *[""] * 100, last]))
+    report = evalreport.evaluate(config(tmp_path / "p.txt") | {"score_type": "rank", "compute": {"mode": "streaming"}})
+    assert report.run.datasets[0].rows == 50
+
+
+@pytest.mark.parametrize("ending", ["Total,1,", "Total,1,\n,,\n", 'Total,1,"of\nall\n"', 'Total,1,"of\nall"'])
+def test_a_totals_row_is_not_counted(ending, tmp_path):
+    (tmp_path / "p.csv").write_text(numbered(["x"] * 200).write_csv() + ending)
+    assert opened(tmp_path / "p.csv").rows == 200
