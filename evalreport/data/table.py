@@ -15,6 +15,7 @@ PIECE_BYTES = 64 * 2**20
 
 Expected = Literal["numbers", "categories", "anything"]  # lets a reader convert a column as it reads, which is faster
 Wanted = Mapping[int, Expected]  # by column position
+Scan = Callable[[], pl.LazyFrame]
 
 
 @dataclass(frozen=True)
@@ -39,20 +40,18 @@ class Table:
     local_only: bool = False  # in this process's memory or temporary folder, where no other machine can read it
 
 
-def sliced(frame: pl.LazyFrame | pl.DataFrame, rows: int) -> Callable[[int | None], list[Piece]]:
-    """Pieces of a typed table."""
+def sliced(scan_of: Callable[[int, int], Scan], rows: int) -> Callable[[int | None], list[Piece]]:
+    """Pieces of a typed table. `scan_of` is given a piece's first row and its length."""
 
     def piece(start: int, length: int) -> Piece:
-        part = frame.slice(start, length)
+        scan = scan_of(start, length)
 
         def read(wanted: Wanted) -> pl.DataFrame:
+            part = scan()
             types = part.collect_schema().dtypes()
             words = [at for at, expected in wanted.items() if expected == "categories" and types[at] == pl.String]
-            return (
-                part.lazy()
-                .select(pl.nth(at).cast(pl.Categorical) if at in words else pl.nth(at) for at in wanted)
-                .collect()
-            )
+            columns = [pl.nth(at).cast(pl.Categorical) if at in words else pl.nth(at) for at in wanted]
+            return part.select(columns).collect()
 
         return Piece(read, lambda row: f"row {start + row + 1}", min(length, rows - start))
 

@@ -1,6 +1,7 @@
 """Sources whose columns have types: Parquet, Arrow IPC and frames in memory."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,23 @@ from evalreport.predictions import Fingerprint
 
 def scanned(name: str, frame: pl.LazyFrame | pl.DataFrame) -> Table:
     rows = frame.lazy().select(pl.len()).collect().item()
-    return Table(name, frame.collect_schema().names(), rows, sliced(frame, rows))
+    pieces = sliced(lambda start, length: frame.slice(start, length).lazy, rows)
+    return Table(name, frame.collect_schema().names(), rows, pieces)
 
 
-def parquet(file: DataFile) -> Table:
+def _scan_parquet(file: DataFile, start: int = 0, length: int | None = None) -> pl.LazyFrame:
     options = None if file.store is None else dict(file.store)
     scan = pl.scan_parquet(
         file.address, glob=False, hive_partitioning=False, storage_options=options, credential_provider=None
     )
-    return scanned(file.name, scan)
+    return scan if length is None else scan.slice(start, length)
+
+
+def parquet(file: DataFile) -> Table:
+    table = scanned(file.name, _scan_parquet(file))
+    # A scan that has run holds on to the file's footer, which adds up over many files. So each read makes its own.
+    pieces = sliced(lambda start, length: partial(_scan_parquet, file, start, length), table.rows)
+    return replace(table, pieces=pieces)
 
 
 def arrow(name: str, path: Path) -> Table:
