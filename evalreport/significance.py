@@ -5,12 +5,13 @@ from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 FEWEST_OF_A_CLASS = 10  # below this, tests raise too many false alarms to judge by
 ROUGH_BELOW = 30  # rows of a class, below which intervals cover less than they claim
 
-Values = TypeVar("Values", float, NDArray[np.float64])
+Values = TypeVar("Values", float, pl.Expr)
 
 
 def quantile(probability: float) -> float:
@@ -36,7 +37,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.minimum(adjusted, 1), np.float64)
 
 
-def unseen_rows(value: Values, lowest: float, highest: Values | float, rows: Values, z: float) -> tuple[Values, Values]:
+def unseen_rows(value: Values, lowest: Values, highest: Values, rows: Values, z: float) -> tuple[Values, Values]:
     """The interval of a value that no row moves: a share of rows too small to have been seen may lie at either extreme.
 
     At a bound this is Wilson's interval. Between the bounds, Wilson's would be wider than that of a model that varies,

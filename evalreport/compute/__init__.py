@@ -1,6 +1,6 @@
-"""Checked predictions in; counts, metrics, intervals and paired tests out."""
+"""Checked predictions in; counts, metrics, intervals and paired tests out. `evaluate.py` has the steps in order."""
 
-from evalreport.compute.evaluation import Evaluation
-from evalreport.compute.mappers import open_mapper
+from evalreport.compute.evaluate import evaluate_dataset
+from evalreport.compute.executors import open_mapper
 
-__all__ = ["Evaluation", "open_mapper"]
+__all__ = ["evaluate_dataset", "open_mapper"]

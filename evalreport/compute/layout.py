@@ -1,91 +1,74 @@
-"""The shape that all of a dataset's numbers share: one row for each group, one column for each class."""
+"""How a dataset's groups are numbered, and where its rows hold their truths and weights."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
-from typing import Literal, NamedTuple, Self
+from math import prod
+from typing import Self
 
-import numpy as np
 import polars as pl
 
 from evalreport import predictions
-from evalreport.metrics.sweep import Flags, Floats, Indices
 from evalreport.predictions import Task
 
-Scope = Literal["class", "task", "macro", "weighted", "micro"]
-Pair = tuple[int, int]  # a model, and the one it is compared with
-
-
-class Key(NamedTuple):
-    model: int
-    metric: str
-    scope: Scope
-
-
-class PairKey(NamedTuple):
-    pair: Pair
-    metric: str
-    scope: Scope
-
-
-@dataclass
-class Measured:
-    """Arrays of groups × classes, with one column outside the scope `class`. NaN where undefined."""
-
-    value: Floats
-    variance: Floats | None = None
-    trials: Floats | None = None  # of a proportion: its effective sample size
-    error_bound: Floats | None = None
-    note: str | None = None  # about the cells marked in `noted`
-    noted: Flags | None = None
+MOST_CROSSED_GROUPS = 1024
 
 
 @dataclass(frozen=True)
 class Layout:
-    task: Task
-    sizes: tuple[int, ...]  # the groups in each split. Split 0 is the whole dataset; split i is segmentation i − 1
+    """Segmentation 0 is the whole dataset, as group 0. The groups of the others follow, numbered through."""
 
-    @cached_property
-    def offsets(self) -> tuple[int, ...]:
-        return (0, *accumulate(self.sizes))
+    task: Task
+    group_counts: tuple[int, ...]  # by segmentation
+
+    @property
+    def segmentations(self) -> range:
+        return range(len(self.group_counts))
 
     @property
     def groups(self) -> int:
-        return self.offsets[-1]
+        return sum(self.group_counts)
 
     @property
-    def targets(self) -> int:
-        return len(self.task.targets)
+    def classes(self) -> range:
+        """Those that are evaluated one against the rest: a binary task has one."""
+        return range(len(self.task.targets))
 
     @property
     def whole(self) -> Self:
-        return replace(self, sizes=(1,))
+        return replace(self, group_counts=(1,))
 
-    def rows_of(self, split: int) -> slice:
-        return slice(self.offsets[split], self.offsets[split + 1])
+    def first_group(self, segmentation: int) -> int:
+        return sum(self.group_counts[:segmentation])
 
-    def empty(self, columns: int) -> Floats:
-        return np.full((self.groups, columns), np.nan)
+    def group_column(self, segmentation: int) -> str:
+        """Of the rows. It numbers the segmentation's groups from 0; the whole dataset has none."""
+        return predictions.group_column(segmentation - 1)
 
-    def codes(self, frame: pl.DataFrame, split: int) -> Indices | None:
-        return frame[predictions.group_column(split - 1)].to_numpy() if split else None
+    def group(self, segmentation: int) -> pl.Expr:
+        if segmentation == 0:
+            return pl.lit(0, pl.UInt32)
+        return pl.col(self.group_column(segmentation)).cast(pl.UInt32) + self.first_group(segmentation)
 
-    def truth(self, target: int) -> pl.Expr:
+    def crossings(self) -> list[list[int]]:
+        """The segmentations, in runs that have few groups even when crossed, and can share one pass."""
+        runs = [[0]]
+        for segmentation in self.segmentations[1:]:
+            crossed = prod(self.group_counts[other] for other in (*runs[-1], segmentation))
+            if runs[-1] != [0] and crossed > MOST_CROSSED_GROUPS:
+                runs.append([])
+            runs[-1].append(segmentation)
+        return runs
+
+    def truth(self, class_: int) -> pl.Expr:
         if self.task.kind == "multiclass":
-            return pl.col(predictions.LABEL) == target
-        return pl.col(predictions.truth_column(target))
-
-    def weights(self, frame: pl.DataFrame) -> Floats | None:
-        return frame[predictions.WEIGHT].to_numpy() if self.task.weight_type else None
-
-    def squares(self, weights: Floats | None) -> Floats | None:
-        """What each row adds to a variance. A count weight stands for that many rows of weight 1."""
-        return weights**2 if weights is not None and self.task.weight_type == "sampling" else weights
+            return pl.col(predictions.LABEL) == class_
+        return pl.col(predictions.truth_column(class_))
 
     @property
     def weight(self) -> pl.Expr | None:
+        """None where every row weighs 1, which spares a product in each sum."""
         return pl.col(predictions.WEIGHT) if self.task.weight_type else None
 
     @property
-    def square(self) -> pl.Expr | None:
+    def squared_weight(self) -> pl.Expr | None:
+        """What a row adds to a variance. A count weight stands for that many rows of weight 1, so it is not squared."""
         return pl.col(predictions.WEIGHT) ** 2 if self.task.weight_type == "sampling" else self.weight

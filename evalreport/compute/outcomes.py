@@ -1,108 +1,112 @@
-"""Each row as a model's decisions and probabilities see it, in Polars expressions."""
+"""The pass over the rows that contingency tables, losses and calibration all roll up from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from evalreport import predictions
-from evalreport.compute.layout import Layout, Scope
-from evalreport.metrics import PER_CLASS, WHOLE_TASK, Metric, is_averaged
-from evalreport.metrics.record import OfBins, Outcome, RowMean
-from evalreport.predictions import LABEL, Model
+from evalreport.compute import losses
+from evalreport.compute.decisions import Decisions, bin_of, score
+from evalreport.compute.plan import Subject
+from evalreport.compute.rows import Rows
+from evalreport.compute.totals import aggregate, weigh_by_group, weighted_sum
 
-SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
-
-
-def can_measure(model: Model, metric: Metric, scope: Scope) -> bool:
-    if metric.needs == "probabilities":
-        return model.has_probabilities or (
-            model.has_confidence and scope == "task" and isinstance(metric.formula, OfBins)
-        )
-    return model.has_scores or metric.needs != "scores"
+Name = Literal["by_class", "by_row", "cells", "confusions", "histogram", "clipped"]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    layout: Layout
-    thresholds: Mapping[tuple[int, int], float | None]  # by model and target; without one, nothing is flagged
-    top_k: int
+    """Tables of sums, as `weigh_by_group` makes them, for each model or pair that has one:
 
-    def prepared(self, frame: pl.DataFrame, models: Sequence[int]) -> pl.LazyFrame:
-        """With the scores of each row's true and predicted class looked up once."""
-        picked, rows = [], np.arange(frame.height)
-        for model in models:
-            if self.layout.task.kind == "multiclass" and self.layout.task.models[model].has_scores:
-                scores = pl.concat([frame[predictions.score_column(model, one)] for one in range(self.layout.targets)])
-                for name, column in {"true": LABEL, "top": predictions.predicted_column(model)}.items():
-                    positions = frame[column].to_numpy().astype(np.int64) * frame.height + rows
-                    picked.append(scores.gather(positions).alias(f"{name}_score_{model}"))
-        return frame.with_columns(picked).lazy()
+    by_class     group, class, truth, flagged, bin: the cube. It sums the probability and the terms of row means
+    by_row       the same with a null class, for the whole row of a multiclass or multilabel task
+    cells        multiclass: group, class, truth, flagged, without the true negatives
+    confusions   multiclass: actual, predicted
+    histogram    the whole dataset's bin and truth, between the edges that `count_outcomes` was given
+    clipped      how many rows give what happened a probability of 0
 
-    def flag(self, model: int, target: int) -> pl.Expr:
-        if self.layout.task.kind == "multiclass":
-            return pl.col(predictions.predicted_column(model)) == target
-        if self.layout.task.models[model].has_prediction:
-            return pl.col(predictions.flag_column(model, target))
-        threshold = self.thresholds[model, target]
-        return pl.col(predictions.score_column(model, target)) >= (np.inf if threshold is None else threshold)
+    A pair has `by_class` and `by_row`, by group and class alone, with the differences of the terms.
+    """
 
-    def probability(self, model: int, score: pl.Expr) -> pl.Expr:
-        return 1 / (1 + (-score).exp()) if self.layout.task.models[model].score_type == "logit" else score
+    tables: Mapping[tuple[Name, Subject], pl.DataFrame]
 
-    def _surprise(self, model: int, true_score: pl.Expr) -> pl.Expr:
-        if self.layout.task.models[model].score_type == "logit":
-            return (-true_score).clip(0) + (-true_score.abs()).exp().log1p()
-        return -true_score.clip(SMALLEST_PROBABILITY).log()
+    def of(self, name: Name) -> dict[Subject, pl.DataFrame]:
+        return {subject: table for (own, subject), table in self.tables.items() if own == name}
 
-    def of_class(self, model: int, target: int) -> Outcome:
-        truth, flag = self.layout.truth(target), self.flag(model, target)
-        score = pl.col(predictions.score_column(model, target))
-        against = -score if self.layout.task.models[model].score_type == "logit" else 1 - score
-        true_score = pl.when(truth).then(score).otherwise(against)
-        surprise = self._surprise(model, true_score)
-        return Outcome(
-            [truth], [flag], [score], [self.probability(model, score)], truth == flag, true_score, surprise, 1
-        )
+    @property
+    def cubes(self) -> list[tuple[Subject, pl.DataFrame]]:
+        return [*self.of("by_class").items(), *self.of("by_row").items()]
 
-    def of_task(self, model: int) -> Outcome:
-        targets = range(self.layout.targets)
-        truths, flags = [self.layout.truth(one) for one in targets], [self.flag(model, one) for one in targets]
-        scores = [pl.col(predictions.score_column(model, one)) for one in targets]
-        if self.layout.task.kind == "multiclass":
-            correct = pl.col(LABEL) == pl.col(predictions.predicted_column(model))
-        else:
-            correct = pl.all_horizontal(truth == flag for truth, flag in zip(truths, flags, strict=True))
-        true_score = pl.col(f"true_score_{model}")
-        probabilities = [self.probability(model, score) for score in scores]
-        return Outcome(
-            truths, flags, scores, probabilities, correct, true_score, self._surprise(model, true_score), self.top_k
-        )
 
-    def confidence(self, model: int) -> pl.Expr:
-        """Multiclass: the probability of the predicted class."""
-        if self.layout.task.models[model].has_confidence:
-            return pl.col(predictions.confidence_column(model))
-        return self.probability(model, pl.col(f"top_score_{model}"))
+def count_outcomes(rows: Rows, decisions: Decisions, histogram_edges: Mapping[int, pl.Series]) -> Outcomes:
+    return Outcomes(rows.reduce(partial(_count, decisions, histogram_edges), "Counting outcomes"))
 
-    def class_terms(self, model: int, target: int) -> dict[str, pl.Expr]:
-        return {
-            metric.name: formula.term(self.of_class(model, target)) for metric, formula in self._means(model, "class")
-        }
 
-    def task_terms(self, model: int) -> dict[tuple[str, Scope], pl.Expr]:
-        """Row means that span the classes: whole-task metrics, and macro averages of those of single classes."""
-        terms: dict[tuple[str, Scope], pl.Expr] = {}
-        for metric, formula in self._means(model, "task"):
-            terms[metric.name, "task"] = formula.term(self.of_task(model)).cast(pl.Float64)
-        for metric, formula in self._means(model, "class"):
-            if is_averaged(metric, self.layout.task.kind):
-                each = (formula.term(self.of_class(model, target)) for target in range(self.layout.targets))
-                terms[metric.name, "macro"] = pl.mean_horizontal(each)
-        return terms
+def _count(
+    decisions: Decisions, histogram_edges: Mapping[int, pl.Series], frame: pl.DataFrame
+) -> Iterator[tuple[tuple[Name, Subject], pl.DataFrame]]:
+    task = decisions.layout.task
+    for subject in (*decisions.plan.alone, *decisions.plan.pairs):
+        for class_ in _classes_to_count(decisions, subject):
+            if subject.baseline is None:
+                table = _cube(decisions, frame, subject.model, class_)
+            else:
+                table = losses.sum_differences(decisions, frame, subject, class_)
+            name: Name = "by_row" if class_ is None else "by_class"
+            yield (name, subject), table.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
+    for subject in decisions.plan.alone:
+        model = subject.model
+        if task.kind == "multiclass":
+            answers = frame.with_columns(actual=predictions.LABEL, predicted=predictions.predicted_column(model))
+            weight = weighted_sum(None, decisions.layout.weight)
+            yield ("confusions", subject), aggregate(answers, ["actual", "predicted"], weight=weight)
+            yield ("cells", subject), _multiclass_cells(decisions, answers)
+        if model in histogram_edges:
+            for table in _histograms(decisions, frame, model, histogram_edges[model]):
+                yield ("histogram", subject), table
+        if task.models[model].score_type == "probability":
+            yield ("clipped", subject), frame.select(rows=decisions.is_clipped(model).sum().cast(pl.Float64))
 
-    def _means(self, model: int, scope: Scope) -> Iterator[tuple[Metric, RowMean]]:
-        for metric in (WHOLE_TASK[self.layout.task.kind] if scope == "task" else PER_CLASS).values():
-            if isinstance(metric.formula, RowMean) and can_measure(self.layout.task.models[model], metric, scope):
-                yield metric, metric.formula
+
+def _classes_to_count(decisions: Decisions, subject: Subject) -> list[int | None]:
+    """None is the whole row. Multiclass contingency tables need no pass for each class, so that is spared if it can be."""
+    layout, alone = decisions.layout, subject.baseline is None
+    classes: list[int | None] = []
+    if losses.shared_means(decisions, subject, 0) or (alone and layout.task.kind != "multiclass"):
+        classes += layout.classes
+    if losses.shared_means(decisions, subject, None):
+        classes.append(None)
+    return classes
+
+
+def _cube(decisions: Decisions, frame: pl.DataFrame, model: int, class_: int | None) -> pl.DataFrame:
+    table, means = decisions.table(frame, model, class_), decisions.means(model, class_)
+    if "probability" in table:
+        return weigh_by_group(decisions.layout, table, ["truth", "flagged", "bin"], ["probability"], means)
+    return weigh_by_group(decisions.layout, table, ["truth", "flagged"], varying=means)
+
+
+def _multiclass_cells(decisions: Decisions, answers: pl.DataFrame) -> pl.DataFrame:
+    """A row is a catch or a miss of its own class, and if it is wrong, a false alarm of the predicted one."""
+    actual, predicted = pl.col("actual").cast(pl.UInt32), pl.col("predicted").cast(pl.UInt32)
+    answers = answers.select(pl.exclude("^score_.*$"))
+    own_class = answers.with_columns(actual.alias("class"), truth=True, flagged=actual == predicted)
+    false_alarms = answers.filter(actual != predicted).with_columns(predicted.alias("class"), truth=False, flagged=True)
+    return weigh_by_group(decisions.layout, pl.concat([own_class, false_alarms]), ["class", "truth", "flagged"])
+
+
+def _histograms(decisions: Decisions, frame: pl.DataFrame, model: int, edges: pl.Series) -> Iterator[pl.DataFrame]:
+    """Binary: of the score. Multiclass: of the confidence. Multilabel: of all classes' scores together."""
+    layout = decisions.layout
+    if layout.task.kind == "multiclass":
+        columns = [(decisions.confidence(model), decisions.correct(model), pl.col("value"))]
+    else:
+        probability = decisions.probability(model, pl.col("value"))
+        columns = [(score(model, class_), layout.truth(class_), probability) for class_ in layout.classes]
+    for value, truth, probability in columns:
+        table = frame.with_columns(value=value, truth=truth)
+        table = table.with_columns(bin=bin_of(pl.col("value"), edges), probability=probability)
+        yield weigh_by_group(layout.whole, table, ["bin", "truth"], ["probability"])

@@ -1,18 +1,25 @@
-"""Chooses thresholds by rule, on the corners of the whole dataset's sweep."""
+"""Chooses thresholds by rule on the corners of the whole dataset's sweep, and reports what each rule gives."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 
 import polars as pl
 
 from evalreport import wording
-from evalreport.compute.slopes import settings, value_of
+from evalreport.compute.histograms import Histogram
+from evalreport.compute.sweep.table import ScoreColumn, Sweep
 from evalreport.config import Config
 from evalreport.config.decisions import Threshold
+from evalreport.errors import Notice
+from evalreport.metrics import count_formula
+from evalreport.metrics.counts import FN, FP
 from evalreport.metrics.curves import TIE_TOLERANCE
-from evalreport.metrics.sweep import Sweep
+from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, SCORE, TP
+from evalreport.predictions import Task
 
 LIMIT_SLACK = 1e-12  # 0.3 as a limit admits 3 of 10, whatever the rounding
-_RECALL, _PRECISION, _FALSE_ALARMS = value_of("recall"), value_of("precision"), value_of("false_positive_rate")
+_RECALL, _PRECISION, _FALSE_ALARMS = map(count_formula, ("recall", "precision", "false_positive_rate"))
 
 
 @dataclass(frozen=True)
@@ -21,62 +28,123 @@ class _Rule:
     objective: pl.Expr
     at_least: pl.Expr | None = None
     at_most: pl.Expr | None = None
+    usual_limit: float | None = None  # shown beside another rule
+    rounding_scale: float = 0  # a difference of two shares has their rounding error, however small it is
 
 
 _RULES = {
-    "max_f1": _Rule("the highest F1", value_of("f1")),
-    "max_f_beta": _Rule("the highest F-beta", value_of("f_beta")),
+    "max_f1": _Rule("the highest F1", count_formula("f1")),
+    "max_f_beta": _Rule("the highest F-beta", count_formula("f_beta")),
     "closest_to_corner": _Rule("the point nearest the perfect ROC corner", -((1 - _RECALL) ** 2 + _FALSE_ALARMS**2)),
-    "youden": _Rule("the widest lead of recall over false positive rate", _RECALL - _FALSE_ALARMS),
-    "min_cost": _Rule("the lowest cost", -value_of("cost")),
-    "min_recall": _Rule("the best precision with recall of at least {}", _PRECISION, at_least=_RECALL),
-    "min_precision": _Rule("the best recall with precision of at least {}", _RECALL, at_least=_PRECISION),
+    "youden": _Rule("the widest lead of recall over false positive rate", _RECALL - _FALSE_ALARMS, rounding_scale=1),
+    "min_cost": _Rule("the lowest cost", -count_formula("cost")),
+    "min_recall": _Rule("the best precision with recall of at least {}", _PRECISION, _RECALL, usual_limit=0.9),
+    "min_precision": _Rule("the best recall with precision of at least {}", _RECALL, _PRECISION, usual_limit=0.9),
     "max_false_positive_rate": _Rule(
-        "the best recall with a false positive rate up to {}", _RECALL, at_most=_FALSE_ALARMS
+        "the best recall with a false positive rate up to {}", _RECALL, at_most=_FALSE_ALARMS, usual_limit=0.01
     ),
-    "max_flag_rate": _Rule("the best recall flagging at most {}", _RECALL, at_most=value_of("flag_rate")),
+    "max_flag_rate": _Rule(
+        "the best recall flagging at most {}", _RECALL, at_most=count_formula("flag_rate"), usual_limit=0.05
+    ),
 }
-# Shown beside the configured rule, unless it sets its own limit.
-_USUAL_LIMITS = {"min_recall": 0.9, "min_precision": 0.9, "max_false_positive_rate": 0.01, "max_flag_rate": 0.05}
+_EXTREMES = {math.inf: ("flag_nothing", "flagging nothing"), -math.inf: ("flag_everything", "flagging everything")}
 
 
 @dataclass(frozen=True)
 class Choice:
     rule: str
     description: str
-    threshold: float | None
-    tuned_on: str | None  # None for a fixed threshold
+    threshold: float | None = None
+    tuned_on: str | None = None  # None for a fixed threshold
     note: str | None = None  # why there is no threshold
+
+
+Choices = Mapping[ScoreColumn, Sequence[Choice]]  # the configured rule's comes first
+
+
+def uses_threshold(task: Task, model: int) -> bool:
+    return task.kind != "multiclass" and not task.models[model].has_prediction
+
+
+def in_use(task: Task, choices: Choices) -> dict[ScoreColumn, float | None]:
+    return {column: own[0].threshold for column, own in choices.items() if uses_threshold(task, column.model)}
 
 
 def other_rules(config: Config, own: Threshold) -> list[Threshold]:
     names = [name for name in _RULES if name != own.rule and (config.costs or name != "min_cost")]
-    return [Threshold.model_validate({"rule": name, "value": _USUAL_LIMITS.get(name)}) for name in names]
+    return [Threshold.model_validate({"rule": name, "value": _RULES[name].usual_limit}) for name in names]
 
 
-def choose(sweep: Sweep, rules: list[Threshold], config: Config, dataset: str) -> list[Choice]:
-    tp, fp = sweep.tp, sweep.fp
-    corners = pl.DataFrame({"score": sweep.score, "tp": tp, "fp": fp, "fn": tp[-1] - tp, "tn": fp[-1] - fp})
-    table = corners.lazy().with_columns(settings(config))
+def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choice]:
+    """Of equally good thresholds, the highest."""
+    merits, best = {}, {}
+    for written in (written for written in rules if written.rule != "fixed"):
+        rule, limit, merit = _RULES[written.rule], written.value or 0, pl.col(written.rule)
+        allowed = ALL_POSITIVES > 0
+        if rule.at_least is not None:
+            allowed &= rule.at_least.fill_nan(None) >= limit - LIMIT_SLACK
+        if rule.at_most is not None:
+            allowed &= rule.at_most <= limit + LIMIT_SLACK
+        merits[written.rule] = pl.when(allowed).then(rule.objective.fill_nan(None))
+        tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
+        best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()
+    table = sweep.lazy().with_columns(fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP).with_columns(**merits)
+    found = table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best).collect(engine="in-memory").row(0, named=True)
+
+    lacking = "positives" if not found["all_positives"] else "negatives" if not found["all_negatives"] else None
     choices = []
     for written in rules:
         if written.rule == "fixed":
-            choices.append(Choice("fixed", "as configured", written.value, None))
+            choices.append(Choice("fixed", "as configured", written.value))
             continue
-        rule, limit = _RULES[written.rule], written.value or 0
-        allowed = rule.objective.is_not_nan()
-        if rule.at_least is not None:
-            allowed &= rule.at_least >= limit - LIMIT_SLACK
-        if rule.at_most is not None:
-            allowed &= rule.at_most <= limit + LIMIT_SLACK
-        candidates, merit = (
-            table.filter(allowed).select("score", merit=rule.objective).collect(engine="in-memory"),
-            pl.col("merit"),
-        )
-        near_best = merit >= merit.max() - TIE_TOLERANCE * merit.max().abs().clip(1 if written.rule == "youden" else 0)
-        threshold = candidates.select(pl.col("score").filter(near_best).max()).item() if tp[-1] > 0 else None
-        lacking = "there are no positives" if tp[-1] == 0 else "there are no negatives" if fp[-1] == 0 else None
-        description = rule.description.format(wording.percent(limit, 4).rstrip("%").rstrip("0").rstrip(".") + "%")
-        note = f"{lacking} to choose a threshold by" if lacking else f"no threshold gives {description}"
+        percent = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
+        description, threshold = _RULES[written.rule].description.format(percent), found[written.rule]
+        note = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives {description}"
         choices.append(Choice(written.rule, description, threshold, dataset, note if threshold is None else None))
     return choices
+
+
+def threshold_table(
+    task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, Histogram], config: Config
+) -> pl.DataFrame:
+    """What each rule would choose, with its counts on the whole dataset. `counts` are those of the thresholds in use."""
+    rows, cells = [], ["tp", "fp", "fn", "tn"]
+    of_chosen = counts.select("model", "class", *cells).rows_by_key(["model", "class"], named=True, unique=True)
+    for column, own in choices.items():
+        thresholds = [choice.threshold for choice in own]
+        found = [of_chosen[column] if thresholds[0] is not None else dict.fromkeys(cells)]
+        if task.kind == "binary":
+            own = [*own, *(Choice(*words) for words in _EXTREMES.values())]
+            of_all = histograms[column.model].counts_at([*thresholds, *_EXTREMES]).to_dicts()
+            found = found + of_all[1:] if uses_threshold(task, column.model) else of_all
+        place = {"model": task.models[column.model].name, "class": task.targets[column.class_ or 0]}
+        for position, (choice, own_counts) in enumerate(zip(own, found, strict=True)):
+            chosen = position == 0 and uses_threshold(task, column.model)
+            rows.append(place | asdict(choice) | own_counts | {"chosen": chosen})
+    schema = dict.fromkeys(["model", "class", "rule", "description", "tuned_on", "note"], pl.String())
+    table = pl.DataFrame(rows, {**schema, **dict.fromkeys(["threshold", *cells], pl.Float64), "chosen": pl.Boolean})
+    cost = FP * config.costs.false_positive + FN * config.costs.false_negative if config.costs else pl.lit(None)
+    return table.with_columns(cost=cost)
+
+
+def threshold_notices(table: pl.DataFrame, dataset: str, config: Config) -> Iterator[Notice]:
+    chosen = table.filter("chosen")
+    columns = ("model", "class", "rule", "threshold", "note", "cost", (TP + FN).alias("positives"))
+    for model, class_name, rule, threshold, note, cost, positives in chosen.select(columns).iter_rows():
+        subject = f"{model}, class {class_name}" if class_name else model
+        if threshold is None:
+            message = f"For {subject}, {note}, so its metrics at a threshold are undefined."
+            yield Notice("threshold_unreachable", message, dataset, model)
+        elif rule == "min_cost" and config.costs and (idle := positives * config.costs.false_negative) < cost:
+            message = (
+                f"For {subject}, flagging nothing would cost {wording.count(idle)}, less than the "
+                f"{wording.count(cost)} at its cheapest threshold."
+            )
+            yield Notice("flagging_nothing_is_cheaper", message, dataset, model)
+    in_sample = chosen.filter(pl.col("threshold").is_not_null(), tuned_on=dataset)
+    if in_sample.height and (config.tune_on is None or dataset == config.primary):
+        message = (
+            f"Thresholds were chosen on the same rows of {dataset} that they are judged on, so the results at a "
+            "threshold are optimistic. Set tune_on to another dataset to avoid that."
+        )
+        yield Notice("threshold_tuned_in_sample", message, dataset)

@@ -4,187 +4,165 @@ Quality is measured so that a group's class mix cannot pass for a weakness: by R
 otherwise by how often a row is right compared with the rows of its own class.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from math import prod
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from evalreport import predictions, significance, wording
-from evalreport.compute.across_thresholds import class_sizes, influence_and_variance
-from evalreport.compute.corners import Ranking, take
+from evalreport import predictions, progress, significance, wording
+from evalreport.compute.curve_metrics import measure_sweep
+from evalreport.compute.decisions import Decisions, score
 from evalreport.compute.layout import Layout
-from evalreport.compute.mappers import threaded
-from evalreport.compute.outcomes import Outcomes
-from evalreport.compute.sweeps import ExactSweeps
+from evalreport.compute.plan import formulas
+from evalreport.compute.rows import Rows
+from evalreport.compute.sweep.exact import Ranking
+from evalreport.compute.sweep.table import sweep_of
+from evalreport.compute.totals import aggregate, weighted_sum
+from evalreport.compute.uncertainty.variance import variance
 from evalreport.config import Config
-from evalreport.metrics import PER_CLASS
-from evalreport.metrics.record import OfSweep
-from evalreport.metrics.sweep import Floats, Indices
-from evalreport.predictions import Segmentation
+from evalreport.metrics.curves import ROC_AUC
+from evalreport.metrics.formulas import OfSweep
+from evalreport.metrics.selections import WEAK_SPOTS
+from evalreport.metrics.sweep import CURVE, EFFECTIVE_NEGATIVES, EFFECTIVE_POSITIVES
+from evalreport.predictions import Dataset, Segmentation
 
 MOST_SPOTS = 5  # for each model
 SMALLEST_DROP = 0.03  # with millions of rows, smaller ones are significant and still not worth a look
 FEWEST_ROWS_OF_A_CLASS = 20
 
-
-@dataclass(frozen=True)
-class _Quality:
-    """Arrays by group, for the groups that hold rows."""
-
-    value: Floats
-    merit: Floats  # what is tested: the value, adjusted for the class mix
-    variance: Floats
-    size: Floats  # how much each group counts in an average of merits
-    testable: np.ndarray
+# From each row's group to a table of the groups that hold rows, in order: `group`, `value`, the `merit` that is tested,
+# its `variance`, how much the group counts in an average of merits (`size`), and whether it is `testable`.
+Quality = Callable[[pl.Series], pl.DataFrame]
 
 
-def _by_ranking(layout: Layout, ranking: Ranking, codes: Indices) -> _Quality:
-    sweep, formula = ranking.corners(take(codes, ranking.order), layout.squares).sweep, PER_CLASS["roc_auc"].formula
-    assert isinstance(formula, OfSweep)
-    estimate = formula.estimate(sweep)
-    assert estimate.influence
-    variance = influence_and_variance(sweep, formula, estimate.influence())[1]
-    positives, negatives = class_sizes(sweep)
-    testable = np.minimum(positives, negatives) >= FEWEST_ROWS_OF_A_CLASS
-    return _Quality(estimate.value, estimate.value, variance, positives * negatives / (positives + negatives), testable)
-
-
-def _by_correctness(layout: Layout, correct: Floats, surplus: Floats, weight: Floats, codes: Indices) -> _Quality:
-    def summed(values: Floats | None) -> Floats:
-        return np.bincount(codes, values).astype(float)
-
-    square = layout.squares(weight)
-    assert square is not None
-    size, merit = summed(weight), summed(weight * surplus) / summed(weight)
-    variance = summed(square * (surplus - merit[codes]) ** 2) / size**2
-    # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
-    variance = np.maximum(variance, np.average(surplus**2, weights=weight) * summed(square) / size**2)
-    testable = size**2 / summed(square) >= FEWEST_ROWS_OF_A_CLASS
-    held = size > 0
-    return _Quality((summed(weight * correct) / size)[held], merit[held], variance[held], size[held], testable[held])
-
-
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     z: float
     columns: tuple[int, ...]
-    code: int
+    group: int
+
+
+def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: Config) -> list[pl.DataFrame]:
+    if not dataset.discover:
+        return []
+    progress.step("Searching for weak spots")
+    frame, layout, spots = dataset.partitions[0](), rows.layout, []
+    for position, model in enumerate(layout.task.models):
+        if layout.task.kind == "binary":  # without scores, the ROC AUC of a yes-or-no answer
+            ranked_by = score(position, 0) if model.has_scores else decisions.flagged(position, 0).cast(pl.Float64)
+            quality = partial(_by_ranking, Ranking.of(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0))))
+            metric = WEAK_SPOTS["scores" if model.has_scores else "binary"]
+        else:
+            quality = partial(_by_correctness, layout, _with_surplus(layout, frame, decisions.correct(position)))
+            metric = WEAK_SPOTS[layout.task.kind]
+        search = _Search(rows, frame, dataset.discover, quality, config)
+        spots += [spot.with_columns(model=pl.lit(model.name), metric=pl.lit(metric)) for spot in search.spots()]
+    return [pl.concat(spots).sort("z", descending=True, maintain_order=True).drop("z")] if spots else []
+
+
+def _by_ranking(ranking: Ranking, groups: pl.Series) -> pl.DataFrame:
+    sweep = sweep_of(ranking.corners(groups.to_numpy()).table)
+    measured, _ = measure_sweep(sweep, formulas([ROC_AUC], OfSweep))
+    positives, negatives = EFFECTIVE_POSITIVES, EFFECTIVE_NEGATIVES
+    size, testable = positives * negatives / (positives + negatives), pl.min_horizontal(positives, negatives)
+    table = aggregate(sweep, [CURVE], size=size, testable=testable >= FEWEST_ROWS_OF_A_CLASS).rename({CURVE: "group"})
+    area = measured["value"].to_series()
+    return table.with_columns(value=area, merit=area, variance=measured["variance"].to_series())
+
+
+def _with_surplus(layout: Layout, frame: pl.DataFrame, correct: pl.Expr) -> pl.DataFrame:
+    """A row's surplus is whether it is right, less how often the rows with the same truth are."""
+    multiclass = layout.task.kind == "multiclass"
+    truths = [predictions.LABEL] if multiclass else list(map(predictions.truth_column, layout.classes))
+    table = frame.with_columns(right=correct.cast(pl.Float64))
+    usual = aggregate(table, truths, usual=_mean(layout, pl.col("right")))
+    return table.join(usual, truths, maintain_order="left").with_columns(surplus=pl.col("right") - pl.col("usual"))
+
+
+def _mean(layout: Layout, term: pl.Expr) -> pl.Expr:
+    return weighted_sum(term, layout.weight) / weighted_sum(None, layout.weight)
+
+
+def _by_correctness(layout: Layout, table: pl.DataFrame, groups: pl.Series) -> pl.DataFrame:
+    surplus, size, squared = pl.col("surplus"), weighted_sum(None, layout.weight), weighted_sum(None, layout.squared_weight)
+    own_variance = variance(surplus - _mean(layout, surplus), layout.squared_weight)
+    # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
+    overall = aggregate(table, [], _mean(layout, surplus**2)).item()
+    return aggregate(
+        table.with_columns(group=groups.cast(pl.UInt32)),
+        ["group"],
+        value=_mean(layout, pl.col("right")),
+        merit=_mean(layout, surplus),
+        variance=pl.max_horizontal(own_variance, overall * squared) / size**2,
+        size=size,
+        testable=size**2 / squared >= FEWEST_ROWS_OF_A_CLASS,
+    ).sort("group")
 
 
 @dataclass(frozen=True)
 class _Search:
+    rows: Rows
+    frame: pl.DataFrame
     columns: Sequence[Segmentation]
-    values: Sequence[Indices]
-    rows: Floats | None  # that each row stands for
-    quality: Callable[[Indices], _Quality]
+    quality: Quality
     config: Config
 
-    def size(self, columns: tuple[int, ...]) -> int:
-        return prod(len(self.columns[column].groups) for column in columns)
-
-    def codes(self, columns: tuple[int, ...]) -> Indices:
-        codes = self.values[columns[0]].astype(np.uint16)
-        return codes if len(columns) == 1 else codes * len(self.columns[columns[1]].groups) + self.values[columns[1]]
-
-    def candidates(self, explained: np.ndarray, columns: tuple[int, ...]) -> list[_Candidate]:
-        """Each group against the average within the others, leaving out the rows of spots already found."""
-        aside = self.size(columns)
-        codes = np.where(explained, np.uint16(aside), self.codes(columns))
-        rows = np.bincount(codes, self.rows)
-        held, found = np.flatnonzero(rows), self.quality(codes)
-        counted = np.isfinite(found.merit) & np.isfinite(found.variance) & (held != aside)
-        size = np.where(counted, found.size, 0)
-        merits, variances = np.where(counted, size * found.merit, 0), np.where(counted, size**2 * found.variance, 0)
-        others = size.sum() - size
-        drop = (merits.sum() - merits) / others - found.merit
-        z = drop / np.sqrt(found.variance + (variances.sum() - variances) / others**2)
-        weak = counted & found.testable & (drop >= SMALLEST_DROP) & (rows[held] >= self.config.min_rows)
-        weak &= others >= FEWEST_ROWS_OF_A_CLASS / 2
-        return [_Candidate(float(z[at]), columns, int(held[at])) for at in np.flatnonzero(weak)]
-
-    def spots(self, models: int) -> list[dict[str, Any]]:
+    def spots(self) -> Iterator[pl.DataFrame]:
         """The strongest candidate is taken and its rows set aside, so those that it explains fade."""
         searched = [columns for width in (1, 2) for columns in combinations(range(len(self.columns)), width)]
-        tried = models * sum(map(self.size, searched))
+        tried = len(self.rows.layout.task.models) * sum(map(self._group_count, searched))
         needed = significance.quantile(1 - (1 - self.config.confidence_level) / 2 / tried)
-        explained, spots = np.zeros(len(self.values[0]), bool), list[dict[str, Any]]()
-        while len(spots) < MOST_SPOTS:
-            found = [
-                one
-                for some in threaded(partial(self.candidates, explained), searched)
-                for one in some
-                if one.z > needed
-            ]
-            for best in sorted(found, key=lambda one: -one.z):
-                inside = self.codes(best.columns) == best.code
-                rest, value = self.quality(inside.astype(np.uint8)).value
+        explained = pl.repeat(False, self.frame.height, eager=True)
+        for _ in range(MOST_SPOTS):
+            by_columns = self.rows.in_parallel(partial(self._candidates, explained), searched)
+            found = [candidate for candidates in by_columns for candidate in candidates if candidate.z > needed]
+            for best in sorted(found, key=lambda candidate: -candidate.z):
+                inside = self._groups(best.columns) == best.group
+                rest, value = self.quality(inside.cast(pl.UInt8))["value"]
                 if rest - value >= SMALLEST_DROP:
                     break
             else:
-                break
-            rows = inside.sum() if self.rows is None else self.rows[inside].sum()
+                return
             p_adjusted = min(1.0, 2 * tried * float(significance.tail(best.z)))
-            spots.append(
-                {
-                    "segment": self._segment(best),
-                    "value": value,
-                    "rest": rest,
-                    "p_adjusted": p_adjusted,
-                    "rows": int(rows),
-                    "z": best.z,
-                }
-            )
+            rows = self._rows_by_group(inside).filter(group=1)["rows"]
+            spot = {"segment": self._segment(best), "value": value, "rest": rest, "p_adjusted": p_adjusted, "z": best.z}
+            yield pl.DataFrame(spot).with_columns(rows)
             explained |= inside
-            searched = list(dict.fromkeys(one.columns for one in found))
-        return spots
+            searched = list(dict.fromkeys(candidate.columns for candidate in found))
+
+    def _candidates(self, explained: pl.Series, columns: tuple[int, ...]) -> list[_Candidate]:
+        """Each group against the average within the others, leaving out the rows of spots already found."""
+        aside = self._group_count(columns)
+        groups = pl.select(pl.when(explained).then(aside).otherwise(self._groups(columns)).cast(pl.UInt16)).to_series()
+        merit, own_variance, size = map(pl.col, ("merit", "variance", "size"))
+        table = self.quality(groups).join(self._rows_by_group(groups), "group", maintain_order="left")
+        table = table.filter(merit.is_finite(), own_variance.is_finite(), pl.col("group") != aside)
+
+        def of_others(term: pl.Expr) -> pl.Expr:
+            return term.sum() - term
+
+        drop = of_others(size * merit) / of_others(size) - merit
+        z = drop / (own_variance + of_others(size**2 * own_variance) / of_others(size) ** 2).sqrt()
+        weak = pl.col("testable") & (drop >= SMALLEST_DROP) & (pl.col("rows") >= self.config.min_rows)
+        table = table.with_columns(z=z).filter(weak, of_others(size) >= FEWEST_ROWS_OF_A_CLASS / 2)
+        return [_Candidate(z, columns, group) for z, group in table.select("z", "group").iter_rows()]
+
+    def _rows_by_group(self, groups: pl.Series) -> pl.DataFrame:
+        counted = self.rows.layout.weight if self.rows.layout.task.weight_type == "count" else None
+        table = self.frame.with_columns(group=groups.cast(pl.UInt32))
+        return table.group_by("group").agg(rows=weighted_sum(None, counted))  # whole numbers add up in any order
+
+    def _group_count(self, columns: tuple[int, ...]) -> int:
+        return prod(len(self.columns[column].groups) for column in columns)
+
+    def _groups(self, columns: tuple[int, ...]) -> pl.Series:
+        first, *second = (self.frame[predictions.discover_column(column)].cast(pl.UInt16) for column in columns)
+        return first * self._group_count(columns[1:]) + second[0] if second else first
 
     def _segment(self, spot: _Candidate) -> str:
-        columns = [self.columns[column] for column in spot.columns]
-        positions = np.unravel_index(spot.code, [len(column.groups) for column in columns])
-        return wording.segment_key(
-            {column.columns[0]: column.groups[at][0] for column, at in zip(columns, positions, strict=True)}
-        )
-
-
-def find_weak_spots(
-    sweeps: ExactSweeps, outcomes: Outcomes, columns: Sequence[Segmentation], config: Config
-) -> list[dict[str, Any]]:
-    layout, frame, task = sweeps.layout, sweeps.frame, sweeps.layout.task
-    weight = layout.weights(frame)
-    values = [frame[predictions.discover_column(position)].to_numpy() for position in range(len(columns))]
-    search = _Search(
-        columns, values, weight if task.weight_type == "count" else None, lambda codes: NotImplemented, config
-    )
-    spots = []
-    for position, model in enumerate(task.models):
-        if task.kind != "binary":
-            metric = "accuracy" if task.kind == "multiclass" else "exact_match"
-            truths = (
-                [predictions.LABEL]
-                if task.kind == "multiclass"
-                else list(map(predictions.truth_column, range(layout.targets)))
-            )
-            rows = frame.with_columns(
-                right=outcomes.of_task(position).correct.cast(pl.Float64), share=1.0 if weight is None else weight
-            )
-            usual = ((pl.col("right") * pl.col("share")).sum() / pl.col("share").sum()).over(truths)
-            parts = rows.select("right", (pl.col("right") - usual).alias("surplus"), "share")
-            quality = partial(_by_correctness, layout, *(part.to_numpy() for part in parts))
-        elif model.has_scores:
-            metric, quality = "roc_auc", partial(_by_ranking, layout, sweeps.ranking(position, 0))
-        else:  # the ROC AUC of a yes-or-no answer
-            flags, truths_ = frame.select(outcomes.flag(position, 0).cast(pl.Float64), layout.truth(0))
-            metric, quality = (
-                "balanced_accuracy",
-                partial(_by_ranking, layout, Ranking.of(flags.to_numpy(), truths_.to_numpy(), weight)),
-            )
-        spots += [
-            spot | {"model": model.name, "metric": metric}
-            for spot in replace(search, quality=quality).spots(len(task.models))
-        ]
-    return sorted(spots, key=lambda spot: -spot["z"])
+        positions = divmod(spot.group, self._group_count(spot.columns[1:]))
+        chosen = [(self.columns[column], position) for column, position in zip(spot.columns, positions, strict=False)]
+        return wording.segment_key({own.columns[0]: own.groups[position][0] for own, position in chosen})

@@ -4,18 +4,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import ByteSize, Discriminator, Field, PrivateAttr, Tag
+from pydantic import ByteSize, Discriminator, Field, PrivateAttr, Tag, create_model
 
+from evalreport import machine
 from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
 from evalreport.errors import EvalReportError, mask, scrub
-from evalreport.metrics import Metric
+from evalreport.metrics import Metric, Setting, all_settings
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
+Keys = TypeVar("Keys", bound=Section)
+MOST_THREADS = 8
+BYTES_PER_THREAD = 600 * 10**6
 Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 # The other keys name columns, classes, models and datasets, by which results are looked up.
@@ -63,6 +67,16 @@ class Compute(Section):
     dask: str | None = None
     """`local`, or a scheduler's address. Implies streaming."""
 
+    @property
+    def limit(self) -> int:
+        """In bytes."""
+        return self.memory_limit or machine.memory_bytes() * 3 // 4
+
+    @property
+    def threads(self) -> int:
+        """Each holds a sweep or a partition, so memory grows with them."""
+        return max(1, min(machine.cores(), MOST_THREADS, self.limit // BYTES_PER_THREAD - 1))
+
 
 class Output(Section):
     folder: str = "report"
@@ -78,6 +92,18 @@ class Mlflow(Section):
     """Default: MLflow's own setting, such as `MLFLOW_TRACKING_URI`."""
 
 
+def _with_metric_settings(section: type[Keys]) -> type[Keys]:
+    """Adds a key for each setting in the metric catalogue."""
+    keys: dict[str, Any] = {}
+    for setting in all_settings():
+        limits = Field(gt=setting.above, ge=setting.at_least, le=setting.at_most)
+        number: Any = Annotated[type(setting.default), limits]
+        kind, default = (number | None, None) if setting.stays_unset else (number, setting.default)
+        keys[setting.key] = (kind, Field(default, description=setting.description))
+    return create_model(section.__name__, __base__=section, __module__=__name__, __doc__=section.__doc__, **keys)
+
+
+@_with_metric_settings
 class Config(ModelKeys):
     title: Name = "Model evaluation"
     """The report's title."""
@@ -118,8 +144,6 @@ class Config(ModelKeys):
     """Smaller groups are shown but not judged."""
     tune_on: Name | None = None
     """Choose thresholds on this dataset and apply them everywhere."""
-    beta: Annotated[float, Field(gt=0, le=1000)] | None = None
-    """How many times recall outweighs precision in `f_beta`. Default: 2."""
     costs: Costs | None = None
     """What each kind of mistake costs."""
     goal: Literal["ranking", "decisions", "probabilities"] = "ranking"
@@ -128,10 +152,6 @@ class Config(ModelKeys):
     """Overrides the recommendation."""
     confidence_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     """Of every interval and test."""
-    calibration_bins: Annotated[int, Field(ge=1, le=1000)] = 10
-    """Equal-width bins of `calibration_error`."""
-    top_k: Annotated[int, Field(ge=1)] = 3
-    """The k of `top_k_accuracy`."""
     discover: Annotated[tuple[Name, ...], OrAlone()] = ()
     """Columns to search for weak spots."""
     gates: tuple[Gate, ...] = ()
@@ -219,6 +239,12 @@ class Config(ModelKeys):
         own = self.models.get(name, ModelKeys())
         inherited = {key: getattr(self, key) for key in ModelKeys.model_fields if getattr(own, key) is None}
         return own.model_copy(update=inherited)
+
+    def gives(self, setting: Setting) -> bool:
+        return getattr(self, setting.key, None) is not None
+
+    def setting(self, setting: Setting) -> float:
+        return float(getattr(self, setting.key) if self.gives(setting) else setting.default)
 
     def cost_of_a_mistake(self, metric: Metric) -> float:
         """About the most that one row adds to a metric that is a mean over rows."""

@@ -1,21 +1,26 @@
-"""The metric catalogue. Tables, intervals, gates, the glossary and the docs all read these records."""
+"""The metric catalogue. Tables, intervals, gates, config keys, the glossary and the docs all read these records."""
 
 import polars as pl
 
-from evalreport.metrics.across_thresholds import ACROSS_THRESHOLDS
-from evalreport.metrics.at_threshold import AT_THRESHOLD
-from evalreport.metrics.record import Metric, OfCounts
-from evalreport.metrics.whole_task import AVERAGES, MULTICLASS, MULTILABEL
+from evalreport.metrics import counts, curves, losses, multiclass
+from evalreport.metrics.formulas import OfCounts
+from evalreport.metrics.metric import AVERAGES as AVERAGES
+from evalreport.metrics.metric import Metric as Metric
+from evalreport.metrics.metric import Setting as Setting
 
-PER_CLASS: dict[str, Metric] = {metric.name: metric for metric in (*ACROSS_THRESHOLDS, *AT_THRESHOLD)}
+PER_CLASS: dict[str, Metric] = {metric.name: metric for metric in (*curves.METRICS, *losses.METRICS, *counts.METRICS)}
 WHOLE_TASK: dict[str, dict[str, Metric]] = {
     "binary": {},
-    "multiclass": {metric.name: metric for metric in MULTICLASS},
-    "multilabel": {metric.name: metric for metric in MULTILABEL},
+    "multiclass": {metric.name: metric for metric in multiclass.MULTICLASS},
+    "multilabel": {metric.name: metric for metric in multiclass.MULTILABEL},
 }
 CATALOGUE: dict[str, Metric] = PER_CLASS | {
-    metric.name: metric for metric in (*MULTICLASS, *MULTILABEL) if metric.name not in PER_CLASS
+    name: metric for metrics in WHOLE_TASK.values() for name, metric in metrics.items() if name not in PER_CLASS
 }
+
+
+def all_settings() -> list[Setting]:
+    return list(dict.fromkeys(setting for metric in CATALOGUE.values() for setting in metric.settings))
 
 
 def count_formula(name: str) -> pl.Expr:
@@ -32,15 +37,3 @@ def default_average(metric: str, task: str) -> str | None:
 
 def is_averaged(metric: Metric, task: str) -> bool:
     return task != "binary" and metric.is_measure and bool(metric.direction) and metric.name not in WHOLE_TASK[task]
-
-
-__all__ = [
-    "AVERAGES",
-    "CATALOGUE",
-    "PER_CLASS",
-    "WHOLE_TASK",
-    "Metric",
-    "count_formula",
-    "default_average",
-    "is_averaged",
-]

@@ -1,178 +1,47 @@
-"""The threshold sweep of one score column in several groups, held as its corners.
+"""The columns of a sweep, for formulas to use.
 
-A curve bends only at a positive's score, so a table of those scores, with each group's highest and lowest added,
-holds the exact curves and every optimal threshold. All groups lie end to end in flat arrays, highest score first.
+A curve bends only at a positive's score, so a table of those scores, with the highest and lowest added, holds the exact
+curve and every optimal threshold. Each row of the table is such a corner, from the highest score down. Many curves lie
+end to end in one table: an aggregation sees one at a time, and a column reaches along its own by the functions below.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+import polars as pl
 
-import numpy as np
-from numpy.typing import NDArray
+CURVE = "curve"
+SCORE = pl.col("score")
+IS_FIRST, IS_LAST = pl.col("is_first"), pl.col("is_last")
+COARSE = pl.col("coarse")  # in a streamed dataset: the corner is a bin that hides several scores
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.integer]
-Flags = NDArray[np.bool_]
-_FEW_GROUPS = 32
+# The weight in each of the three places that a row can have, and the squared weights that variances need.
+POSITIVES = pl.col("positives")  # the positives at this score
+TIED = pl.col("tied")  # the negatives at this score
+ABOVE = pl.col("above")  # the negatives between the previous corner and this one
+POSITIVES_SQUARED, TIED_SQUARED, ABOVE_SQUARED = map(pl.col, ("positives_squared", "tied_squared", "above_squared"))
 
+TP, FP = pl.col("tp"), pl.col("fp")  # with this score as the threshold
+TP_BEFORE, FP_BEFORE = pl.col("tp_before"), pl.col("fp_before")  # with a threshold just above it
+ALL_POSITIVES, ALL_NEGATIVES = pl.col("all_positives"), pl.col("all_negatives")
+VALUE = pl.col("value")  # for derivatives only: the metric's own value
 
-class Places(NamedTuple):
-    """One number for each place that a row can have at a corner."""
+RECALL, FALSE_POSITIVE_RATE, PRECISION = TP / ALL_POSITIVES, FP / ALL_NEGATIVES, TP / (TP + FP)
 
-    positive: Floats  # positives at the corner's score
-    tied: Floats  # negatives at that score
-    above: Floats  # negatives between the previous corner and this one
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A metric's value in each group, NaN where undefined. The other parts are computed on request."""
-
-    value: Floats
-    influence: Callable[[], Places] | None = None  # the derivative by the weight of a row in each place
-    error_bound: Callable[[], Floats] | None = None  # of a binned sweep
+# Aggregations. Unequal sampling weights make rows count for less.
+EFFECTIVE_POSITIVES = (ALL_POSITIVES.first() ** 2 / POSITIVES_SQUARED.sum()).fill_nan(0)
+EFFECTIVE_NEGATIVES = (ALL_NEGATIVES.first() ** 2 / (TIED_SQUARED.sum() + ABOVE_SQUARED.sum())).fill_nan(0)
+SEVERAL = 1 + 1e-9  # more effective rows than this are more than one
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    bounds: Indices  # group g holds corners bounds[g] to bounds[g + 1]; none is empty
-    score: Floats
-    score_above: Floats  # the lowest score among the negatives `above`, where there are any
-    weights: Places
-    squares: Places  # what rows add to a variance: squared sampling weights, else the weights
-    coarse: Flags | None = None  # in a binned sweep, the corners that may hide several scores
+def previous(column: pl.Expr) -> pl.Expr:
+    return pl.when(IS_FIRST).then(0).otherwise(column.shift(1))
 
-    @property
-    def first(self) -> Indices:
-        return self.bounds[:-1]
 
-    @property
-    def last(self) -> Indices:
-        return self.bounds[1:] - 1
+def following(column: pl.Expr) -> pl.Expr:
+    return pl.when(IS_LAST).then(0).otherwise(column.shift(-1))
 
-    def total(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.first)
 
-    def variance(self, influence: Places) -> Floats:
-        variance, groups = np.zeros(len(self.first)), [slice(*ends) for ends in pairwise(self.bounds.tolist())]
-        for values, squares in zip(influence, self.squares, strict=True):
-            if len(groups) > _FEW_GROUPS:
-                variance += self.total(values * values * squares)
-            else:  # in one pass, with no arrays in between
-                variance += [np.einsum("i,i,i", values[group], values[group], squares[group]) for group in groups]
-        return variance
+def sum_from_here_down(column: pl.Expr) -> pl.Expr:
+    return column.cum_sum(reverse=True).over(CURVE)
 
-    def highest(self, values: Floats) -> Floats:
-        return np.maximum.reduceat(values, self.first)
 
-    def spread(self, per_group: Floats) -> Floats:
-        """A group's value at each of its corners; a lone group broadcasts."""
-        return per_group if len(per_group) == 1 else np.repeat(per_group, np.diff(self.bounds))
-
-    def running(self, values: Floats, upward: bool = False) -> Floats:
-        # Summing each group apart keeps a heavy group from costing a light one its digits.
-        totals, step = np.empty_like(values), -1 if upward else 1
-        for start, end in pairwise(self.bounds.tolist()):
-            np.add.accumulate(values[start:end][::step], out=totals[start:end][::step])
-        return totals
-
-    def previous(self, values: Floats, at_first: float = 0.0) -> Floats:
-        shifted = np.empty_like(values)
-        shifted[1:] = values[:-1]
-        shifted[self.first] = at_first
-        return shifted
-
-    def following(self, values: Floats) -> Floats:
-        shifted = np.empty_like(values)
-        shifted[:-1] = values[1:]
-        shifted[self.last] = 0
-        return shifted
-
-    @cached_property
-    def tp(self) -> Floats:
-        return self.running(self.weights.positive)
-
-    @cached_property
-    def fp(self) -> Floats:
-        return self.running(self.weights.tied + self.weights.above)
-
-    @cached_property
-    def tp_before(self) -> Floats:
-        """At the next higher score, which need not be a corner."""
-        return self.previous(self.tp)
-
-    @cached_property
-    def fp_before(self) -> Floats:
-        return self.previous(self.fp) + self.weights.above
-
-    @cached_property
-    def positives(self) -> Floats:
-        return self.tp[self.last]
-
-    @cached_property
-    def negatives(self) -> Floats:
-        return self.fp[self.last]
-
-    @cached_property
-    def per_positive(self) -> Floats:
-        return self.spread(1 / self.positives)
-
-    @cached_property
-    def per_negative(self) -> Floats:
-        return self.spread(1 / self.negatives)
-
-    @cached_property
-    def f1(self) -> Floats:
-        return self.f1_with(self.fp)
-
-    def f1_with(self, fp: Floats) -> Floats:
-        f1 = self.tp + fp
-        f1 += self.spread(np.where(self.positives > 0, self.positives, np.nan))
-        return np.multiply(np.divide(self.tp, f1, out=f1), 2, out=f1)
-
-    @cached_property
-    def trapezoid_height(self) -> Floats:
-        return (self.precision + self.precision_before) / 2
-
-    @cached_property
-    def trapezoid_slopes(self) -> Places:
-        """How the area under the trapezoids, Σ positives × height, moves with one more row in each place."""
-        by_positive, by_negative = self.precision_slopes
-        before_by_positive, before_by_negative = self.precision_before_slopes
-        places = Places(
-            self.following(before_by_positive), self.following(before_by_negative), before_by_negative.copy()
-        )
-        for values, at_corner in zip(places, (by_positive, by_negative, by_negative), strict=True):
-            values += at_corner
-            values /= 2
-        np.add(places.positive, self.trapezoid_height, out=places.positive)
-        return places
-
-    @cached_property
-    def precision(self) -> Floats:
-        return self.tp / (self.tp + self.fp)
-
-    @cached_property
-    def precision_before(self) -> Floats:
-        precision = self.tp_before / (self.tp_before + self.fp_before)
-        precision[self.first] = 1
-        return precision
-
-    @cached_property
-    def precision_slopes(self) -> tuple[Floats, Floats]:
-        return self._slopes(self.precision, self.tp + self.fp)
-
-    @cached_property
-    def precision_before_slopes(self) -> tuple[Floats, Floats]:
-        flagged = self.tp_before + self.fp_before
-        flagged[self.first] = np.inf
-        return self._slopes(self.precision_before, flagged)
-
-    def _slopes(self, precision: Floats, flagged: Floats) -> tuple[Floats, Floats]:
-        """How Σ positives × precision, from each corner down, moves with one more positive or negative flagged."""
-        share = self.weights.positive / flagged
-        by_negative = -share * precision
-        return self.running(share + by_negative, upward=True), self.running(by_negative, upward=True)
+def if_coarse(column: pl.Expr) -> pl.Expr:
+    return pl.when(COARSE).then(column).otherwise(0)

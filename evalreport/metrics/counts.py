@@ -5,7 +5,22 @@ from typing import Any
 
 import polars as pl
 
-from evalreport.metrics.record import ALL, BETA, BETA_SETTING, FN, FN_COST, FP, FP_COST, TN, TP, Metric, OfCounts
+from evalreport.metrics.formulas import CELLS, OfCounts
+from evalreport.metrics.metric import Metric, Setting
+
+TN, FP, FN, TP = map(pl.col, CELLS)
+ALL = TP + FP + FN + TN
+FP_COST, FN_COST = pl.col("false_positive_cost"), pl.col("false_negative_cost")  # with needs="costs"
+
+BETA = Setting(
+    "beta",
+    "How many times recall outweighs precision in `f_beta`. Default: 2.",
+    2.0,
+    above=0,
+    at_most=1000,
+    stays_unset=True,
+)
+_BETA_SQUARED = BETA.column**2
 
 NO_POSITIVES = "there are no positives"
 NO_NEGATIVES = "there are no negatives"
@@ -13,24 +28,31 @@ ONE_CLASS = "only one class is present"
 NOTHING_TO_FIND = "there are no positives and nothing is flagged"
 
 
-def _count(name: str, title: str, definition: str, meaning: str) -> Metric:
-    return Metric(name, title, definition, meaning, OfCounts(pl.col(name)), None, (0, math.inf), style="count")
+def _count(cell: str, title: str, lay_title: str, meaning: str) -> Metric:
+    formula = OfCounts(pl.col(cell))
+    return Metric(cell, title, lay_title, cell.upper(), meaning, formula, direction=None, bounds=(0, math.inf), style="count")
 
 
-def _share(name: str, title: str, part: str, rest: str, meaning: str, **facts: Any) -> Metric:
-    cells = (*part.split(), *rest.split())
-    numerator = pl.sum_horizontal(part.split(), ignore_nulls=False)
-    value = numerator / (numerator + pl.sum_horizontal(rest.split(), ignore_nulls=False))
-    top = " + ".join(part.upper().split())
-    bottom = "all" if len(cells) == 4 else f"({' + '.join(cells).upper()})"
-    definition = f"({top}) / {bottom}" if " " in part else f"{top} / {bottom}"
-    return Metric(name, title, definition, meaning, OfCounts(value, cells), style="percent", **facts)
+def _share(name: str, title: str, lay_title: str, part: list[str], rest: list[str], meaning: str, **facts: Any) -> Metric:
+    """The cells of `part`, over those of `part` and `rest`."""
+    value = pl.sum_horizontal(part) / (pl.sum_horizontal(part) + pl.sum_horizontal(rest))
+    numerator = part[0].upper() if len(part) == 1 else f"({' + '.join(part).upper()})"
+    denominator = "all" if len(part + rest) == len(CELLS) else f"({' + '.join(part + rest).upper()})"
+    formula = OfCounts(value, trials=(*part, *rest))
+    return Metric(name, title, lay_title, f"{numerator} / {denominator}", meaning, formula, style="percent", **facts)
 
 
-AT_THRESHOLD = (
+def _rate(name: str, title: str, lay_title: str, part: str, rest: str, meaning: str, **facts: Any) -> Metric:
+    """A share of one true class."""
+    return _share(name, title, lay_title, [part], [rest], meaning, mcnemar=True, moves_with_prevalence=False, **facts)
+
+
+# In the order of the report's tables.
+METRICS = (
     Metric(
         "threshold",
         "threshold",
+        "Cut-off",
         "flagged when score ≥ threshold",
         "The score from which a row is flagged.",
         OfCounts(pl.col("threshold")),
@@ -39,86 +61,81 @@ AT_THRESHOLD = (
         style="threshold",
         undefined="the model's own predictions decide",
     ),
-    _count("tp", "true positives", "TP", "Positives that are flagged: the catches."),
-    _count("fp", "false positives", "FP", "Negatives that are flagged: the false alarms."),
-    _count("fn", "false negatives", "FN", "Positives that are not flagged: the misses."),
-    _count("tn", "true negatives", "TN", "Negatives that are rightly left alone."),
+    _count("tp", "true positives", "Catches", "Positives that are flagged: the catches."),
+    _count("fp", "false positives", "False alarms", "Negatives that are flagged: the false alarms."),
+    _count("fn", "false negatives", "Misses", "Positives that are not flagged: the misses."),
+    _count("tn", "true negatives", "Rightly left alone", "Negatives that are rightly left alone."),
     _share(
         "accuracy",
         "accuracy",
-        "tp tn",
-        "fp fn",
+        "Right answers",
+        ["tp", "tn"],
+        ["fp", "fn"],
         "The share of all answers that are right.",
         mcnemar=True,
-        lay_title="Right answers",
     ),
     _share(
         "precision",
         "precision",
-        "tp",
-        "fp",
+        "Flags right",
+        ["tp"],
+        ["fp"],
         "Of the rows flagged, the share that really are positive.",
         undefined="nothing is flagged",
-        lay_title="Flags right",
         zero_in_averages=True,
     ),
-    _share(
+    _rate(
         "recall",
         "recall",
+        "Caught",
         "tp",
         "fn",
         "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
-        lay_title="Caught",
-        moves_with_prevalence=False,
         undefined=NO_POSITIVES,
-        mcnemar=True,
         zero_in_averages=True,
     ),
-    _share(
+    _rate(
         "specificity",
         "specificity",
+        "Left alone",
         "tn",
         "fp",
         "Of the negatives, the share that is left alone.",
-        moves_with_prevalence=False,
         undefined=NO_NEGATIVES,
-        mcnemar=True,
     ),
-    _share(
+    _rate(
         "false_positive_rate",
         "false positive rate",
+        "Wrongly flagged",
         "fp",
         "tn",
         "Of the negatives, the share that raises a false alarm.",
-        moves_with_prevalence=False,
         direction="lower",
-        ideal=0,
         undefined=NO_NEGATIVES,
-        mcnemar=True,
     ),
-    _share(
+    _rate(
         "false_negative_rate",
         "false negative rate",
+        "Missed",
         "fn",
         "tp",
         "Of the positives, the share that is missed.",
-        moves_with_prevalence=False,
         direction="lower",
-        ideal=0,
         undefined=NO_POSITIVES,
-        mcnemar=True,
     ),
     _share(
         "negative_predictive_value",
         "negative predictive value",
-        "tn",
-        "fn",
+        "All-clears right",
+        ["tn"],
+        ["fn"],
         "Of the rows not flagged, the share that really are negative.",
         undefined="everything is flagged",
     ),
     Metric(
         "f1",
         "F1",
+        "Balance of catches and alarms",
         "2TP / (2TP + FP + FN)",
         "Precision and recall in one number, high only when both are.",
         OfCounts(2 * TP / (2 * TP + FP + FN)),
@@ -127,16 +144,18 @@ AT_THRESHOLD = (
     Metric(
         "f_beta",
         "F-beta",
+        "Tilted balance of catches and alarms",
         "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)",
         "Like F1, with recall counted β times as much as precision.",
-        OfCounts((1 + BETA**2) * TP / ((1 + BETA**2) * TP + BETA**2 * FN + FP)),
-        settings=(BETA_SETTING,),
+        OfCounts((1 + _BETA_SQUARED) * TP / ((1 + _BETA_SQUARED) * TP + _BETA_SQUARED * FN + FP)),
+        settings=(BETA,),
         title_with_settings="F-beta (β = {beta:g})",
         undefined=NOTHING_TO_FIND,
     ),
     Metric(
         "balanced_accuracy",
         "balanced accuracy",
+        "Right in an average class",
         "the mean recall of the classes",
         "Accuracy as if every class were equally common.",
         OfCounts((TP / (TP + FN) + TN / (TN + FP)) / 2),
@@ -147,6 +166,7 @@ AT_THRESHOLD = (
     Metric(
         "mcc",
         "MCC",
+        "Link to the truth",
         "(TP·TN − FP·FN) / √((TP + FP)(TP + FN)(TN + FP)(TN + FN))",
         "Matthews' correlation between answers and truth: 1 is perfect and 0 is guessing.",
         OfCounts((TP * TN - FP * FN) / (((TP + FP) * (TN + FN)).sqrt() * ((TP + FN) * (TN + FP)).sqrt())),
@@ -156,22 +176,32 @@ AT_THRESHOLD = (
     Metric(
         "kappa",
         "Cohen's kappa",
+        "Agreement beyond luck",
         "(accuracy − chance agreement) / (1 − chance agreement)",
         "How far the answers agree with the truth beyond luck: 1 is perfect and 0 is guessing.",
         OfCounts(2 * (TP * TN - FP * FN) / ((TP + FP) * (FP + TN) + (TP + FN) * (FN + TN))),
         bounds=(-1, 1),
         undefined="truth and prediction are one and the same class on every row",
     ),
-    _share("prevalence", "prevalence", "tp fn", "fp tn", "The share of rows that are positive.", direction=None),
-    _share("flag_rate", "flag rate", "tp fp", "fn tn", "The share of rows that are flagged.", direction=None),
+    _share(
+        "prevalence",
+        "prevalence",
+        "Positive",
+        ["tp", "fn"],
+        ["fp", "tn"],
+        "The share of rows that are positive.",
+        direction=None,
+        of_labels_alone=True,
+    ),
+    _share("flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"], "The share of rows that are flagged.", direction=None),
     Metric(
         "cost",
         "cost per row",
+        "Cost of mistakes",
         "(FP × its cost + FN × its cost) / all",
         "What the mistakes cost, on average per row.",
         OfCounts((FP * FP_COST + FN * FN_COST) / ALL),
         direction="lower",
-        ideal=0,
         bounds=(0, math.inf),
         needs="costs",
     ),

@@ -1,0 +1,140 @@
+"""Each row as one model sees it: what the model decided, how likely it found the truth, and what that adds to a mean."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalreport import predictions
+from evalreport.compute.layout import Layout
+from evalreport.compute.plan import Plan, can_measure, formulas
+from evalreport.compute.sweep.table import ScoreColumn
+from evalreport.metrics import Metric
+from evalreport.metrics.formulas import OfRows
+from evalreport.metrics.losses import CALIBRATION_BINS
+
+SMALLEST_PROBABILITY = sys.float_info.epsilon
+LABEL, TRUTH, TRUE_SCORE = pl.col(predictions.LABEL), pl.col("truth"), pl.col("true_score")
+
+
+def score(model: int, class_: int) -> pl.Expr:
+    return pl.col(predictions.score_column(model, class_))
+
+
+def bin_of(values: pl.Expr, edges: pl.Series) -> pl.Expr:
+    """How many of the edges a value reaches."""
+    return pl.lit(edges).search_sorted(values, side="right")
+
+
+@dataclass(frozen=True)
+class Decisions:
+    layout: Layout
+    plan: Plan
+    thresholds: Mapping[ScoreColumn, float | None]  # of the models that use one. With None, nothing is flagged
+
+    def flagged(self, model: int, class_: int) -> pl.Expr:
+        if self.layout.task.kind == "multiclass":
+            return pl.col(predictions.predicted_column(model)) == class_
+        if self.layout.task.models[model].has_prediction:
+            return pl.col(predictions.flag_column(model, class_))
+        threshold = self.thresholds[ScoreColumn(model, class_)]
+        return score(model, class_) >= (float("inf") if threshold is None else threshold)
+
+    def correct(self, model: int) -> pl.Expr:
+        if self.layout.task.kind == "multiclass":
+            return pl.col(predictions.predicted_column(model)) == LABEL
+        return pl.all_horizontal(self.layout.truth(one) == self.flagged(model, one) for one in self.layout.classes)
+
+    def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
+        return 1 / (1 + (-of_score).exp()) if self._gives_logits(model) else of_score
+
+    def confidence(self, model: int) -> pl.Expr:
+        """Multiclass: the probability of the predicted class."""
+        if self.layout.task.models[model].has_confidence:
+            return pl.col(predictions.confidence_column(model))
+        return self.probability(model, self._score_of(model, pl.col(predictions.predicted_column(model))))
+
+    def is_clipped(self, model: int) -> pl.Expr:
+        """The model gives what happened a probability of next to 0."""
+        classes = self.layout.classes
+        too_low = [self.layout.truth(one) & (score(model, one) < SMALLEST_PROBABILITY) for one in classes]
+        if self.layout.task.kind == "multiclass":
+            return pl.any_horizontal(too_low)
+        too_high = [~self.layout.truth(one) & (score(model, one) > 1 - SMALLEST_PROBABILITY) for one in classes]
+        return pl.any_horizontal(*too_low, *too_high)
+
+    def means(self, model: int, class_: int | None) -> list[str]:
+        """The row means that `table` has a column for. Without a class, also those that are averaged over classes."""
+        if class_ is not None:
+            return list(self._terms(model, self.plan.per_class))
+        return [*self._terms(model, self.plan.whole_task), *self._terms(model, self.plan.averaged)]
+
+    def table(self, frame: pl.DataFrame, model: int, class_: int | None) -> pl.DataFrame:
+        """`frame` with `truth`, `flagged`, each row mean's term and, if there is a `probability`, its calibration `bin`.
+
+        Without a class it is about the whole row: the truth is that the model is correct, and it always says so.
+        """
+        rows = frame.lazy().with_columns(self.plan.setting_columns)
+        rows = self._of_whole_row(rows, model) if class_ is None else self._of_class(rows, model, class_)
+        terms = self._terms(model, self.plan.whole_task if class_ is None else self.plan.per_class)
+        added = [TRUTH, pl.col("flagged"), *(term.cast(pl.Float64).alias(name) for name, term in terms.items())]
+        if "probability" in rows.collect_schema():
+            count = int(self.plan.settings[CALIBRATION_BINS.key])
+            edges = pl.Series([edge / count for edge in range(1, count)], dtype=pl.Float64)
+            added += [pl.col("probability"), bin_of(pl.col("probability"), edges).alias("bin")]
+        table = frame.hstack(rows.select(added).collect(engine="in-memory"))
+        if class_ is None and (averaged := list(self._terms(model, self.plan.averaged))):
+            total = self.table(frame, model, 0).select(averaged)
+            for other in self.layout.classes[1:]:
+                total += self.table(frame, model, other).select(averaged)
+            return table.hstack(total / len(self.layout.classes))
+        return table
+
+    def _terms(self, model: int, metrics: Sequence[Metric]) -> dict[str, pl.Expr]:
+        measurable = [metric for metric in metrics if can_measure(self.layout.task.models[model], metric, False)]
+        return {name: formula.term for name, formula in formulas(measurable, OfRows).items()}
+
+    def _of_class(self, rows: pl.LazyFrame, model: int, class_: int) -> pl.LazyFrame:
+        rows = rows.with_columns(truth=self.layout.truth(class_), flagged=self.flagged(model, class_))
+        if not self.layout.task.models[model].has_probabilities:
+            return rows
+        own = score(model, class_)
+        against = -own if self._gives_logits(model) else 1 - own
+        rows = rows.with_columns(
+            probability=self.probability(model, own), true_score=pl.when(TRUTH).then(own).otherwise(against)
+        )
+        return rows.with_columns(
+            log_probability=self._log_probability(model),
+            squared_error=(pl.col("probability") - TRUTH.cast(pl.Float64)) ** 2,
+        )
+
+    def _of_whole_row(self, rows: pl.LazyFrame, model: int) -> pl.LazyFrame:
+        classes, facts = self.layout.classes, self.layout.task.models[model]
+        rows = rows.with_columns(correct=self.correct(model)).with_columns(truth="correct", flagged=True)
+        if self.layout.task.kind == "multilabel":
+            wrong = (self.layout.truth(one) != self.flagged(model, one) for one in classes)
+            return rows.with_columns(wrong_share=pl.mean_horizontal(wrong))
+        if facts.has_probabilities or facts.has_confidence:
+            rows = rows.with_columns(probability=self.confidence(model))
+        if not facts.has_scores:
+            return rows
+        # A tie goes to the earlier class, as it does for the prediction.
+        ahead = ((score(model, one) > TRUE_SCORE) | ((score(model, one) == TRUE_SCORE) & (one < LABEL)) for one in classes)
+        errors = (self.probability(model, score(model, one)) - self.layout.truth(one).cast(pl.Float64) for one in classes)
+        return rows.with_columns(true_score=self._score_of(model, LABEL)).with_columns(
+            rank=pl.sum_horizontal(ahead) + 1,
+            log_probability=self._log_probability(model),
+            squared_error=pl.sum_horizontal(error**2 for error in errors),
+        )
+
+    def _gives_logits(self, model: int) -> bool:
+        return self.layout.task.models[model].score_type == "logit"
+
+    def _score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:
+        return pl.coalesce(pl.when(chosen == one).then(score(model, one)) for one in self.layout.classes)
+
+    def _log_probability(self, model: int) -> pl.Expr:
+        if self._gives_logits(model):  # in a form that neither overflows nor needs clipping
+            return TRUE_SCORE.clip(upper_bound=0) - (-TRUE_SCORE.abs()).exp().log1p()
+        return TRUE_SCORE.clip(SMALLEST_PROBABILITY).log()

@@ -1,0 +1,80 @@
+"""Every metric that is reported for a model, with the facts of its record as columns."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalreport.compute.plan import Plan, can_measure
+from evalreport.config import Config
+from evalreport.metrics import AVERAGES, Metric
+from evalreport.metrics.formulas import OfBins, OfCounts, OfRows
+from evalreport.predictions import Model
+
+KEYS = ["model", "of_a_class", "average", "metric"]
+_VERDICTS = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}
+_NO_INTERVAL = {
+    "macro": "too few rows vary, or it is a group's and neither a baseline, a gate nor the ranking needs it",
+    "weighted": "the macro average has one",
+    "micro": "the pooled classes share their rows",
+}
+
+
+def reported_metrics(plan: Plan, config: Config) -> pl.DataFrame:
+    """In the order of the results, which `order` numbers."""
+    rows = []
+    for position, model in enumerate(plan.task.models):
+        for metric, average, of_a_class in _scopes(plan):
+            formula = metric.formula
+            is_share_of_cells = of_a_class and isinstance(formula, OfCounts) and bool(formula.trials)
+            is_proportion = is_share_of_cells or (not average and isinstance(formula, OfRows) and formula.proportion)
+            measurable = can_measure(model, metric, whole_task=not (average or of_a_class))
+            rows.append(
+                {
+                    "model": position,
+                    "of_a_class": of_a_class,
+                    "average": average,
+                    "metric": metric.name,
+                    "measurable": measurable,
+                    "is_measure": metric.is_measure,
+                    "lowest": float(metric.bounds[0]),
+                    "highest": float(metric.bounds[1]),
+                    "is_proportion": is_proportion,
+                    "rests_on_all_rows": metric.rests_on == "all rows",
+                    "mcnemar": metric.mcnemar and is_proportion,
+                    "newcombe": metric.newcombe and of_a_class,
+                    "mistake": config.cost_of_a_mistake(metric),
+                    "if_above": _VERDICTS[metric.direction][0],
+                    "if_below": _VERDICTS[metric.direction][1],
+                    "no_value": _why_no_value(model, metric, measurable),
+                    "no_interval": _why_no_interval(metric, average),
+                }
+            )
+    types = {"model": pl.UInt32, "average": pl.Categorical, "metric": pl.Categorical}
+    return pl.DataFrame(rows, schema_overrides=types, infer_schema_length=None).with_row_index("order")
+
+
+def _scopes(plan: Plan) -> Iterator[tuple[Metric, str | None, bool]]:
+    yield from ((metric, None, False) for metric in plan.whole_task)
+    for average in AVERAGES:
+        for metric in plan.averaged:
+            # Pooling a mean over rows only repeats its macro average.
+            if average != "micro" or not isinstance(metric.formula, OfRows | OfBins):
+                yield metric, average, False
+    yield from ((metric, None, True) for metric in plan.per_class)
+
+
+def _why_no_value(model: Model, metric: Metric, measurable: bool) -> str:
+    if not measurable:
+        return "The scores are not probabilities." if model.has_scores else "The model gives no scores."
+    if metric.style == "threshold" and metric.at_threshold:
+        return "The model's own predictions decide." if model.has_prediction else "The top score decides."
+    return f"Undefined because {metric.undefined or 'no class has a value'}."
+
+
+def _why_no_interval(metric: Metric, average: str | None) -> str | None:
+    if metric.no_interval:
+        return f"No interval: {metric.no_interval}."
+    has_variance = isinstance(metric.formula, OfCounts) or (metric.is_row_mean and average == "macro")
+    if average and not has_variance:
+        return f"No interval: {_NO_INTERVAL[average]}."
+    return "No interval: too few rows vary." if metric.is_measure else None

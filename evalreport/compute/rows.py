@@ -1,0 +1,77 @@
+"""A dataset's rows, which can be swept and summed. This is the only place where exact and streamed data differ."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Self
+
+import polars as pl
+
+from evalreport.compute.executors import threaded
+from evalreport.compute.layout import Layout
+from evalreport.compute.sweep.binned import BinnedSweeper
+from evalreport.compute.sweep.exact import ExactSweeper
+from evalreport.compute.sweep.table import Corners, ScoreColumn
+from evalreport.compute.totals import Key, add_up
+from evalreport.predictions import Dataset, Item, Mapper, Partition, Result, Task
+
+SLICE_ROWS = 2**18  # fixed, so that sums are added in the same order on any number of cores
+
+Count = Callable[[pl.DataFrame], Iterable[tuple[Key, pl.DataFrame]]]  # from a slice of the rows to tables of sums
+
+
+@dataclass(frozen=True)
+class Rows:
+    layout: Layout
+    height: int
+    streamed: bool
+    partitions: Sequence[Partition]
+    sweeper: ExactSweeper | BinnedSweeper
+    mapper: Mapper
+    threads: int
+
+    @classmethod
+    def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int) -> Self:
+        layout = Layout(task, (1, *(len(segmentation.groups) for segmentation in dataset.segmentations)))
+        if dataset.streaming:
+            binned = BinnedSweeper.counted(layout, dataset.partitions, mapper)
+            return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
+        frame = dataset.partitions[0]()
+        slices = [partial(_slice, frame, start) for start in range(0, frame.height, SLICE_ROWS)]
+        return cls(layout, dataset.rows, False, slices, ExactSweeper(layout, frame), mapper, threads)
+
+    @property
+    def whole(self) -> Self:
+        """Without the segments."""
+        return replace(self, layout=self.layout.whole)
+
+    def sweep(self, column: ScoreColumn, segmentation: int) -> Corners:
+        return self.sweeper.sweep(column, segmentation)
+
+    def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
+        """One pass over the rows. `count` is pickled when it goes to a Dask worker."""
+        work = partial(_count_partition, count, self.layout.groups > 1)
+        return add_up(chain.from_iterable(self.mapper(work, self.partitions, step)))
+
+    def in_parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return threaded(work, items, self.threads)
+
+    def sweeps_at_once(self, pooled: bool) -> int:
+        """Small sweeps share one table, since they pay for each query and not for their rows."""
+        return max(1, SLICE_ROWS // (self.height * len(self.layout.classes) if pooled else self.height))
+
+    def segmentations_by_pass(self) -> list[list[int]]:
+        """An exact sweep's influence is as long as the rows, and a pass over them is cheap. Streamed, it is the reverse."""
+        if self.streamed or self.height <= SLICE_ROWS // 16:
+            return [list(self.layout.segmentations)]
+        return [[segmentation] for segmentation in self.layout.segmentations]
+
+
+def _slice(frame: pl.DataFrame, start: int, groups: bool = True) -> pl.DataFrame:
+    return frame.slice(start, SLICE_ROWS).with_row_index("row", start)
+
+
+def _count_partition(count: Count[Key], groups: bool, partition: Partition) -> list[tuple[Key, pl.DataFrame]]:
+    slices = partition(groups=groups).iter_slices(SLICE_ROWS)
+    return list(add_up(chain.from_iterable(map(count, slices))).items())

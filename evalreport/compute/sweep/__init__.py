@@ -1,0 +1,1 @@
+"""From a score column to the corners of its curves."""

@@ -1,0 +1,183 @@
+"""Sweeps of a dataset that does not fit in memory: fine score bins stand in for the sort.
+
+The bins follow the data: their edges are quantiles of a sample of the positives and of all rows, and a score that
+repeats gets a bin of its own. Each bin's lowest and highest score are tracked, so a bin is known to be exact when
+they agree, and every threshold is an observed score. NumPy fills them, over ten times as fast as a `group_by` does.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from evalreport.compute.layout import Layout
+from evalreport.compute.sweep import sort
+from evalreport.compute.sweep.exact import corner_table
+from evalreport.compute.sweep.sort import Floats, Indices
+from evalreport.compute.sweep.table import Corners, Locate, ScoreColumn, scored_rows
+from evalreport.predictions import WEIGHT, Mapper, Partition
+
+MOST_BINS = 32_768
+FEWEST_BINS = 32
+CELL_BUDGET = 3_000_000  # groups × bins, over all models, classes and segmentations
+SAMPLE_PER_BIN = 4
+EDGE_SHARES = (0.6, 0.4)  # of the edges, those that follow the positives and those that follow all rows
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Of one score column. A segmentation with many groups gets fewer bins, each a run of the fine ones."""
+
+    edges: Floats
+    merged: tuple[Indices, ...]  # by segmentation: the bin that each fine bin belongs to
+
+    def fine(self, rows: pl.DataFrame) -> Indices:
+        return pl.Series(self.edges).search_sorted(rows["score"], side="right").to_numpy().astype(np.intp)
+
+    def count(self, segmentation: int) -> int:
+        return int(self.merged[segmentation][-1]) + 1
+
+    def cells(self, layout: Layout, rows: pl.DataFrame, fine: Indices, segmentation: int) -> Indices:
+        """Numbered by group, then from the highest bin down, then by truth."""
+        count = self.count(segmentation)
+        cells = (2 * (count - 1 - self.merged[segmentation]))[fine]
+        cells += rows["truth"].to_numpy()
+        if segmentation:
+            cells += rows[layout.group_column(segmentation)].to_numpy().astype(np.intp) * (2 * count)
+        return cells
+
+
+@dataclass(frozen=True)
+class Filled:
+    """One score column's bins, filled."""
+
+    lowest: Floats  # by fine bin
+    highest: Floats
+    weights: list[np.ndarray]  # by segmentation: each cell's weight and, for sampling weights, its squared weight
+
+    def __add__(self, other: "Filled") -> "Filled":
+        weights = [ours + theirs for ours, theirs in zip(self.weights, other.weights, strict=True)]
+        return Filled(np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest), weights)
+
+
+@dataclass(frozen=True)
+class BinnedSweeper:
+    layout: Layout
+    bins: Mapping[ScoreColumn, Bins]
+    filled: Mapping[ScoreColumn, Filled]
+
+    @classmethod
+    def counted(cls, layout: Layout, partitions: Sequence[Partition], mapper: Mapper) -> Self:
+        """In two passes: one samples the scores to place the edges, and one fills the bins."""
+        classes = [*layout.classes] if layout.task.kind == "binary" else [*layout.classes, None]
+        scored = [position for position, model in enumerate(layout.task.models) if model.has_scores]
+        columns = [ScoreColumn(model, class_) for model in scored for class_ in classes]
+        if not columns:
+            return cls(layout, {}, {})
+        bins = _choose_bins(layout, columns, partitions, mapper)
+        parts = mapper(partial(_fill, layout, bins), partitions, "Counting scores")
+        filled = reduce(lambda total, part: {column: total.pop(column) + part[column] for column in columns}, parts)
+        return cls(layout, bins, filled)
+
+    def sweep(self, column: ScoreColumn, segmentation: int) -> Corners:
+        bins, filled = self.bins[column], self.filled[column]
+        first_fine_bins = np.flatnonzero(np.diff(bins.merged[segmentation], prepend=-1))
+        lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1]
+        highest = np.maximum.reduceat(filled.highest, first_fine_bins)[::-1]
+
+        # Each cell that holds rows is one weighted row to the kernel, already in order.
+        weight, squared = filled.weights[segmentation][0], filled.weights[segmentation][-1]
+        cells = np.flatnonzero(weight)
+        score = np.repeat(lowest, 2)
+        ties = sort.Ties.of(score)
+        group, position = np.divmod(cells, len(score))
+        cut = sort.cut_into_corners((group << ties.bits | position << 1 | cells & 1).astype(np.uint64), ties)
+        entries = cut.entries()
+        table = corner_table(
+            cut,
+            cut.weights(weight[cells], entries),
+            cut.weights(squared[cells], entries),
+            score=score[cut.position],
+            score_above=score[cut.position_above],
+            coarse=np.repeat(lowest < highest, 2)[cut.position],
+        )
+
+        def locator() -> Locate:
+            by_cell = np.zeros(len(weight), np.uint32)
+            by_cell[cells] = entries
+            return partial(_locate, self.layout, column, bins, segmentation, by_cell)
+
+        return Corners(table, locator)
+
+
+def _choose_bins(
+    layout: Layout, columns: Sequence[ScoreColumn], partitions: Sequence[Partition], mapper: Mapper
+) -> dict[ScoreColumn, Bins]:
+    budget = CELL_BUDGET // len(columns) // len(layout.group_counts)
+    counts = [int(np.clip(budget // groups, FEWEST_BINS, MOST_BINS)) for groups in layout.group_counts]
+    size = max(SAMPLE_PER_BIN * counts[0] // len(partitions), 16)
+    samples = list(mapper(partial(_sample, layout, columns, size), partitions, "Sampling scores"))
+    bins = {}
+    for column in columns:
+        pooled = [np.concatenate(parts, axis=1) for parts in zip(*(sample[column] for sample in samples), strict=True)]
+        edges = {count: _edges(pooled, count) for count in set(counts)}
+        fine = np.unique(np.concatenate(list(edges.values())))
+        merged = tuple(np.append(0, np.searchsorted(edges[count], fine, side="right")) for count in counts)
+        bins[column] = Bins(fine, merged)
+    return bins
+
+
+def _sample(
+    layout: Layout, columns: Sequence[ScoreColumn], size: int, partition: Partition
+) -> dict[ScoreColumn, list[Floats]]:
+    """Scores of the positives and of all rows, each above the weight that it stands for."""
+    frame = partition(groups=False)
+    samples: dict[ScoreColumn, list[Floats]] = {column: [] for column in columns}
+    for column in columns:
+        rows = scored_rows(layout, frame, column)
+        for among in (rows.filter("truth"), rows):
+            drawn = among if among.height <= size else among[np.random.default_rng(0).choice(among.height, size, False)]
+            weight = np.ones(drawn.height) if layout.weight is None else drawn[WEIGHT].to_numpy()
+            samples[column].append(np.stack([drawn["score"].to_numpy(), weight * among.height / max(drawn.height, 1)]))
+    return samples
+
+
+def _edges(samples: Sequence[Floats], bins: int) -> Floats:
+    edges = []
+    for (scores, weights), share in zip(samples, EDGE_SHARES, strict=True):
+        values, positions, repeats = np.unique(scores, return_inverse=True, return_counts=True)
+        chosen, count = np.arange(len(values)), int(bins * share)
+        if len(values) > count:
+            running = np.cumsum(np.bincount(positions, weights))
+            chosen = np.searchsorted(running, np.linspace(0, running[-1], count)).clip(0, len(values) - 1)
+        edges += [values[chosen], np.nextafter(values[chosen[repeats[chosen] > 1]], np.inf)]
+    return np.unique(np.concatenate(edges))
+
+
+def _fill(layout: Layout, bins: Mapping[ScoreColumn, Bins], partition: Partition) -> dict[ScoreColumn, Filled]:
+    frame, filled = partition(), {}
+    for column, own in bins.items():
+        rows = scored_rows(layout, frame, column, *map(layout.group_column, layout.segmentations[1:]))
+        fine, score = own.fine(rows), rows["score"].to_numpy()
+        lowest, highest = np.full(len(own.edges) + 1, np.inf), np.full(len(own.edges) + 1, -np.inf)
+        np.minimum.at(lowest, fine, score)
+        np.maximum.at(highest, fine, score)
+        summed = [None if layout.weight is None else rows[WEIGHT].to_numpy()]
+        if layout.task.weight_type == "sampling":
+            summed.append(rows[WEIGHT].to_numpy() ** 2)
+        weights = []
+        for segmentation, groups in enumerate(layout.group_counts):
+            cells, size = own.cells(layout, rows, fine, segmentation), 2 * groups * own.count(segmentation)
+            weights.append(np.stack([np.bincount(cells, weight, size) for weight in summed]))
+        filled[column] = Filled(lowest, highest, weights)
+    return filled
+
+
+def _locate(
+    layout: Layout, column: ScoreColumn, bins: Bins, segmentation: int, by_cell: Indices, frame: pl.DataFrame
+) -> pl.Series:
+    rows = scored_rows(layout, frame, column, *([layout.group_column(segmentation)] if segmentation else []))
+    return pl.Series(by_cell[bins.cells(layout, rows, bins.fine(rows), segmentation)])

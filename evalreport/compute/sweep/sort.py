@@ -1,0 +1,175 @@
+"""The NumPy kernel: sorts rows by score and group, and cuts them into corners.
+
+A plain sort of integers is over twice as fast as an argsort, and what a key carries need not be fetched afterwards,
+which matters because random access is the slowest thing here. So each sort packs all that it needs into its keys:
+
+    once for each score column     | leading bits of the score, falling | row      | truth |
+    once for each segmentation     | group                              | position | truth |
+
+A row's position is its place in the first sort, so the second leaves every group in order of score.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+_BLOCK = 2**16
+
+
+def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Floats, Flags]:
+    """The rows from the highest score to the lowest, with their scores and truths."""
+    bits = key_bits(len(score))
+    falling = score.view(np.int64) >> 63  # turned into unsigned integers that fall as the score rises
+    np.invert(falling, out=falling)
+    falling &= np.int64(2**63 - 1)
+    falling ^= score.view(np.int64)
+    keys = falling.view(np.uint64)
+    keys -= keys.min()
+    keys <<= np.uint64(64 - max(int(keys.max()).bit_length(), 1))
+    low_bits = np.uint64(2**bits - 1)
+    keys &= ~low_bits
+    keys |= _numbered(truth)
+    keys.sort()
+    order: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
+    order &= 2**bits - 1
+    truth = _truths(order)
+    order >>= 1
+    ranked = take(score, order)
+    # Scores that differ only in the bits that were given up are still in row order, and are sorted again.
+    prefixes = np.unique(keys[np.flatnonzero(ranked[1:] > ranked[:-1])] & ~low_bits)
+    if len(prefixes):
+        starts = np.searchsorted(keys, prefixes)
+        lengths = np.searchsorted(keys, prefixes | low_bits, side="right") - starts
+        rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        moved = rows[np.argsort(-ranked[rows])]
+        order[rows], ranked[rows], truth[rows] = order[moved], ranked[moved], truth[moved]
+    return order, ranked, truth
+
+
+def key_bits(positions: int) -> int:
+    """How many a position and a truth take."""
+    return (2 * positions + 1).bit_length()
+
+
+def _numbered(truth: Flags) -> Indices:
+    """2 × position + truth."""
+    keys: np.ndarray = np.arange(0, 2 * len(truth), 2, dtype=np.uint32 if key_bits(len(truth)) <= 32 else np.uint64)
+    keys |= truth
+    return keys
+
+
+def _truths(keys: Indices) -> Flags:
+    last_bit = keys.astype(np.uint8)
+    last_bit &= 1
+    return last_bit.view(bool)
+
+
+def grouped_keys(truth: Flags, groups: Indices | None) -> Indices:
+    """The second sort, of rows that are in order of score."""
+    if groups is None:
+        return _numbered(truth)
+    bits = key_bits(len(truth))
+    keys: np.ndarray = groups.astype(np.uint32 if int(groups.max()).bit_length() + bits <= 32 else np.uint64)
+    keys <<= bits
+    keys |= _numbered(truth)
+    keys.sort()
+    return keys
+
+
+def take(values: np.ndarray, positions: Indices) -> np.ndarray:
+    """In blocks, because NumPy first copies narrow positions to 64 bits."""
+    taken = np.empty(len(positions), values.dtype)
+    for start in range(0, len(positions), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        values.take(positions[block].astype(np.intp), out=taken[block], mode="clip")
+    return taken
+
+
+def put(values: np.ndarray, positions: Indices) -> np.ndarray:
+    """The inverse of `take`, for positions that each occur once."""
+    placed = np.empty_like(values)
+    for start in range(0, len(positions), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        placed[positions[block].astype(np.intp)] = values[block]
+    return placed
+
+
+@dataclass(frozen=True)
+class Ties:
+    """Which positions hold equal scores."""
+
+    bits: int
+    continues: Flags  # by position: the score is that of the position before
+    runs: Indices  # the first and the last position of each run of equal scores
+
+    @classmethod
+    def of(cls, ranked: Floats) -> Self:
+        continues = np.zeros(len(ranked) + 1, bool)
+        np.equal(ranked[1:], ranked[:-1], out=continues[1:-1])
+        runs = np.flatnonzero(continues[1:] != continues[:-1]).reshape(-1, 2).T.copy()
+        return cls(key_bits(len(ranked)), continues, runs)
+
+    def positions(self, keys: Indices) -> Indices:
+        positions = keys & keys.dtype.type(2**self.bits - 1)
+        positions >>= 1
+        return positions
+
+    def widened(self, keys: Indices, rows: Indices) -> tuple[Indices, Indices]:
+        """The start and stop, among sorted keys, of the rows that share their group and score with each of `rows`."""
+        starts, stops = rows.copy(), rows + 1
+        positions = self.positions(keys[rows]).astype(np.intp)
+        tied = np.flatnonzero(self.continues[positions] | self.continues[1:][positions])
+        run = np.searchsorted(self.runs[0], positions[tied], side="right") - 1
+        first, last = self.runs[:, run].astype(keys.dtype)
+        group = keys[rows[tied]] >> self.bits << self.bits
+        starts[tied] = np.searchsorted(keys, group | first << 1)
+        stops[tied] = np.searchsorted(keys, group | last << 1 | 1, side="right")
+        return starts, stops
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Sorted keys, cut into corners."""
+
+    group: Indices
+    position: Indices
+    position_above: Indices  # of the row just before the corner
+    rows: tuple[Floats, Floats, Floats]  # how many are positives, tied and above
+    entries: Callable[[], Indices]  # for each key: its place × the number of corners + its corner
+
+    def weights(self, weight: Floats, entries: Indices) -> tuple[Floats, ...]:
+        """Like `rows`, of weights in the order of the keys."""
+        return tuple(np.bincount(entries, weight, 3 * len(self.group)).reshape(3, -1))
+
+
+def cut_into_corners(keys: Indices, ties: Ties) -> Cut:
+    """A corner is the rows of one score in one group, if they hold a positive or are the group's first or last."""
+    groups = np.arange((int(keys[-1]) >> ties.bits) + 1, dtype=keys.dtype)
+    group_starts = np.unique(np.searchsorted(keys, groups << ties.bits))
+    truth = _truths(keys)
+    in_a_corner = truth.copy()
+    in_a_corner[group_starts] = in_a_corner[group_starts - 1] = True
+    marked = np.flatnonzero(in_a_corner)
+    starts, stops = ties.widened(keys, marked)
+    distinct = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
+    starts, stops = starts[distinct], stops[distinct]
+    positives = np.add.reduceat(truth[marked], distinct, dtype=np.float64)
+    above, at_the_score = starts - np.append(0, stops[:-1]), stops - starts
+
+    def entries() -> Indices:
+        count = np.uint32(len(above))
+        corner = np.arange(count, dtype=np.uint32)
+        as_negatives = np.column_stack([2 * count + corner, count + corner]).ravel()
+        found: np.ndarray = np.repeat(as_negatives, np.column_stack([above, at_the_score]).ravel())
+        found -= truth * count
+        return found
+
+    first_keys = keys[starts]
+    rows = (positives, at_the_score - positives, above.astype(np.float64))
+    return Cut(first_keys >> ties.bits, ties.positions(first_keys), ties.positions(keys[starts - 1]), rows, entries)

@@ -1,0 +1,1 @@
+"""From derivatives to variances, and from variances to intervals and paired tests."""

@@ -1,0 +1,83 @@
+"""The kinds of formula. Each is a Polars expression over one table, whose columns are listed here or in `sweep.py`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+CELLS = ("tn", "fp", "fn", "tp")  # in the order of 2 × truth + flagged
+
+
+@dataclass(frozen=True, eq=False)
+class OfCounts:
+    """Over a contingency table: tp, fp, fn, tn and threshold. Its interval follows from its derivative in each cell."""
+
+    value: pl.Expr
+    trials: tuple[str, ...] = ()  # for a proportion, the cells of its denominator: gives a Wilson interval
+
+
+@dataclass(frozen=True, eq=False)
+class OfClasses:
+    """`terms` are evaluated on each class's contingency table and summed; `value` is an expression over those sums."""
+
+    terms: Mapping[str, pl.Expr]
+    value: pl.Expr
+
+
+class Derivatives(NamedTuple):
+    """How a value moves with the weight of one row, for each place that the row can have at a corner."""
+
+    positive: pl.Expr
+    tied: pl.Expr
+    above: pl.Expr
+
+
+@dataclass(frozen=True, eq=False)
+class OfSweep:
+    """Over the corners of one curve."""
+
+    value: pl.Expr  # an aggregation
+    derivatives: Derivatives | None = None  # without them there is no interval and no paired test
+    error_bound: pl.Expr | None = None  # an aggregation: how far coarse corners can have moved the value
+    columns: Mapping[str, pl.Expr] = field(default_factory=dict)  # added first, in order, and shared by name
+
+
+@dataclass(frozen=True, eq=False)
+class OfClassPairs:
+    """The mean, over ordered pairs of classes, of what the first one's sweep gives the rows of the second."""
+
+    of_negatives: Derivatives
+    error_bound: pl.Expr
+
+
+@dataclass(frozen=True, eq=False)
+class OfRows:
+    """The weighted mean of `term` over the rows, which have these columns:
+
+    one class against the rest   truth, flagged, probability, log_probability (of what happened), squared_error
+    multiclass                   correct, rank (of the true class, from 1), log_probability, squared_error
+    multilabel                   correct (in every label), wrong_share (of the labels)
+    """
+
+    term: pl.Expr
+    proportion: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class OfBins:
+    """An aggregation over calibration bins, which hold sums of `weight`, `observed` and `predicted`."""
+
+    value: pl.Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaled:
+    """Another metric, times `scale`, plus `shift`."""
+
+    source: str
+    scale: float
+    shift: float
+
+
+Formula = OfCounts | OfClasses | OfSweep | OfClassPairs | OfRows | OfBins | Rescaled

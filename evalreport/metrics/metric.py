@@ -1,0 +1,117 @@
+"""What a metric is: one record of facts, with a formula."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from evalreport import wording
+from evalreport.metrics.formulas import Formula, OfCounts, OfRows
+
+Average = Literal["macro", "weighted", "micro"]
+AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A number that a formula takes. It becomes a key of the config, and a column of the formula's table."""
+
+    key: str
+    description: str
+    default: float  # an int makes the setting a whole number
+    _: KW_ONLY
+    above: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    stays_unset: bool = False  # the config holds null until the user gives it, because giving it changes the advice
+
+    @property
+    def column(self) -> pl.Expr:
+        return pl.col(self.key)
+
+    def value_in(self, config: Mapping[str, Any]) -> float:
+        """Of a resolved config, which may be from before this setting existed."""
+        value: float | None = config.get(self.key)
+        return self.default if value is None else value
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    title: str  # as in the middle of a sentence
+    lay_title: str  # a short heading for a reader who knows no metric
+    definition: str
+    meaning: str
+    formula: Formula
+    _: KW_ONLY
+    direction: Literal["higher", "lower"] | None = "higher"
+    bounds: tuple[float, float] = (0, 1)  # either may be infinite
+    ideal: float | None = None  # what a perfect model scores. Default: the bound that `direction` points to
+    moves_with_prevalence: bool = True  # the same model scores differently where positives are more common
+    needs: Literal["decisions", "scores", "probabilities", "costs"] = "decisions"
+    settings: tuple[Setting, ...] = ()
+    title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
+    style: Literal["decimal", "percent", "count", "threshold"] = "decimal"
+    undefined: str | None = None  # when, as a clause
+    no_interval: str | None = None  # why, as a clause
+    no_skill: Callable[[float], float] | None = None  # by prevalence; formulas over counts need none
+    no_skill_of_task: Callable[[Sequence[float], Mapping[str, float]], float] | None = None  # by shares and settings
+    mcnemar: bool = False  # a share of rows that are the same for every model, so that only disagreements matter
+    newcombe: bool = False  # ROC AUC on some scale, which has Newcombe's interval where no row moves it
+    zero_in_averages: bool = False  # undefined counts as 0 for a class present on one side only
+    of_labels_alone: bool = False  # no model changes it
+
+    def __post_init__(self) -> None:
+        if self.ideal is None and self.direction:
+            lowest, highest = self.bounds
+            object.__setattr__(self, "ideal", highest if self.direction == "higher" else lowest)
+
+    @property
+    def heading(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    @property
+    def sign(self) -> int:
+        """Multiplied by this, higher is better."""
+        return -1 if self.direction == "lower" else 1
+
+    @property
+    def at_threshold(self) -> bool:
+        return self.needs in ("decisions", "costs")
+
+    @property
+    def is_measure(self) -> bool:
+        """False for counts and thresholds, which are never averaged or compared."""
+        return self.style in ("decimal", "percent")
+
+    @property
+    def is_row_mean(self) -> bool:
+        return isinstance(self.formula, OfRows)
+
+    @property
+    def rests_on(self) -> Literal["its denominator", "all rows", "the rarer class"]:
+        """The rows whose number limits its precision."""
+        if isinstance(self.formula, OfCounts) and self.formula.trials:
+            return "its denominator"
+        return "all rows" if self.is_row_mean or self.needs == "costs" else "the rarer class"
+
+    def titled(self, average: str | None) -> str:
+        return f"{average} {self.title}" if average else self.title
+
+    def title_in(self, config: Mapping[str, Any]) -> str:
+        """With the values that a resolved config gives its settings."""
+        values = {setting.key: setting.value_in(config) for setting in self.settings}
+        return self.title_with_settings.format(**values) if self.title_with_settings else self.title
+
+    def format(self, value: float | None) -> str:
+        if value is not None and self.style == "threshold":
+            # Near 1, the digits that tell thresholds apart are those of the distance from 1.
+            nines = int(-math.log10(1 - value)) if 0.9 < value < 1 else 0
+            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + nines}g}".replace("-", "−")
+        if self.style == "percent":
+            return wording.percent(value)
+        if value is not None and self.bounds[1] == 1 and 1e-7 < 1 - value < 1e-3:  # close to perfect is not perfect
+            return wording.decimal(value, math.ceil(-math.log10(1 - value)))
+        return wording.count(value) if self.style == "count" else wording.decimal(value)
