@@ -11,6 +11,7 @@ from evalreport.errors import EvalReportError
 
 LOCK = ".evalreport.lock"
 LOCK_SECONDS = 600
+Content = bytes | Iterable[str]  # text in pieces is written as it comes, and never held whole
 _STAGED = ".evalreport-{}.tmp"
 _FIXES: dict[int | None, str] = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some space"),
@@ -44,13 +45,13 @@ def locked(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def replace_files(folder: Path, contents: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:
+def replace_files(folder: Path, contents: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
     """In a locked folder. All are on disk before the first takes its name, so a failed write changes nothing."""
     staged = {name: folder / _STAGED.format(uuid.uuid4().hex) for name in contents}
     try:
         for name, path in staged.items():
             with path.open("xb") as file:
-                file.write(contents[name])
+                file.writelines(_encoded(contents[name]))
                 file.flush()
                 os.fsync(file.fileno())
         for name in stale:
@@ -60,3 +61,7 @@ def replace_files(folder: Path, contents: Mapping[str, bytes], stale: Iterable[s
     finally:
         for path in staged.values():
             path.unlink(missing_ok=True)
+
+
+def _encoded(content: Content) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else (piece.encode() for piece in content)

@@ -11,7 +11,8 @@ from evalreport import files
 from evalreport.errors import InputError, Notice
 from evalreport.results import EarlierRuns, Results, RunFacts
 from evalreport.results.comparability import counterpart, difference
-from evalreport.results.reading import Measure, Reading, Record
+from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import RecommendationRow, TrendRow
 from evalreport.results.store import UnreadableReport, is_report, saved_facts
 from evalreport.wording import WHOLE_DATASET
 
@@ -28,7 +29,7 @@ def entry_name(run_id: str) -> str:
 def save(results: Results, folder: Path) -> None:
     entry = folder / entry_name(results.run.run_id)
     with files.locked(entry):
-        files.replace_files(entry, {"report.json": results.to_json().encode()})
+        files.replace_files(entry, {"report.json": results.json_pieces()})
 
 
 def take_place(folder: Path, run: RunFacts) -> RunFacts:
@@ -85,17 +86,30 @@ def _trimmed(saved: Results, gated: Collection[str]) -> Results:
     return Results(saved.run, {"metrics": saved.metrics.filter(needed), "gates": saved.gates, "groups": saved.groups})
 
 
-def trends(earlier: EarlierRuns, current: Results) -> Iterator[Record]:
+def trends(earlier: EarlierRuns, current: Results) -> Iterator[TrendRow]:
     if not earlier.runs:
         return
-    for advice in current.recommendations.to_dicts():
-        measure, now = Measure(advice["metric"], advice["average"]), Reading(current, advice["dataset"])
+    for advice in RecommendationRow.from_frame(current.recommendations):
+        measure, now = Measure(advice.metric, advice.average), Reading(current, advice.dataset)
         for saved in [*reversed(earlier.runs[:MOST_RUNS]), current]:
             then = Reading(saved, counterpart(now.dataset, saved.run, current.run))
             note = difference(saved.run, current.run, measure.name)
             if not note and now.task.kind != "binary" and set(then.task.classes) != set(now.task.classes):
                 note = "the classes changed"
             for model in now.models:
-                if (record := then.overall(model, measure))["value"] is not None:
-                    run = {"run_id": saved.run.run_id, "time": saved.run.place, "verdict": saved.verdict}
-                    yield record | run | {"dataset": now.dataset, "comparable": note is None, "note": note}
+                found = then.overall(model, measure)
+                if found.value is not None:
+                    yield TrendRow(
+                        run_id=saved.run.run_id,
+                        time=saved.run.place,
+                        verdict=saved.verdict,
+                        dataset=now.dataset,
+                        model=model,
+                        average=measure.average,
+                        metric=measure.name,
+                        value=found.value,
+                        low=found.low,
+                        high=found.high,
+                        comparable=note is None,
+                        note=note,
+                    )

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,7 +15,7 @@ from evalreport.predictions import Dataset, Task
 from evalreport.render.assets import collect_assets
 from evalreport.report import Report
 from evalreport.results import DatasetFacts, EarlierRuns, Results, RunFacts
-from evalreport.results.reading import Record
+from evalreport.results.rows import WarningRow
 from evalreport.scratch import scratch_folder
 from evalreport.version import __version__
 
@@ -59,11 +59,11 @@ def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None
     return Report(results.run, results.tables)
 
 
-def _warnings(notices: list[Notice], config: Config) -> list[Record]:
-    return [asdict(notice) | {"message": config.scrub(notice.message)} for notice in notices]
+def _warnings(notices: list[Notice], config: Config) -> list[WarningRow]:
+    return [WarningRow.from_notice(replace(notice, message=config.scrub(notice.message))) for notice in notices]
 
 
-def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> tuple[Results, dict[str, Any]]:
+def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> tuple[Results, dict[str, judge.Advice]]:
     assets = collect_assets(config)
     with open_mapper(config.compute) as mapper, scratch_folder() as scratch:
         progress.step("Reading predictions")

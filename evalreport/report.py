@@ -18,7 +18,7 @@ class Report(Results):
         return write_outputs(self, Path(folder), formats)
 
     def __repr__(self) -> str:
-        headline = self.recommendations.filter(dataset=self.run.primary_dataset)["headline"].item()
+        headline = self.recommendation(self.run.primary_dataset).headline
         return f"<Report {self.run.title!r}: {headline}>"
 
     def _repr_html_(self) -> str:

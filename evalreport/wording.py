@@ -60,13 +60,15 @@ def decimal(value: float | None, digits: int = 3, signed: bool = False) -> str:
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    """Never 0% or 100% unless it is exactly that."""
-    if share is None:
-        return NOT_AVAILABLE
+    return NOT_AVAILABLE if share is None else f"{percent_figure(share, digits)}%"
+
+
+def percent_figure(share: float, digits: int = 1) -> str:
+    """Without the percent sign. Never 0 or 100 unless it is exactly that."""
     distance = 100 * min(abs(share), abs(1 - share))
     if 1e-7 < distance < 10**-digits:
         digits = math.ceil(-math.log10(distance))
-    return f"{decimal(100 * share, digits)}%"
+    return decimal(100 * share, digits)
 
 
 def p_value(value: float | None) -> str:

@@ -79,10 +79,10 @@ def run(
     with reporting(quiet, log_format is LogFormat.json):
         from evalreport import progress
         from evalreport.config import load_config
-        from evalreport.integrations.stage import run_stage
+        from evalreport.run import run_evaluation
 
         loaded = load_config(config, overrides or ())
-        report, paths = run_stage(loaded, out, formats, run_id)
+        report, paths = run_evaluation(loaded, out, formats, run_id)
         if quiet or log_format is LogFormat.json:
             for reason in report.gates.filter("blocks")["reason"]:
                 progress.warn("gate_failed", f"Gate failed. {reason}")
@@ -160,7 +160,7 @@ def render(report_json: SavedReport, out: Out = None, formats: Formats = None) -
 
         source = report_json / "report.json" if report_json.is_dir() else report_json
         report = Report.load(source)
-        paths = render_again(report, source, out or source.parent, formats or report.run.config["output"]["formats"])
+        paths = render_again(report, source, out or source.parent, formats or report.run.settings.formats)
     _show("\n".join(_wrote(paths)) or "report.json is there already. Name other outputs with --format.")
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -15,6 +15,9 @@ from evalreport.cli.streams import say
 from evalreport.errors import EvalReportError, InputError
 from evalreport.progress import logger
 from evalreport.wording import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 MACHINE_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
 SHORT_RUN_SECONDS = 2  # a shorter run shows no progress
@@ -36,7 +39,7 @@ class _Text(logging.Handler):
         super().__init__()
         self._started = time.monotonic()
         self._last = ("", 0.0)
-        self._bar: Any = None
+        self._bar: Progress | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         elapsed, message = time.monotonic() - self._started, record.getMessage()

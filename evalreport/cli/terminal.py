@@ -9,6 +9,7 @@ from evalreport.render.sections.gates import status_words
 from evalreport.render.sections.summary import failures, gate_verdict, leaderboard, not_compared, scale_sentence
 from evalreport.render.view import View
 from evalreport.results import Results
+from evalreport.results.rows import GateRow
 from evalreport.wording import printable
 
 MOST_FAILURES = 10
@@ -27,7 +28,7 @@ def summary(results: Results) -> str:
     view = View(results, results.run.primary_dataset, "terminal")
     table = leaderboard(view)
     rows = [[head.text for head in table.head], *([cell.plain for cell in row] for row in table.rows)]
-    lines = [view.advice["headline"], view.advice["detail"], "", *_aligned(rows), "", scale_sentence(view)]
+    lines = [view.advice.headline, view.advice.detail, "", *_aligned(rows), "", scale_sentence(view)]
     if results.verdict:
         failed, more_failed = failures(view, MOST_FAILURES)
         notes = filter(None, [*failed, more_failed, not_compared(results)])
@@ -36,7 +37,7 @@ def summary(results: Results) -> str:
 
 
 def gates(results: Results) -> str:
-    rows = [[status_words(check).upper(), check["reason"]] for check in results.gates.to_dicts()]
+    rows = [[status_words(check).upper(), check.reason] for check in GateRow.from_frame(results.gates)]
     return "\n".join([*_aligned(rows), f"{gate_verdict(results)}."])
 
 

@@ -28,7 +28,7 @@ from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK, curves
 from evalreport.metrics.record import OfSweep, Rescaled, RowMean
 from evalreport.metrics.sweep import Floats, Sweep
 from evalreport.predictions import Dataset, Mapper, Task
-from evalreport.results import conform
+from evalreport.results import TABLES, conform
 
 _OF_SWEEPS = [metric for metric in PER_CLASS.values() if isinstance(metric.formula, OfSweep)]
 
@@ -92,9 +92,7 @@ class Evaluation:
         if dataset.discover and isinstance(self._sweeps, ExactSweeps):
             progress.step("Searching for weak spots")
             parts["weak_spots"] = [find_weak_spots(self._sweeps, self._outcomes, dataset.discover, config)]
-        self.tables = {
-            name: conform(name, *own).with_columns(dataset=pl.lit(dataset.name)) for name, own in parts.items()
-        }
+        self.tables = {name: conform(name, *(self._stored(name, part) for part in own)) for name, own in parts.items()}
 
     @np.errstate(all="ignore")
     def compare(self, model: str, other: str, metric: str, average: str | None) -> dict[str, Any] | None:
@@ -109,9 +107,20 @@ class Evaluation:
             paired = self._pair_rows(
                 whole, [pair], decisions=not isinstance(formula, RowMean), means=isinstance(formula, RowMean)
             )
-        table = conform("comparisons", self._records.comparisons(self._measured, paired, [pair]))
+        table = conform(
+            "comparisons", self._stored("comparisons", self._records.comparisons(self._measured, paired, [pair]))
+        )
         found = table.filter(pl.col("class").is_null(), pl.col("average").eq_missing(average), metric=metric)
         return found.row(0, named=True) if found.height else None
+
+    def _stored(self, name: str, part: Any) -> Any:
+        """With the dataset's name, and without helper columns."""
+        if isinstance(part, list):
+            return [
+                {key: row[key] for key in row if key in TABLES[name]} | {"dataset": self._dataset.name} for row in part
+            ]
+        kept = [column for column in part.columns if column in TABLES[name]]
+        return part.select(*kept, dataset=pl.lit(self._dataset.name)) if kept else part
 
     def _judges_by_curves(self) -> bool:
         """Whether an average of curve metrics may rank the models or be gated, and so needs intervals in groups."""

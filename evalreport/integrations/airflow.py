@@ -44,7 +44,7 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
         import json
 
         from evalreport.config import load_config
-        from evalreport.integrations.stage import run_stage
+        from evalreport.run import run_evaluation
 
         overrides = [
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
@@ -52,13 +52,21 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
         ]
         try:
             config = load_config(self.config, overrides)
-            report, paths = run_stage(config, Path(self.out) if self.out else None, self.formats, str(self.report_id))
+            report, paths = run_evaluation(
+                config, Path(self.out) if self.out else None, self.formats, str(self.report_id)
+            )
         except InputError as error:
             raise AirflowFailException(str(error)) from None
-        advice = report.recommendations.filter(dataset=report.run.primary_dataset).row(0, named=True)
+        advice = report.recommendation(report.run.primary_dataset)
         failures = report.gates.filter("blocks")["reason"].head(_MOST_FAILURES).to_list()
-        summary = {key: advice[key] for key in ("headline", "best_model", "metric")}
-        summary |= {"verdict": report.verdict, "failed_gates": failures, "files": [str(path) for path in paths]}
+        summary = {
+            "headline": advice.headline,
+            "best_model": advice.best_model,
+            "metric": advice.metric,
+            "verdict": report.verdict,
+            "failed_gates": failures,
+            "files": [str(path) for path in paths],
+        }
         if failures and self.fail_on_gate:
             context["ti"].xcom_push(key="return_value", value=summary)
             raise AirflowFailException("A gate failed. " + " ".join(failures))

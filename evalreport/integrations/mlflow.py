@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from evalreport.errors import EvalReportError, missing_extra, scrub
-from evalreport.render.exports import safe_names, scalars
+from evalreport.render.exports import safe_names, scalar_key, scalars
 from evalreport.report import Report
 
 __all__ = ["log_report"]
@@ -89,21 +89,23 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
     models = safe_names((model.name for model in report.run.task.models), _FORBIDDEN)
     now = int(time.time() * 1000)
     metrics = [
-        Metric(
-            f"{datasets[record['dataset']]}/{models[record['model']]}/{record['key']}{suffix}", record[field], now, 0
-        )
-        for record in scalars(report)
-        for field, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
-        if record[field] is not None
+        Metric(f"{datasets[scalar.dataset]}/{models[scalar.model]}/{scalar_key(scalar)}{suffix}", value, now, 0)
+        for scalar in scalars(report)
+        for suffix, value in (("", scalar.value), ("_low", scalar.low), ("_high", scalar.high))
+        if value is not None
     ]
     for start in range(0, len(metrics), _BATCH):
         client.log_batch(run_id, metrics=metrics[start : start + _BATCH])
-    advice = report.recommendations.filter(dataset=report.run.primary_dataset).row(0, named=True)
+    advice = report.recommendation(report.run.primary_dataset)
     settings = {f"evalreport.{key}": report.run.config[key] for key in _PARAMETERS} | {
         "evalreport.task": report.run.task.kind
     }
-    tags = {"verdict": report.verdict, "run_id": report.run.run_id} | {
-        key: advice[key] for key in ("metric", "best_model", "headline")
+    tags = {
+        "verdict": report.verdict,
+        "run_id": report.run.run_id,
+        "metric": advice.metric,
+        "best_model": advice.best_model,
+        "headline": advice.headline,
     }
     logged = client.get_run(run_id).data.params  # a parameter cannot be changed, and a run may get two reports
     client.log_batch(

@@ -1,7 +1,8 @@
 """Numbers in; recommendations, findings and gate verdicts out."""
 
+from evalreport.judge.advice import Advice, advise
 from evalreport.judge.feasibility import check_feasible
 from evalreport.judge.lead import Compare
-from evalreport.judge.verdicts import advise, conclude
+from evalreport.judge.verdicts import conclude
 
-__all__ = ["Compare", "advise", "check_feasible", "conclude"]
+__all__ = ["Advice", "Compare", "advise", "check_feasible", "conclude"]

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 from evalreport import significance
-from evalreport.results.reading import Reading, Record
+from evalreport.results.reading import Reading
+from evalreport.results.rows import CalibrationRow, CalibrationVerdict, CalibrationVerdictRow
 from evalreport.wording import percent
 
 MATERIAL = 0.1  # of the rarer outcome's rate; with many rows, smaller errors are significant and harmless
 FEWEST_ROWS = 100
 
 
-def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
+def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[CalibrationVerdict, str]:
     predicted, observed, weight, rows = (
         bins[name].to_numpy() for name in ("predicted", "observed", "weight", "effective_rows")
     )
@@ -39,6 +40,7 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
         """Whether the whole interval of the error summed with these signs is immaterial."""
         return abs(summed_error(signs)) + reading.z * noise <= MATERIAL * rarer
 
+    verdict: CalibrationVerdict
     of_top_class = reading.task.kind == "multiclass"
     if overall := leaning(np.ones_like(share)):
         if of_top_class:
@@ -68,7 +70,9 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[str, str]:
     return "too_small", f"has too little data to tell whether its probabilities are materially off: {averages}"
 
 
-def judge_calibration(reading: Reading) -> Iterator[Record]:
-    for (model,), bins in reading.table("calibration").group_by("model", maintain_order=True):
+def judge_calibration(reading: Reading) -> Iterator[CalibrationVerdictRow]:
+    for (model,), bins in reading.table(CalibrationRow).partition_by("model", as_dict=True).items():
         verdict, sentence = _verdict(bins, reading)
-        yield {"dataset": reading.dataset, "model": model, "verdict": verdict, "message": f"{model} {sentence}."}
+        yield CalibrationVerdictRow(
+            dataset=reading.dataset, model=model, verdict=verdict, message=f"{model} {sentence}."
+        )

@@ -11,12 +11,21 @@ from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
 from evalreport.judge.losses import losses
 from evalreport.judge.silences import silences
 from evalreport.judge.skill import basic_skill
-from evalreport.results.reading import Measure, Reading, Record
-from evalreport.results.tables import SEVERITIES
+from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import (
+    SEVERITIES,
+    CalibrationVerdictRow,
+    ComparisonRow,
+    GapRow,
+    MetricRow,
+    Severity,
+    WarningRow,
+    WeakSpotRow,
+)
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
 
 NEAR_PERFECT = 0.999
-_REPEATED_WARNINGS = {
+_REPEATED_WARNINGS: dict[str, Severity] = {
     "threshold_unreachable": "warning",
     "flagging_nothing_is_cheaper": "warning",
     "rows_dropped": "warning",
@@ -28,7 +37,7 @@ _REPEATED_WARNINGS = {
 @dataclass(frozen=True)
 class Finding:
     code: str
-    severity: str
+    severity: Severity
     message: str
     model: str | None = None
     caveat: str | None = None  # follows "but it" in the headline, should this be about the best model
@@ -61,7 +70,7 @@ def _skill(context: Context) -> Iterator[Finding]:
         # One class against many is easy, so a multiclass model is judged by its answers and not by ROC AUC.
         measure = Measure("kappa") if reading.task.kind == "multiclass" else measure
         value = reading.value(model, measure) or 0
-        if found.standing == "better" and value >= NEAR_PERFECT and not reading.whole["rough"]:
+        if found.standing == "better" and value >= NEAR_PERFECT and not reading.whole.rough:
             message = (
                 f"{model} is suspiciously close to perfect: its {measure.title} is {measure.format(value)}. "
                 "Check that the answer has not leaked into its inputs."
@@ -71,17 +80,17 @@ def _skill(context: Context) -> Iterator[Finding]:
 
 def _worse_than_baseline(context: Context) -> Iterator[Finding]:
     reading, measure = context.reading, context.measure
-    worse = reading.records("comparisons", measure.selects, verdict="worse")
-    values = reading.by_group("metrics", measure) if worse else {}
+    worse = reading.rows(ComparisonRow, measure.selects, verdict="worse")
+    values = reading.by_group(MetricRow, measure) if worse else {}
     for model in reading.models:
         own = sorted(
-            (test for test in worse if test["model"] == model),
-            key=lambda test: measure.metric.sign * test["difference"],
+            (test for test in worse if test.model == model),
+            key=lambda test: measure.metric.sign * (test.difference or 0),
         )
-        groups = [test["segment"] for test in own if test["segment"] != WHOLE_DATASET]
+        groups = [test.segment for test in own if test.segment != WHOLE_DATASET]
         if not groups:
             continue
-        ours, theirs = (measure.format(values[name, groups[0]]["value"]) for name in (model, str(reading.baseline)))
+        ours, theirs = (measure.format(values[name, groups[0]].value) for name in (model, str(reading.baseline)))
         evidence = f"its {measure.title} is {ours} against {theirs}"
         if len(groups) < len(own):  # the leaderboard shows that already, so the groups are no surprise
             message = (
@@ -118,11 +127,11 @@ def _weak_segments(context: Context) -> Iterator[Finding]:
     """Needs no baseline: a group where ROC AUC, which prevalence does not move, is far below that of the others."""
     reading, measure = context.reading, context.reading.measure("roc_auc")
     estimates = Estimates(reading, measure)
-    needed = significance.quantile(1 - reading.alpha / 2 / len(estimates.records))
+    needed = significance.quantile(1 - reading.alpha / 2 / len(estimates.rows))
     for model in reading.models:
         weak = []
         for groups in reading.columns.values():
-            values = judged(estimates, model, [group for group in groups if not group["rough"]])
+            values = judged(estimates, model, [group for group in groups if not group.rough])
             lowest = sorted(values, key=lambda group: group.value + needed * group.estimate.error_above)
             for group in lowest[: min(len(values) - 1, 3)]:
                 if above := _far_below(group, [other for other in values if other is not group], needed):
@@ -160,10 +169,10 @@ def _silent_segments(context: Context) -> Iterator[Finding]:
         own = {
             segment: silence
             for (name, segment), silence in found.items()
-            if name == model and silence.answer and not silence.everywhere and not reading.groups[segment]["small"]
+            if name == model and silence.answer and not silence.everywhere and not reading.groups[segment].small
         }
         if own:
-            segment, *others = sorted(own, key=lambda segment: -reading.groups[segment]["rows"])
+            segment, *others = sorted(own, key=lambda segment: -reading.groups[segment].rows)
             caveat = f"{own[segment].answer} in {describe_segment(segment)}"
             also = f" It gives one answer in {listed(list(map(describe_segment, others)), 3)} too." if others else ""
             evidence = f"Its rate elsewhere does not explain that.{also}"
@@ -175,15 +184,14 @@ def _silent_segments(context: Context) -> Iterator[Finding]:
 def _weak_spots(context: Context) -> Iterator[Finding]:
     reading = context.reading
     for model in reading.models:
-        for spot in reading.records("weak_spots", model=model)[:2]:
-            measure, place = Measure(spot["metric"]), describe_segment(spot["segment"])
+        for spot in reading.rows(WeakSpotRow, model=model)[:2]:
+            measure, place = Measure(spot.metric), describe_segment(spot.segment)
             evidence = (
-                f"its {measure.title} is {measure.format(spot['value'])}, "
-                f"against {measure.format(spot['rest'])} elsewhere"
+                f"its {measure.title} is {measure.format(spot.value)}, against {measure.format(spot.rest)} elsewhere"
             )
-            message = f"{model} has a weak spot in {place} ({count(spot['rows'])} {reading.rows_name}): {evidence}."
-            caveat = f"has a weak spot in {place}" if spot["rest"] - spot["value"] >= LARGE_GAP else None
-            yield Finding("weak_spot", "warning", message, model, caveat, f"There {evidence}.", spot["segment"])
+            message = f"{model} has a weak spot in {place} ({count(spot.rows)} {reading.rows_name}): {evidence}."
+            caveat = f"has a weak spot in {place}" if spot.rest - spot.value >= LARGE_GAP else None
+            yield Finding("weak_spot", "warning", message, model, caveat, f"There {evidence}.", spot.segment)
 
 
 def _drops(context: Context) -> Iterator[Finding]:
@@ -202,7 +210,7 @@ def _drops(context: Context) -> Iterator[Finding]:
             code, cause = "dataset_drop", "It may be overfitted, or the data may have shifted."
             if "train" in earlier.dataset.casefold():
                 code, cause = "overfitting", "That is the mark of overfitting."
-            if reading.task.kind == "binary" and measure.name not in ("roc_auc", "gini", "balanced_accuracy"):
+            if reading.task.kind == "binary" and measure.metric.moves_with_prevalence:
                 was, now = earlier.prevalence, reading.prevalence
                 if abs(was - now) > 0.2 * max(was, now):
                     code = "dataset_drop"
@@ -214,45 +222,47 @@ def _drops(context: Context) -> Iterator[Finding]:
 
 
 def _miscalibration(context: Context) -> Iterator[Finding]:
-    severity = "warning" if context.reading.settings["goal"] == "probabilities" else "note"
-    for record in context.reading.records("calibration_verdicts"):
-        if record["verdict"] not in ("calibrated", "too_small"):
-            yield Finding("miscalibration", severity, record["message"], record["model"])
+    severity: Severity = "warning" if context.reading.settings.goal == "probabilities" else "note"
+    for judgement in context.reading.rows(CalibrationVerdictRow):
+        if judgement.verdict not in ("calibrated", "too_small"):
+            yield Finding("miscalibration", severity, judgement.message, judgement.model)
 
 
 def _gaps(context: Context) -> Iterator[Finding]:
     reading = context.reading
     model = reading.ranking(context.measure)[0]
-    gaps = [gap for gap in reading.records("gaps", model=model, beyond_noise=True) if gap["metric"] != "flag_rate"]
-    if gaps and (gap := max(gaps, key=lambda gap: gap["gap"]))["gap"] >= LARGE_GAP:
-        measure = Measure(gap["metric"], gap["average"])
-        highest, lowest = (f"{measure.format(gap[f'{end}_value'])} in {gap[end]}" for end in ("highest", "lowest"))
+    # A gap in a rate without a direction, such as the flag rate, says nothing about quality.
+    gaps = [gap for gap in reading.rows(GapRow, model=model, beyond_noise=True) if Measure(gap.metric).metric.direction]
+    if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
+        measure = Measure(gap.metric, gap.average)
+        highest = f"{measure.format(gap.highest_value)} in {gap.highest}"
+        lowest = f"{measure.format(gap.lowest_value)} in {gap.lowest}"
         yield Finding(
             "gap",
             "note",
-            f"The {measure.title} of {model} differs by {gap['column']} beyond noise: it is {highest} and {lowest}.",
+            f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}.",
             model,
         )
 
 
 def _about_the_data(context: Context) -> Iterator[Finding]:
     reading, whole = context.reading, context.reading.whole
-    for warning in reading.records("warnings"):
-        if warning["code"] in _REPEATED_WARNINGS:
-            yield Finding(warning["code"], _REPEATED_WARNINGS[warning["code"]], warning["message"], warning["model"])
-        elif warning["code"] == "threshold_tuned_in_sample":
+    for warning in reading.rows(WarningRow):
+        if warning.code in _REPEATED_WARNINGS:
+            yield Finding(warning.code, _REPEATED_WARNINGS[warning.code], warning.message, warning.model)
+        elif warning.code == "threshold_tuned_in_sample":
             message = (
                 f"Thresholds were chosen on these same {reading.rows_name}, so the counts are a little optimistic."
             )
-            yield Finding(warning["code"], "note", message)
+            yield Finding(warning.code, "note", message)
     if reading.task.kind == "binary":
-        if whole["rough"]:
+        if whole.rough:
             rare = reading.cases(reading.prevalence <= 0.5)
-            message = f"With only {count(whole['rarest_class_rows'])} {rare}, every figure here is rough."
+            message = f"With only {count(whole.rarest_class_rows)} {rare}, every figure here is rough."
             yield Finding(
                 "few_rows",
                 "warning",
-                message if whole["rarest_class_rows"] else f"There are no {rare}, so most metrics are undefined.",
+                message if whole.rarest_class_rows else f"There are no {rare}, so most metrics are undefined.",
             )
         if 0.6 < reading.prevalence < 1:
             message = (
@@ -260,11 +270,11 @@ def _about_the_data(context: Context) -> Iterator[Finding]:
                 "If they are what must be found, make them the positive class."
             )
             yield Finding("rare_negative_class", "note", message)
-    if small := [describe_segment(key) for key, group in reading.groups.items() if group["small"] and group["column"]]:
+    if small := [describe_segment(key) for key, group in reading.groups.items() if group.small and group.column]:
         yield Finding(
             "small_groups",
             "note",
-            f"Too small to judge, with under {reading.settings['min_rows']} {reading.rows_name}: {listed(small, 3)}.",
+            f"Too small to judge, with under {reading.settings.min_rows} {reading.rows_name}: {listed(small, 3)}.",
         )
 
 
@@ -296,7 +306,7 @@ def find(context: Context) -> list[Finding]:
     )
 
 
-def inverted_score_warnings(reading: Reading) -> Iterator[Record]:
+def inverted_score_warnings(reading: Reading) -> Iterator[WarningRow]:
     measure = reading.measure("roc_auc")
     for model in reading.models:
         if (value := reading.value(model, measure)) is not None and value < 0.5 - 1e-12:
@@ -304,4 +314,4 @@ def inverted_score_warnings(reading: Reading) -> Iterator[Record]:
             message = (
                 f"{model} has a {measure.title} of {measure.format(value)} on {reading.dataset}, below guessing. {fix}"
             )
-            yield {"code": "inverted_scores", "dataset": reading.dataset, "model": model, "message": message}
+            yield WarningRow(code="inverted_scores", dataset=reading.dataset, model=model, message=message)

@@ -7,14 +7,11 @@ from itertools import product
 from evalreport import significance
 from evalreport.judge.differences import NormalDifference
 from evalreport.judge.estimates import Estimates, Uncertain
-from evalreport.results.reading import Reading, Record
+from evalreport.metrics.selections import GAP_SEARCH
+from evalreport.results.reading import Reading
+from evalreport.results.rows import GapRow, GroupRow
 
 LARGE_GAP = 0.1  # of ROC AUC, or of a rate
-_COMPARED = {
-    "binary": ("flag_rate", "recall", "false_positive_rate", "precision"),
-    "multiclass": ("accuracy", "recall", "false_positive_rate", "precision"),
-    "multilabel": ("exact_match", "recall", "false_positive_rate", "precision"),
-}
 _CONTENDERS = 30  # at each end, among thousands of groups
 
 
@@ -48,12 +45,12 @@ class Gap:
         return min(1.0, self.groups * (self.groups - 1) * float(significance.tail(self.difference.z(beyond))))
 
 
-def judged(estimates: Estimates, model: str, groups: Sequence[Record]) -> list[GroupValue]:
+def judged(estimates: Estimates, model: str, groups: Sequence[GroupRow]) -> list[GroupValue]:
     """A model's values in the groups that are large enough to be tested."""
     return [
-        GroupValue(group["segment"], group["group"], estimate)
+        GroupValue(group.segment, group.name, estimate)
         for group in groups
-        if not group["small"] and (estimate := estimates.uncertain((model, group["segment"])))
+        if not group.small and (estimate := estimates.uncertain((model, group.segment)))
     ]
 
 
@@ -79,23 +76,23 @@ def _shown(values: Sequence[GroupValue], alpha: float) -> Gap:
     return large if large and large.p_value() < alpha else gaps[0]
 
 
-def find_gaps(reading: Reading) -> Iterator[Record]:
-    compared = [Estimates(reading, reading.measure(name)) for name in _COMPARED[reading.task.kind]]
+def find_gaps(reading: Reading) -> Iterator[GapRow]:
+    compared = [Estimates(reading, reading.measure(name)) for name in GAP_SEARCH[reading.task.kind]]
     for model, (column, groups), estimates in product(reading.models, reading.columns.items(), compared):
         if len(values := judged(estimates, model, groups)) > 1:
             gap = _shown(values, reading.alpha)
-            yield {
-                "dataset": reading.dataset,
-                "model": model,
-                "column": column,
-                "average": estimates.measure.average,
-                "metric": estimates.measure.name,
-                "gap": gap.size,
-                "ratio": gap.lower.value / gap.higher.value if gap.higher.value else None,
-                "highest": gap.higher.name,
-                "lowest": gap.lower.name,
-                "highest_value": gap.higher.value,
-                "lowest_value": gap.lower.value,
-                "p_adjusted": gap.p_value(),
-                "beyond_noise": gap.p_value() < reading.alpha,
-            }
+            yield GapRow(
+                dataset=reading.dataset,
+                model=model,
+                column=column,
+                average=estimates.measure.average,
+                metric=estimates.measure.name,
+                gap=gap.size,
+                ratio=gap.lower.value / gap.higher.value if gap.higher.value else None,
+                highest=gap.higher.name,
+                lowest=gap.lower.name,
+                highest_value=gap.higher.value,
+                lowest_value=gap.lower.value,
+                p_adjusted=gap.p_value(),
+                beyond_noise=gap.p_value() < reading.alpha,
+            )

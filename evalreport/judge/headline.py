@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evalreport.judge.advice import Advice
 from evalreport.judge.findings import Context, Finding
 from evalreport.judge.gates import Checked
+from evalreport.judge.lead import Lead
 from evalreport.judge.skill import Skill, skill
-from evalreport.results.reading import Record
 from evalreport.wording import WHOLE_DATASET
 
 _LEADS = {
@@ -48,14 +49,14 @@ class Headline:
     finding: Finding | None = None  # that it states, so that page one need not repeat it
 
 
-def headline(context: Context, advice: Record, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
+def headline(context: Context, advice: Advice, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
     """`checks` are those that this dataset's page must agree with."""
-    reading, measure, best = context.reading, context.measure, advice["best_model"]
+    reading, measure, best = context.reading, context.measure, advice.best_model
     if best is None:
-        note = reading.overall(reading.models[0], measure)["note"]
+        note = reading.overall(reading.models[0], measure).note
         detail = f"No model has a value for {measure.title}. {note or ''}".strip()
         return Headline("These data cannot show how good a model is.", detail)
-    claim = _among_others(context, advice, checks) if advice["rival"] else _alone(context, best)
+    claim = _among_others(context, best, advice.lead, checks) if advice.lead else _alone(context, best)
     blocked = any(one.blocks and one.check.model == best for one in checks)
     if not claim.praises:
         return Headline(f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail)
@@ -78,8 +79,8 @@ def _alone(context: Context, best: str) -> _Claim:
     return _Claim(sentence, f"Its {_against_guessing(found)}", praises=found.standing == "better")
 
 
-def _among_others(context: Context, advice: Record, checks: Sequence[Checked]) -> _Claim:
-    reading, measure, best, rival = context.reading, context.measure, advice["best_model"], advice["rival"]
+def _among_others(context: Context, best: str, lead: Lead, checks: Sequence[Checked]) -> _Claim:
+    reading, measure, rival = context.reading, context.measure, lead.rival
     ours, theirs = (measure.format(reading.value(model, measure)) for model in (best, rival))
     detail = f"{best} has {ours} in {measure.title}, and {rival} has {theirs}."
     skills = [skill(reading, model, measure) for model in reading.models]
@@ -89,15 +90,15 @@ def _among_others(context: Context, advice: Record, checks: Sequence[Checked]) -
             "No model does clearly better than guessing", f"For {best}, which scores highest, {_against_guessing(own)}"
         )
 
-    lead = _agreed(context, advice["lead"], best, rival, checks)
-    if lead == "narrow":
+    standing = _agreed(context, lead.verdict, best, rival, checks)
+    if standing == "narrow":
         detail += f" {_NARROW}"
     test = reading.against_baseline(best, measure)
     if test and rival != reading.baseline:
-        verdict = _agreed(context, test["verdict"], best, str(reading.baseline), checks)
+        verdict = _agreed(context, test.verdict, best, str(reading.baseline), checks)
         if verdict in _AGAINST_BASELINE:
             detail += f" {best} {_AGAINST_BASELINE[verdict]} the baseline, {reading.baseline}."
-    return _Claim(_LEADS[lead].format(best=best, rival=rival), detail, praises=lead in ("better", "narrow"))
+    return _Claim(_LEADS[standing].format(best=best, rival=rival), detail, praises=standing in ("better", "narrow"))
 
 
 def _agreed(context: Context, verdict: str, best: str, other: str, checks: Sequence[Checked]) -> str:

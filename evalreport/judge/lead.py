@@ -1,20 +1,22 @@
 """Whether the model that scores highest is clearly ahead of every other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from evalreport.judge.estimates import Estimates
-from evalreport.results.reading import Measure, Reading, Record
+from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import ComparisonRow, LeadVerdict
 from evalreport.wording import WHOLE_DATASET
 
-Compare = Callable[[str, str, str, str | None], Record | None]  # model, other model, metric, average: a paired test
+# A paired test of a model and another, in a metric and an average. It gives the columns of a row of `comparisons`.
+Compare = Callable[[str, str, str, str | None], Mapping[str, object] | None]
 _BEYOND_DOUBT = 4  # times the usual z. A paired error is at most √2 times the unpaired one
 
 
 @dataclass(frozen=True)
 class Lead:
     rival: str
-    verdict: str  # that of a comparison, or tied
+    verdict: LeadVerdict
     p_value: float | None = None
 
 
@@ -24,12 +26,13 @@ def _over(reading: Reading, measure: Measure, best: str, rival: str, compare: Co
     if reading.baseline in (best, rival):  # the same verdict as the leaderboard's, with its correction
         test = reading.against_baseline(rival if best == reading.baseline else best, measure)
     else:
-        test = compare(best, rival, measure.name, measure.average)
-    if reading.value(best, measure) == reading.value(rival, measure) or (test and test["difference"] == 0):
+        columns = compare(best, rival, measure.name, measure.average)
+        test = ComparisonRow.from_columns({**columns, "dataset": reading.dataset}) if columns else None
+    if reading.value(best, measure) == reading.value(rival, measure) or (test and test.difference == 0):
         return Lead(rival, "tied")
     if test is None:
         return Lead(rival, "untested")
-    return Lead(rival, "better" if test["verdict"] == "worse" else test["verdict"], test["p_adjusted"])
+    return Lead(rival, "better" if test.verdict == "worse" else test.verdict, test.p_adjusted)
 
 
 def find_lead(reading: Reading, measure: Measure, compare: Compare) -> Lead:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport.results.reading import Reading
+from evalreport.results.rows import MetricRow, MissingPredictionRow
 from evalreport.significance import FEWEST_OF_A_CLASS
 
 
@@ -23,19 +24,26 @@ class Loss:
 
 def losses(reading: Reading) -> dict[str, Loss]:
     """By segment: over half of its rows, or so much of one class that too few are left to test."""
-    missing, found = reading.table("missing_predictions"), dict[str, Loss]()
-    class_rows = _class_rows(reading) if missing.height else {}
-    for (segment, class_name), models in missing.group_by("segment", "class", maintain_order=True):
-        dropped, in_group = models["dropped"][0], reading.groups.get(segment, {}).get("rows", 0)
+    missing = reading.table(MissingPredictionRow)
+    if missing.is_empty():
+        return {}
+    class_rows, min_rows = _class_rows(reading, missing), reading.settings.min_rows
+    found: dict[str, Loss] = {}
+    for _, table in missing.group_by("segment", "class", maintain_order=True):
+        models = list(MissingPredictionRow.from_frame(table))
+        segment, class_name, dropped = models[0].segment, models[0].class_name, models[0].dropped
+        in_group = reading.groups[segment].rows if segment in reading.groups else 0
+        enough = in_group + dropped >= min_rows
         if class_name is None:
-            kept, name, enough = in_group, reading.rows_name, in_group + dropped >= reading.settings["min_rows"]
+            kept, name = in_group, reading.rows_name
         else:
             kept, name = class_rows.get((segment, class_name), 0), _rows_of(reading, class_name)
-            enough = kept < FEWEST_OF_A_CLASS <= dropped and in_group + dropped >= reading.settings["min_rows"]
+            enough = enough and kept < FEWEST_OF_A_CLASS <= dropped
         if enough and dropped > kept:
             # A model that lacks a stray row beside another's outage is not to blame.
-            blamed = models.filter(2 * pl.col("rows") >= pl.col("rows").max()).select("model", "rows")
-            found.setdefault(segment, Loss(segment, kept + dropped, name, dict(blamed.iter_rows())))
+            most = max(own.rows for own in models)
+            blamed = {own.model: own.rows for own in models if 2 * own.rows >= most}
+            found.setdefault(segment, Loss(segment, kept + dropped, name, blamed))
     return found
 
 
@@ -45,14 +53,15 @@ def _rows_of(reading: Reading, class_name: str) -> str:
     return f"{reading.rows_name} of class {class_name}"
 
 
-def _class_rows(reading: Reading) -> dict[tuple[str, str], int]:
-    """The effective rows that remain, by segment and class. They are the denominators of these rates."""
+def _class_rows(reading: Reading, missing: pl.DataFrame) -> dict[tuple[str, str], int]:
+    """The effective rows that remain in each segment and class that lost some: the denominators of these rates."""
     rates = {"recall": pl.col("class")}
     if reading.task.kind == "binary":
         rates = dict(zip(("specificity", "recall"), map(pl.lit, reading.task.classes), strict=True))
     found = {}
     for metric, class_name in rates.items():
-        table = reading.table("metrics", metric=metric, model=reading.models[0], average=None)
-        for segment, name, rows in table.select("segment", class_name, "effective_rows").iter_rows():
+        table = reading.table(MetricRow, metric=metric, model=reading.models[0], average=None)
+        table = table.select("segment", class_name.alias("class"), "effective_rows")
+        for segment, name, rows in table.join(missing, ["segment", "class"], "semi").iter_rows():
             found[segment, name] = round(rows or 0)
     return found

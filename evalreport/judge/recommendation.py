@@ -7,6 +7,7 @@ import polars as pl
 
 from evalreport.config import Config
 from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import Avoided, ClassRow, GainRow, TieRow
 from evalreport.wording import count, decimal, listed, percent
 
 BALANCED = (0.4, 0.6)
@@ -17,7 +18,16 @@ _ALSO_RANKED = ("roc_auc", "average_precision", "f1", "balanced_accuracy", "mcc"
 
 
 @dataclass(frozen=True)
-class Advice:
+class Recommendation:
+    measure: Measure
+    why: str  # for a reader who knows no metric
+    reasons: list[str]
+    avoid: list[Avoided]
+    against_accuracy: str | None  # why the class shares make accuracy mislead, if they do
+
+
+@dataclass(frozen=True)
+class _Choice:
     metric: str
     why: str  # for a reader who knows no metric
     evidence: str | None = None
@@ -25,8 +35,7 @@ class Advice:
 
 def _shares(reading: Reading) -> dict[str, float]:
     """Of the classes that occur."""
-    classes = reading.records("classes")
-    return {record["class"]: record["weight"] / reading.whole["weight"] for record in classes if record["weight"]}
+    return {own.class_name: own.weight / reading.whole.weight for own in reading.rows(ClassRow) if own.weight}
 
 
 def _unscored(reading: Reading) -> str:
@@ -36,14 +45,17 @@ def _unscored(reading: Reading) -> str:
 
 def _heavy_ties(reading: Reading) -> str | None:
     """The clause that says why adjusted average precision would mislead, if it would."""
-    for column, limit, score in (("share", HEAVY_TIES, "one score"), ("top_share", TIED_TOP, "its top score")):
-        ties = reading.table("ties", pl.col(column) > limit + 1e-12).sort(column, descending=True, maintain_order=True)
-        for model, share in ties.select("model", column).iter_rows():
-            return f"{model} gives {score} to {percent(share)} of the {reading.cases()}"
+    ties = reading.rows(TieRow)
+    on_one_score = {tie.model: tie.share or 0 for tie in ties}
+    on_top_score = {tie.model: tie.top_share or 0 for tie in ties}
+    for shares, limit, score in ((on_one_score, HEAVY_TIES, "one score"), (on_top_score, TIED_TOP, "its top score")):
+        model = max(shares, key=shares.__getitem__, default=None)
+        if model is not None and shares[model] > limit + 1e-12:
+            return f"{model} gives {score} to {percent(shares[model])} of the {reading.cases()}"
     return None
 
 
-def _for_many_classes(reading: Reading) -> Advice:
+def _for_many_classes(reading: Reading) -> _Choice:
     shares, unscored = _shares(reading), _unscored(reading)
     rarest = min(shares, key=shares.__getitem__, default=None)
     rarity = rarest and f"The rarest class, {rarest}, has {percent(shares[rarest])} of the {reading.rows_name}"
@@ -53,21 +65,21 @@ def _for_many_classes(reading: Reading) -> Advice:
                 "Each label is judged on how many of its cases are found and how "
                 "few false alarms that takes, and all count equally."
             )
-            return Advice("f1", why, f"{unscored}, so the models are compared on their decisions.")
+            return _Choice("f1", why, f"{unscored}, so the models are compared on their decisions.")
         why = (
             "Each label is judged on how cleanly its cases come at the top of "
             "the list, and rare labels count as much as common ones."
         )
-        return Advice("average_precision", why, rarity and f"{rarity}.")
+        return _Choice("average_precision", why, rarity and f"{rarity}.")
     even = 1 / len(shares)
     if rarest and shares[rarest] < even / 2:
         why = "Some classes are much rarer than others, so each class is judged on its own and all count equally."
-        return Advice("f1", why, f"{rarity}, under half of an even share ({percent(even)}).")
+        return _Choice("f1", why, f"{rarity}, under half of an even share ({percent(even)}).")
     why = "No class is rare, so the share of right answers is a fair measure."
-    return Advice("accuracy", why, f"{rarity}, at least half of an even share ({percent(even)}).")
+    return _Choice("accuracy", why, f"{rarity}, at least half of an even share ({percent(even)}).")
 
 
-def _for_two_classes(reading: Reading, config: Config) -> Advice:
+def _for_two_classes(reading: Reading, config: Config) -> _Choice:
     share, cases, unscored = reading.prevalence, reading.cases(), _unscored(reading)
     rare = share < BALANCED[0]
     made_up = f"{percent(share)} of the {reading.rows_name} are {cases}"
@@ -77,7 +89,7 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
             f"A false alarm costs {false_alarm} and a miss costs {miss}, so "
             "the best model is the one whose mistakes cost least."
         )
-        return Advice("cost", why, f"{made_up}.")
+        return _Choice("cost", why, f"{made_up}.")
     if config.goal == "decisions" or unscored:
         evidence = (
             f"{made_up}, and {unscored or 'the goal is decisions'}, so the models are compared at their thresholds."
@@ -85,40 +97,40 @@ def _for_two_classes(reading: Reading, config: Config) -> Advice:
         if rare:
             why = f"The {cases} are the minority, so what counts is catching them with few false alarms."
             weighing = f" Catching them is given {config.beta:g} times the weight." if config.beta else ""
-            return Advice("f_beta" if config.beta else "f1", why + weighing, evidence)
+            return _Choice("f_beta" if config.beta else "f1", why + weighing, evidence)
         if share <= BALANCED[1]:
-            return Advice(
+            return _Choice(
                 "accuracy",
                 "The two classes are about equally common, so the share of right answers is a fair measure.",
                 evidence,
             )
         why = f"The {reading.cases(False)} are the minority, so both classes are given equal weight."
-        return Advice("balanced_accuracy", why, evidence)
+        return _Choice("balanced_accuracy", why, evidence)
     if not rare:
         why = (
             f"The {cases} are not rare, so what counts is how often one of them "
             f"is ranked above one of the {reading.cases(False)}."
         )
-        return Advice("roc_auc", why, f"{made_up}, and from 40% up the classes count as balanced.")
+        return _Choice("roc_auc", why, f"{made_up}, and from 40% up the classes count as balanced.")
     why = (
         f"The {cases} are {'rare' if share < 0.15 else 'the minority'} here, so what "
         "counts is how cleanly a model puts them at the top of its list."
     )
     if ties := _heavy_ties(reading):
         evidence = f"{made_up}. Plain average precision is used because {ties}, and the adjusted form misleads on ties."
-        return Advice("average_precision", why, evidence)
-    return Advice(
+        return _Choice("average_precision", why, evidence)
+    return _Choice(
         "average_precision_adjusted", why, f"{made_up}. Below 40%, the majority dominates most other metrics."
     )
 
 
-def _by_rule(reading: Reading, config: Config) -> Advice:
+def _by_rule(reading: Reading, config: Config) -> _Choice:
     if config.goal == "probabilities" and reading.task.kind != "multilabel":
         why = (
             "The probabilities themselves will be used, so a model is judged "
             "on how much probability it gave to what happened."
         )
-        return Advice(
+        return _Choice(
             "log_loss", why, "The goal is probabilities. Log loss is lowest only when they are both sharp and honest."
         )
     return _for_two_classes(reading, config) if reading.task.kind == "binary" else _for_many_classes(reading)
@@ -141,15 +153,13 @@ def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         "recall",
         f"Flagging everything has a recall of 100%, though only {percent(share)} of its flags would be right.",
     )
-    tops = [
-        top for top in reading.records("gains") if top["flagged"] >= 1 and top["share"] <= 0.1 and top["recall"] < 0.5
-    ]
+    tops = reading.rows(GainRow, pl.col("flagged") >= 1, pl.col("share") <= 0.1, pl.col("recall") < 0.5)
     if tops:
-        top = max(tops, key=lambda top: (top["precision"], -top["share"]))
+        top = max(tops, key=lambda top: (top.precision, -top.share))
         yield (
             "precision",
-            f"Flagging almost nothing flatters it: on its top {percent(top['share'])}, {top['model']} has a precision "
-            f"of {percent(top['precision'])} and catches {percent(top['recall'])} of the {cases}.",
+            f"Flagging almost nothing flatters it: on its top {percent(top.share)}, {top.model} has a precision "
+            f"of {percent(top.precision)} and catches {percent(top.recall)} of the {cases}.",
         )
     else:
         yield "precision", f"It ignores misses: one right flag is 100% precise, however many {cases} are left."
@@ -194,9 +204,8 @@ def _other_orders(reading: Reading, chosen: Measure) -> Iterator[tuple[str, str]
             yield measure.name, f"It ranks the models in another order, with {shown}."
 
 
-def recommend(reading: Reading, config: Config) -> tuple[Measure, dict[str, object]]:
-    """The metric, and its fields of the recommendation's record."""
-    advice = usual = _by_rule(reading, config)
+def recommend(reading: Reading, config: Config) -> Recommendation:
+    choice = usual = _by_rule(reading, config)
     misleading = _misleading_for_two_classes if reading.task.kind == "binary" else _misleading_for_many_classes
     avoid = dict(misleading(reading))
     if config.primary_metric and config.primary_metric != usual.metric:
@@ -205,13 +214,14 @@ def recommend(reading: Reading, config: Config) -> tuple[Measure, dict[str, obje
         why = f"The config asks for it. {measure.metric.meaning}" + (
             f" It is a poor choice here. {doubt}" if doubt else ""
         )
-        advice = Advice(
+        choice = _Choice(
             measure.name, why, f"Without primary_metric, {reading.measure(usual.metric).title} would be recommended."
         )
-    measure = reading.measure(advice.metric)
+    measure = reading.measure(choice.metric)
+    against_accuracy = None if measure.name == "accuracy" else avoid.get("accuracy")
     for name, reason in _other_orders(reading, measure):
         avoid[name] = f"{avoid[name]} {reason}" if name in avoid else reason
-    reasons = [advice.why, advice.evidence]
+    reasons = [choice.why, choice.evidence]
     headline = dict.fromkeys([measure, *map(reading.measure, ("roc_auc", "average_precision", "f1", "accuracy"))])
     unskilled = [
         f"{own.format(value)} in {own.title}"
@@ -224,8 +234,10 @@ def recommend(reading: Reading, config: Config) -> tuple[Measure, dict[str, obje
         reasons.append(
             "Precision, recall, F1 and accuracy hold for one threshold only; another could change their ranking."
         )
-    return measure, {
-        "why": advice.why,
-        "reasons": [reason for reason in reasons if reason],
-        "avoid": [{"metric": name, "reason": reason} for name, reason in avoid.items() if name != measure.name],
-    }
+    return Recommendation(
+        measure,
+        choice.why,
+        [reason for reason in reasons if reason],
+        [Avoided(metric=name, reason=reason) for name, reason in avoid.items() if name != measure.name],
+        against_accuracy,
+    )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport import significance
-from evalreport.judge.estimates import Place
-from evalreport.results.reading import Measure, Reading
+from evalreport.results.reading import Measure, Place, Reading
+from evalreport.results.rows import GroupRow, MetricRow, Row
 from evalreport.wording import WHOLE_DATASET
 
 IMPLAUSIBLE = 0.001
@@ -21,6 +21,15 @@ class Silence:
     everywhere: bool
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Culprit(Row):
+    model: str
+    segment: str
+    class_name: str | None
+    flags_all: bool | None  # False when it flags nothing, and None when it gives both answers
+    everywhere: bool
+
+
 def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
     """For each model, group and class with enough rows of both kinds: how likely one constant answer is there."""
 
@@ -29,7 +38,7 @@ def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
 
     needed = pl.col("metric").is_in([*_CELLS, "recall", "specificity"]) & pl.col("model").is_in(models.implode())
     counts = (
-        reading.table("metrics", needed, average=None)
+        reading.table(MetricRow, needed, average=None)
         .group_by("model", "segment", "class", maintain_order=True)
         .agg(
             *(of(cell).alias(cell) for cell in _CELLS),
@@ -37,7 +46,7 @@ def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
             negatives=of("specificity", "effective_rows"),
         )
     )
-    counts = counts.join(reading.table("groups").select("segment", "column"), "segment", maintain_order="left")
+    counts = counts.join(reading.table(GroupRow).select("segment", "column"), "segment", maintain_order="left")
     flags_nothing, flags_all = pl.col("tp") + pl.col("fp") == 0, pl.col("fn") + pl.col("tn") == 0
 
     def chance(silent: pl.Expr, flagged: bool) -> pl.Expr:
@@ -61,7 +70,7 @@ def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     own = measure.selects
     if measure.average in ("macro", "weighted") and measure.metric.at_threshold and not measure.metric.zero_in_averages:
         own |= (pl.col("metric") == measure.name) & pl.col("class").is_not_null()
-    undefined = reading.table("metrics", own, pl.col("value").is_null())
+    undefined = reading.table(MetricRow, own, pl.col("value").is_null())
     if undefined.is_empty():
         return {}
     undefined = undefined.select(
@@ -78,11 +87,13 @@ def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     # Among thousands of groups, one in a thousand is no longer rare.
     limit = min(IMPLAUSIBLE, reading.alpha / len(reading.groups))
     guilty = suspects.filter(pl.col("everywhere") | (pl.col("chance") < limit))
-    found: dict[Place, Silence] = {}
-    for row in guilty.sort("flags_all", descending=True, nulls_last=True, maintain_order=True).to_dicts():
-        answer = None
-        if measure.metric.at_threshold and row["flags_all"] is not None:
-            answer = "flags everything" if row["flags_all"] else "flags nothing"
-            answer += "" if row["class"] is None else f" as {row['class']}"
-        found.setdefault((row["model"], row["segment"]), Silence(answer, row["everywhere"]))
-    return found
+    guilty = guilty.sort("flags_all", descending=True, nulls_last=True, maintain_order=True)
+    culprits = _Culprit.from_frame(guilty.unique(["model", "segment"], keep="first", maintain_order=True))
+    return {(own.model, own.segment): Silence(_answer(own, measure), own.everywhere) for own in culprits}
+
+
+def _answer(culprit: _Culprit, measure: Measure) -> str | None:
+    if not measure.metric.at_threshold or culprit.flags_all is None:
+        return None
+    answer = "flags everything" if culprit.flags_all else "flags nothing"
+    return answer if culprit.class_name is None else f"{answer} as {culprit.class_name}"

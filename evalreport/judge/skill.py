@@ -1,5 +1,6 @@
 """Whether a model does better than guessing. Either answer needs an interval that rules the other out."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,25 +22,26 @@ class Skill:
 
 
 def _has_enough_rows(reading: Reading) -> bool:
-    rows = reading.whole["rarest_class_rows"] if reading.task.kind == "binary" else reading.whole["rows"] / 3
-    return bool(rows >= significance.FEWEST_OF_A_CLASS)
+    rows = reading.whole.rarest_class_rows if reading.task.kind == "binary" else reading.whole.rows / 3
+    return rows >= significance.FEWEST_OF_A_CLASS
 
 
 def _standing(reading: Reading, model: str, measure: Measure, guessing: float) -> Standing:
-    record, sign = reading.overall(model, measure), measure.metric.sign
-    if record["value"] is None or not _has_enough_rows(reading):
+    row, sign = reading.overall(model, measure), measure.metric.sign
+    if row.value is None or not _has_enough_rows(reading):
         return "too_few"
-    if record["low"] is None:
+    if row.low is None or row.high is None:
         return "unclear"
-    if record["standard_error"] is None and abs(record["value"] - guessing) < _SAME:  # one constant answer
+    if row.standard_error is None and abs(row.value - guessing) < _SAME:  # one constant answer
         return "no_better"
-    binning = record["error_bound"] or 0
-    least, most = sorted(sign * (end - guessing) for end in (record["low"] - binning, record["high"] + binning))
+    binning = row.error_bound or 0
+    least, most = sorted(sign * (end - guessing) for end in (row.low - binning, row.high + binning))
     if least > _SAME:
         return "better"
     if most < -_SAME:
         return "worse"
-    room = min(abs(bound - guessing) for bound in measure.metric.bounds)
+    # Without any bound there is no scale on which a gain could be called too slight to matter.
+    room = min((abs(bound - guessing) for bound in measure.metric.bounds if math.isfinite(bound)), default=0)
     return "no_better" if most <= MATERIAL * room + _SAME else "unclear"
 
 
@@ -55,15 +57,14 @@ def basic_skill(reading: Reading, model: str) -> Skill:
 
 def skill(reading: Reading, model: str, measure: Measure) -> Skill:
     """By the given measure, where that can tell. It takes basic skill too, since noise alone lifts a tuned value."""
-    basic, guessing, record = basic_skill(reading, model), reading.no_skill(measure), reading.overall(model, measure)
-    lowest, highest = measure.metric.bounds
-    perfect = highest if measure.metric.sign > 0 else lowest  # which flagging everything scores in recall
-    if guessing is None or guessing == perfect or record["value"] is None:
+    basic, guessing, row = basic_skill(reading, model), reading.no_skill(measure), reading.overall(model, measure)
+    is_perfect = guessing == measure.metric.ideal  # as flagging everything is in recall
+    if guessing is None or is_perfect or row.value is None:
         return basic
     own = _skill_in(reading, model, measure, guessing)
     if own.standing in ("no_better", "worse") or own.standing == basic.standing:
         return own
     if basic.standing != "better":
         return basic
-    untestable = record["low"] is None and measure.metric.sign * (record["value"] - guessing) > 0
+    untestable = row.low is None and measure.metric.sign * (row.value - guessing) > 0
     return basic if untestable else own

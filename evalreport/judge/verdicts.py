@@ -1,49 +1,68 @@
-"""Puts the judge's parts together: first the advice on each dataset, then what spans the whole run."""
+"""Puts the judge's parts together, once every dataset is measured and has its advice."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
 
 from evalreport.config import Config
+from evalreport.judge.advice import Advice
 from evalreport.judge.calibration import judge_calibration
-from evalreport.judge.findings import Context, find, inverted_score_warnings
+from evalreport.judge.findings import Context, Finding, find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
-from evalreport.judge.headline import headline
-from evalreport.judge.lead import Compare, find_lead
-from evalreport.judge.recommendation import recommend
+from evalreport.judge.headline import Headline, headline
 from evalreport.results import EarlierRuns, Results
-from evalreport.results.reading import Measure, Reading, Record
+from evalreport.results.reading import Reading
+from evalreport.results.rows import FindingRow, RecommendationRow
 
 
-def advise(results: Results, dataset: str, config: Config, compare: Compare) -> Record:
-    """A dataset's recommendation, while its rows are still at hand for the paired tests of the lead."""
-    reading = Reading(results, dataset)
-    measure, reasons = recommend(reading, config)
-    ranking = reading.ranking(measure)
-    best, second, *_ = [*(model for model in ranking if reading.value(model, measure) is not None), None, None]
-    advice: Record = {"dataset": dataset, "metric": measure.name, "average": measure.average, "ranking": ranking}
-    advice |= reasons | {"best_model": best, "runner_up": second, "lead": None, "rival": None}
-    if second:
-        lead = find_lead(reading, measure, compare)
-        advice |= {"lead": lead.verdict, "lead_p_value": lead.p_value, "rival": lead.rival}
-    return advice
-
-
-def conclude(results: Results, advice: dict[str, Record], config: Config, earlier: EarlierRuns) -> Results:
-    readings = [Reading(results, name) for name in config.datasets]
-    checks = list(check_gates(results, config, earlier))
+def conclude(results: Results, advice: Mapping[str, Advice], config: Config, earlier: EarlierRuns) -> Results:
+    readings = {name: Reading(results, name) for name in config.datasets}
+    checks = list(check_gates(readings, config, earlier))
     results = results.adding(
-        gaps=[gap for reading in readings for gap in find_gaps(reading)],
-        calibration_verdicts=[verdict for reading in readings for verdict in judge_calibration(reading)],
-        warnings=[warning for reading in readings for warning in inverted_score_warnings(reading)],
-        gates=[check.record() for check in checks],
+        gaps=[gap for reading in readings.values() for gap in find_gaps(reading)],
+        calibration_verdicts=[verdict for reading in readings.values() for verdict in judge_calibration(reading)],
+        warnings=[warning for reading in readings.values() for warning in inverted_score_warnings(reading)],
+        gates=[check.row() for check in checks],
     )
     recommendations, findings, before = [], [], None
     for name in config.datasets:
-        context = Context(Reading(results, name), Measure(advice[name]["metric"], advice[name]["average"]), before)
-        found, before = find(context), context.reading
+        context = Context(Reading(results, name), advice[name].recommendation.measure, before)
+        found = find(context)
         # Page one carries the verdict of every gate, whichever dataset it is about.
         own = [check for check in checks if name in (config.primary, check.gating.reading.dataset)]
         said = headline(context, advice[name], found, own)
-        recommendations.append(advice[name] | {"headline": said.sentence, "detail": said.detail})
-        findings += [asdict(finding) | {"dataset": name, "in_headline": finding is said.finding} for finding in found]
+        recommendations.append(_recommendation_row(name, advice[name], said))
+        findings += [_finding_row(name, finding, said) for finding in found]
+        before = readings[name]
     return results.adding(recommendations=recommendations, findings=findings)
+
+
+def _recommendation_row(dataset: str, advice: Advice, said: Headline) -> RecommendationRow:
+    recommendation, lead = advice.recommendation, advice.lead
+    return RecommendationRow(
+        dataset=dataset,
+        metric=recommendation.measure.name,
+        average=recommendation.measure.average,
+        best_model=advice.best_model,
+        reasons=recommendation.reasons,
+        avoid=recommendation.avoid,
+        ranking=advice.ranking,
+        runner_up=advice.runner_up,
+        lead=lead.verdict if lead else None,
+        lead_p_value=lead.p_value if lead else None,
+        headline=said.sentence,
+        detail=said.detail,
+        why=recommendation.why,
+        rival=lead.rival if lead else None,
+        against_accuracy=recommendation.against_accuracy,
+    )
+
+
+def _finding_row(dataset: str, finding: Finding, said: Headline) -> FindingRow:
+    return FindingRow(
+        dataset=dataset,
+        model=finding.model,
+        code=finding.code,
+        severity=finding.severity,
+        message=finding.message,
+        in_headline=finding is said.finding,
+    )

@@ -34,7 +34,11 @@ def short(value: float) -> str:
 
 
 def as_percent(value: float) -> str:
-    return f"{short(round(100 * value, 8))}%"
+    return f"{percent_figure(value)}%"
+
+
+def percent_figure(value: float) -> str:
+    return short(round(100 * value, 8))
 
 
 def linear(title: str, values: Iterable[float | None], label: Callable[[float], str] = short, steps: int = 5) -> Axis:

@@ -4,73 +4,63 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 import polars as pl
 
-from evalreport.metrics import PER_CLASS
-from evalreport.metrics.record import OfCounts
+from evalreport.metrics.selections import SWEEP_RATES
+from evalreport.render.points import with_rates
 from evalreport.results import Results
+from evalreport.results.rows import GateRow, MetricRow
 from evalreport.wording import WHOLE_DATASET, describe_segment, printable
 
-SWEPT_METRICS = ("precision", "recall", "false_positive_rate", "f1", "flag_rate")
+SLICE_ROWS = 100_000  # that are turned into text at a time
 # Fixed, because other programs load these files by position, and evalreport knows them by their header.
 METRICS_HEADER = "dataset,model,segment,group,class,average,metric,value,standard_error,low,high,rows,note,error_bound"
-SWEEPS_HEADER = "dataset,model,segment,group,class,threshold,tp,fp,fn,tn,chosen," + ",".join(SWEPT_METRICS)
+SWEEPS_HEADER = "dataset,model,segment,group,class,threshold,tp,fp,fn,tn,chosen," + ",".join(SWEEP_RATES)
 
 
-def with_rates(counts: pl.DataFrame, names: Iterable[str] = SWEPT_METRICS) -> pl.DataFrame:
-    formulas = {name: formula for name in names if isinstance(formula := PER_CLASS[name].formula, OfCounts)}
-    return counts.with_columns(formula.value.fill_nan(None).alias(name) for name, formula in formulas.items())
-
-
-def _csv(results: Results, table: pl.DataFrame, header: str) -> str:
+def _csv(results: Results, slices: Iterable[pl.DataFrame], header: str) -> Iterator[str]:
     groups = results.groups.select("dataset", "segment", "column", "group")
-    table = table.join(groups, ["dataset", "segment"], "left", maintain_order="left")
-    table = table.with_columns(segment="column").select(header.split(","))
     # A spreadsheet would run text that starts like a formula. A plain negative number is harmless.
     text = pl.col(pl.String)
     formula = text.str.contains(r"^\s*[=+@\-]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
-    return table.with_columns(pl.when(formula).then("'" + text).otherwise(text).name.keep()).write_csv()
+    harmless = pl.when(formula).then("'" + text).otherwise(text).name.keep()
+    yield header + "\n"
+    for rows in slices:
+        named = rows.join(groups, ["dataset", "segment"], "left", maintain_order="left").with_columns(segment="column")
+        yield named.select(header.split(",")).with_columns(harmless).write_csv(include_header=False)
 
 
-def metrics_csv(results: Results) -> str:
-    return _csv(results, results.metrics, METRICS_HEADER)
+def metrics_csv(results: Results) -> Iterator[str]:
+    return _csv(results, results.metrics.iter_slices(SLICE_ROWS), METRICS_HEADER)
 
 
-def sweeps_csv(results: Results) -> str:
-    return _csv(results, with_rates(results.sweeps), SWEEPS_HEADER)
+def sweeps_csv(results: Results) -> Iterator[str]:
+    return _csv(results, map(with_rates, results.sweeps.iter_slices(SLICE_ROWS)), SWEEPS_HEADER)
 
 
 def junit(results: Results) -> str:
-    checks = results.gates.to_dicts()
-    skipped = sum(check["status"] == "undecided" and not check["blocks"] for check in checks)
-    totals = {
-        "tests": len(checks),
-        "failures": sum(check["blocks"] for check in checks),
-        "errors": 0,
-        "skipped": skipped,
-    }
+    gates = results.gates
+    skipped = gates.filter(status="undecided", blocks=False).height
+    totals = {"tests": gates.height, "failures": gates["blocks"].sum(), "errors": 0, "skipped": skipped}
     counts = {name: str(total) for name, total in totals.items()}
     root = ElementTree.Element("testsuites", {"name": "evalreport", **counts})
     suite = ElementTree.SubElement(
         root, "testsuite", {"name": printable(results.run.title), "timestamp": results.run.time[:19], **counts}
     )
     seen: Counter[str] = Counter()
-    for check in checks:
-        name, reason = (
-            printable(f"{check['name']}: {check['model']}, {describe_segment(check['segment'])}"),
-            printable(check["reason"]),
-        )
+    for check in GateRow.from_frame(gates):
+        name = printable(f"{check.name}: {check.model}, {describe_segment(check.segment)}")
+        reason = printable(check.reason)
         seen[name] += 1
         unique = name if seen[name] == 1 else f"{name} #{seen[name]}"
         case = ElementTree.SubElement(
-            suite, "testcase", name=unique, classname=printable(f"evalreport.{check['dataset']}")
+            suite, "testcase", name=unique, classname=printable(f"evalreport.{check.dataset}")
         )
-        if check["status"] != "pass":  # an undecided check that fails the run must not look harmless
-            ElementTree.SubElement(case, "failure" if check["blocks"] else "skipped", message=reason)
+        if check.status != "pass":  # an undecided check that fails the run must not look harmless
+            ElementTree.SubElement(case, "failure" if check.blocks else "skipped", message=reason)
         ElementTree.SubElement(case, "system-out").text = reason
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
@@ -91,21 +81,25 @@ def safe_names(names: Iterable[str], forbidden: str, longest: int = 80) -> dict[
     return safe
 
 
-def scalars(results: Results) -> list[dict[str, Any]]:
-    """The defined whole-dataset values that belong to no single class, each with a `key` such as `f1_macro`."""
+def scalars(results: Results) -> list[MetricRow]:
+    """The defined whole-dataset values that belong to no single class."""
     overall = results.metrics.filter(pl.col("class").is_null(), pl.col("value").is_not_null(), segment=WHOLE_DATASET)
-    return overall.with_columns(key=pl.concat_str("metric", "average", separator="_", ignore_nulls=True)).to_dicts()
+    return list(MetricRow.from_frame(overall))
+
+
+def scalar_key(scalar: MetricRow) -> str:
+    """Such as `f1_macro`."""
+    return f"{scalar.metric}_{scalar.average}" if scalar.average else scalar.metric
 
 
 def metrics_tree(results: Results) -> str:
     # DVC reads a dot in a key as nesting.
     datasets = safe_names((dataset.name for dataset in results.run.datasets), r"\.")
     models = safe_names((model.name for model in results.run.task.models), r"\.")
-    tree: dict[str, dict[str, dict[str, float]]] = {}
-    for record in scalars(results):
-        tree.setdefault(datasets[record["dataset"]], {}).setdefault(models[record["model"]], {})[record["key"]] = (
-            record["value"]
-        )
+    tree: dict[str, dict[str, dict[str, float | None]]] = {}
+    for scalar in scalars(results):
+        of_model = tree.setdefault(datasets[scalar.dataset], {}).setdefault(models[scalar.model], {})
+        of_model[scalar_key(scalar)] = scalar.value
     body = json.dumps(tree, indent=2, ensure_ascii=False)
     return body + _seal(body.encode()).decode()
 

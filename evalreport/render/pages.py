@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 from importlib import import_module
-from typing import Any
 
 from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
@@ -23,7 +22,7 @@ _LONG_WORD = re.compile(r"\S{21}")
 _SCRIPTS = ("tables.js", "explorer.js")
 
 
-def _markdown(value: Any) -> str:
+def _markdown(value: object) -> str:
     # An address or @name that GitHub would link is broken up as well.
     text = re.sub(r"([\\`*_\[\]<>|&~#!$])", r"\\\1", printable(str(value)))
     return re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", text)
@@ -55,7 +54,12 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
     """`medium` is html, pdf or md. `only` names a single section to show."""
     view = View(results, results.run.primary_dataset, medium, squeeze)
     environment = _environment(results, medium == "md")
-    context = {"run": results.run, "medium": medium, "eyebrow": summary.eyebrow(view), "squeeze": squeeze}
+    context: dict[str, object] = {
+        "run": results.run,
+        "medium": medium,
+        "eyebrow": summary.eyebrow(view),
+        "squeeze": squeeze,
+    }
     if medium == "md":
         return environment.get_template("summary.md.j2").render(context, section=summary.build(view))
     sections = []

@@ -84,7 +84,7 @@ def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]
     except OSError:
         raise EvalReportError(_PANGO) from None
     options = {"pdf_identifier": identifier} | (
-        {"pdf_variant": "pdf/a-3b"} if results.run.config["report"]["archival"] else {}
+        {"pdf_variant": "pdf/a-3b"} if results.run.settings.appearance.archival else {}
     )
 
     def laid_out(squeeze: int, only: str | None = None) -> Any:

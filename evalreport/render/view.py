@@ -10,8 +10,8 @@ from evalreport import wording
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head
 from evalreport.render.styles import Style, model_style
-from evalreport.results.reading import Measure, Reading, Record
-from evalreport.results.tables import SEVERITIES
+from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import SEVERITIES, FindingRow, MetricRow, RecommendationRow, TrendRow
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
 DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
@@ -26,28 +26,29 @@ class View(Reading):
         return on_screen if self.medium == "html" else on_paper
 
     @cached_property
-    def advice(self) -> Record:
-        return self.records("recommendations")[0]
+    def advice(self) -> RecommendationRow:
+        return self.results.recommendation(self.dataset)
 
     @property
     def quality(self) -> Measure:
-        return Measure(self.advice["metric"], self.advice["average"])
+        return Measure(self.advice.metric, self.advice.average)
 
     @property
     def ranked(self) -> list[str]:
-        return list(self.advice["ranking"])
+        return list(self.advice.ranking)
 
     @property
     def leader(self) -> str:
         return self.ranked[0]
 
-    def findings(self, *conditions: pl.Expr) -> list[Record]:
+    def findings(self, *conditions: pl.Expr) -> list[FindingRow]:
         """Of every dataset, worst first. Another dataset's says which it is."""
         elsewhere = pl.col("dataset") != self.dataset
         named = pl.when(elsewhere & ~pl.col("code").is_in(DROPS)).then(pl.format("On {}: {}", "dataset", "message"))
         table = self.results.findings.filter(*conditions).with_columns(message=named.otherwise("message"))
         severity = pl.col("severity").cast(pl.Enum(SEVERITIES))
-        return table.sort(severity, ~pl.col("code").is_in(DROPS), elsewhere, maintain_order=True).to_dicts()
+        table = table.sort(severity, ~pl.col("code").is_in(DROPS), elsewhere, maintain_order=True)
+        return list(FindingRow.from_frame(table))
 
     def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
         """The best few, with the baseline among them."""
@@ -81,43 +82,47 @@ class View(Reading):
         return charts.Chart(x, y, width, height, hover=self.medium == "html")
 
     def value_cell(
-        self, record: Record, measure: Measure, interval: bool = True, tone: str = "", mark: str = ""
+        self, row: MetricRow, measure: Measure, interval: bool = True, tone: str = "", mark: str = ""
     ) -> Cell:
-        value, ends = record["value"], interval_text(record, measure)
+        value, ends = row.value, interval_text(row, measure)
         exact = "" if value is None else f"{value:.6g}" + (f" ({self.level} interval {ends})" if ends else "")
-        hover = " ".join(filter(None, [exact, record["note"]]))
-        return Cell(measure.format(value), ends * interval, value, "muted" if value is None else tone, hover, mark=mark)
+        hover = " ".join(filter(None, [exact, row.note]))
+        detail = ends if interval else ""
+        return Cell(measure.format(value), detail, value, "muted" if value is None else tone, hover, mark=mark)
 
     def overall_cell(self, model: str, measure: Measure, interval: bool = False) -> Cell:
         return self.value_cell(self.overall(model, measure), measure, interval)
 
     def entry(
-        self, model: str, record: Record, measure: Measure
+        self, model: str, row: MetricRow, measure: Measure
     ) -> tuple[Style, float | None, float | None, float | None, str]:
         """For a dot plot."""
-        hover = f"{model}: {measure.format(record['value'])} {interval_text(record, measure)}"
-        return self.style(model), record["value"], record["low"], record["high"], hover
+        hover = f"{model}: {measure.format(row.value)} {interval_text(row, measure)}"
+        return self.style(model), row.value, row.low, row.high, hover
 
 
-def interval_text(record: Record, measure: Measure) -> str:
-    if record["low"] is None:
+def interval_text(row: MetricRow, measure: Measure) -> str:
+    if row.interval is None:
         return ""
-    low, high = measure.format(record["low"]), measure.format(record["high"])
-    return f"{low.removesuffix('%')}{' to ' if record['low'] < 0 else '–'}{high}"
+    low, high = row.interval
+    start = wording.percent_figure(low) if measure.metric.style == "percent" else measure.format(low)
+    return f"{start}{' to ' if low < 0 else '–'}{measure.format(high)}"
 
 
-def quality_axis(measure: Measure, records: Iterable[Record], *also: float | None, steps: int = 5) -> charts.Axis:
-    ends = [record[end] for record in records for end in ("value", "low", "high")]
+def quality_axis(
+    measure: Measure, rows: Iterable[MetricRow | TrendRow], *also: float | None, steps: int = 5
+) -> charts.Axis:
+    ends = [end for row in rows for end in (row.value, row.low, row.high)]
     label = charts.as_percent if measure.metric.style == "percent" else charts.short
     return charts.linear(sentence_case(measure.title), [*ends, *also], label, steps)
 
 
 def count_cell(value: float | None) -> Cell:
-    return Cell(wording.count(value), sort=value, tone="muted" * (value is None))
+    return Cell(wording.count(value), sort=value, tone="muted" if value is None else "")
 
 
 def percent_cell(value: float | None) -> Cell:
-    return Cell(wording.percent(value), sort=value, tone="muted" * (value is None))
+    return Cell(wording.percent(value), sort=value, tone="muted" if value is None else "")
 
 
 def sentence_case(text: str) -> str:

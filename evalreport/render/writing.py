@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import get_args
@@ -16,17 +15,23 @@ from evalreport.errors import EvalReportError, InputError, one_of
 from evalreport.render import exports
 from evalreport.render.ownership import PDF_IDENTIFIER, is_ours
 from evalreport.results import Results
+from evalreport.results.rows import WarningRow
 from evalreport.results.store import saved_facts
 
 
 @dataclass(frozen=True)
 class _Output:
     format: Format
-    render: Callable[[Results], str] | None = None
+    render: Callable[[Results], files.Content] | None = None
 
 
-def _page(medium: str) -> Callable[[Results], str]:
-    return lambda results: str(import_module("evalreport.render.pages").render_page(results, medium))
+def _whole(render: Callable[[Results], str]) -> Callable[[Results], bytes]:
+    """For a small file, which is made before the folder is locked. The large ones are made as they are written."""
+    return lambda results: render(results).encode()
+
+
+def _page(medium: str) -> Callable[[Results], bytes]:
+    return _whole(lambda results: import_module("evalreport.render.pages").render_page(results, medium))
 
 
 # report.json comes last, so that once it is new, all the others are.
@@ -36,9 +41,9 @@ _OUTPUTS = {
     "metrics.csv": _Output("csv", exports.metrics_csv),
     "sweeps.csv": _Output("csv", exports.sweeps_csv),
     "summary.md": _Output("md", _page("md")),
-    "junit.xml": _Output("junit", exports.junit),
-    "metrics.json": _Output("dvc", exports.metrics_tree),
-    "report.json": _Output("json", Results.to_json),
+    "junit.xml": _Output("junit", _whole(exports.junit)),
+    "metrics.json": _Output("dvc", _whole(exports.metrics_tree)),
+    "report.json": _Output("json", Results.json_pieces),
 }
 
 
@@ -88,11 +93,13 @@ def render_again(results: Results, source: Path, folder: Path, formats: Iterable
 
     check()
     wanted = names
-    with suppress(InputError):  # a whole one stays: it may hold more than the source, or than this release reads
-        Results.load(saved)
+    if _is_whole(saved, source):  # then it stays: it may hold more than the source, or than this release reads
         wanted = [name for name in names if name != saved.name]
     try:
         contents, failure = _render(results, wanted)
+        with files.locked(folder):
+            check()
+            files.replace_files(folder, contents)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, TemplateError, PolarsError) as error:
         # Loading checks what a verdict rests on. What the pages need besides shows only here.
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -100,15 +107,23 @@ def render_again(results: Results, source: Path, folder: Path, formats: Iterable
             f"{source} cannot be rendered ({cause}). "
             "If it was edited, restore it or run the evaluation again. If it was not, please report this."
         ) from None
-    with files.locked(folder):
-        check()
-        files.replace_files(folder, contents)
     return _written(folder, contents, failure)
 
 
-def _render(results: Results, names: Sequence[str]) -> tuple[dict[str, bytes], EvalReportError | None]:
+def _is_whole(saved: Path, source: Path) -> bool:
+    """`source` has been read already, and is not parsed again."""
+    try:
+        if not saved.samefile(source):
+            Results.load(saved)
+    except (OSError, InputError):
+        return False
+    return True
+
+
+def _render(results: Results, names: Sequence[str]) -> tuple[dict[str, files.Content], EvalReportError | None]:
     """Each file's content, and the reason if the PDF is not among them."""
-    contents, failure = {}, None
+    contents: dict[str, files.Content] = {}
+    failure = None
     if "report.pdf" in names:
         from evalreport.render.pdf import render_pdf
 
@@ -116,14 +131,14 @@ def _render(results: Results, names: Sequence[str]) -> tuple[dict[str, bytes], E
         try:
             contents["report.pdf"], notices = render_pdf(results, PDF_IDENTIFIER)
             notices = [notice for notice in notices if notice.message not in results.warnings["message"]]
-            results = results.adding(warnings=list(map(asdict, notices)))
+            results = results.adding(warnings=list(map(WarningRow.from_notice, notices)))
             for notice in notices:
                 progress.warn(notice.code, notice.message)
         except EvalReportError as error:
             if isinstance(error, InputError):
                 raise
             failure = error
-    contents |= {name: render(results).encode() for name in names if (render := _OUTPUTS[name].render)}
+    contents |= {name: render(results) for name in names if (render := _OUTPUTS[name].render)}
     return contents, failure
 
 

@@ -4,28 +4,22 @@ import json
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
-from evalreport.config.decisions import DEFAULT_BETA
+from evalreport.metrics import CATALOGUE
 from evalreport.results.facts import RunFacts
 from evalreport.wording import bin_start, listed, segment_key
 
 _OF_EVERY_METRIC = {"label": "the label column", "weight": "the weight column"}
-_OF_ONE_METRIC = {
-    "f_beta": "beta",
-    "cost": "costs",
-    "top_k_accuracy": "top_k",
-    "calibration_error": "calibration_bins",
-}
 
 
-def difference(then: RunFacts, now: RunFacts, metric: str) -> str | None:
+def difference(then: RunFacts, now: RunFacts, metric_name: str) -> str | None:
     """Why the two runs' values of a metric cannot be compared."""
-
-    def setting(run: RunFacts, key: str) -> object:
-        return run.config.get(key) or (DEFAULT_BETA if key == "beta" else None)
-
-    changed = [words for key, words in _OF_EVERY_METRIC.items() if setting(then, key) != setting(now, key)]
-    if (key := _OF_ONE_METRIC.get(metric)) and setting(then, key) != setting(now, key):
-        changed.append("the costs" if key == "costs" else key)
+    metric = CATALOGUE[metric_name]
+    changed = [words for key, words in _OF_EVERY_METRIC.items() if then.config.get(key) != now.config.get(key)]
+    for setting in metric.settings:
+        if setting.value_in(then.config) != setting.value_in(now.config):
+            changed.append(setting.key)
+    if metric.needs == "costs" and then.config.get("costs") != now.config.get("costs"):
+        changed.append("the costs")
     if then.task.kind != now.task.kind:
         changed.append("the kind of task")
     elif now.task.kind == "binary" and then.task.classes[1].casefold() != now.task.classes[1].casefold():

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from evalreport.predictions import Fingerprint, Task
+from evalreport.results.settings import Settings
 
 Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d")]  # ISO 8601 in UTC, so it sorts as text
 
@@ -33,6 +34,10 @@ class RunFacts(_Facts):
     config: dict[str, Any]  # resolved, defaults included, without secrets
     assets: dict[str, str] = {}  # the logo and template overrides, so that rendering needs no other file
     first_time: Time | None = None  # of an id that the history already held: when it was first run
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.config)
 
     @property
     def place(self) -> str:

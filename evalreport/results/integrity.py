@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from evalreport.metrics import CATALOGUE
 from evalreport.results.comparability import matching_groups
 from evalreport.results.facts import RunFacts
+from evalreport.results.rows import Verdict
 from evalreport.wording import WHOLE_DATASET
 
 # Columns that every release has filled in, and that a verdict or a comparison between runs rests on.
@@ -73,16 +74,21 @@ def _faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) 
         advised = tables["recommendations"].filter(own)["metric"]
         if len(advised) != 1 or advised[0] not in CATALOGUE:
             yield f"it recommends no known metric for {dataset.name}"
-        if set(tables["groups"].filter(own)["segment"]) != set(tables["metrics"].filter(own)["segment"].unique()):
-            yield f"its groups of {dataset.name} are not those of its metrics"
         segments = tables["groups"].filter(own)["segment"]
+        metrics = tables["metrics"].lazy().filter(own)
+        if set(segments) != _distinct(metrics, "segment"):
+            yield f"its groups of {dataset.name} are not those of its metrics"
         try:
             matching_groups(run, segments, run, segments)
         except (ValueError, TypeError, AttributeError):
             yield f"a group of {dataset.name} has a name that evalreport does not give"
-        measured = tables["metrics"].filter(own, pl.col("value").is_not_null(), segment=WHOLE_DATASET)
-        if set(measured["model"]) != {model.name for model in run.task.models}:
+        measured = metrics.filter(pl.col("value").is_not_null(), segment=WHOLE_DATASET)
+        if _distinct(measured, "model") != {model.name for model in run.task.models}:
             yield f"its metrics of {dataset.name} are not those of its models"
+
+
+def _distinct(table: pl.LazyFrame, column: str) -> set[str]:
+    return set(table.select(pl.col(column).unique()).collect(engine="in-memory").to_series())
 
 
 def _gate_faults(checks: pl.DataFrame, verdict: object, configured: bool) -> Iterator[str]:
@@ -95,7 +101,7 @@ def _gate_faults(checks: pl.DataFrame, verdict: object, configured: bool) -> Ite
         yield "its verdict is not that of its gate checks"
 
 
-def verdict_of(checks: pl.DataFrame) -> Literal["pass", "fail"] | None:
+def verdict_of(checks: pl.DataFrame) -> Verdict | None:
     if checks.is_empty():
         return None
     return "fail" if checks["blocks"].any() else "pass"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import polars as pl
 
@@ -10,11 +10,16 @@ from evalreport import wording
 from evalreport.config.appearance import Appearance
 from evalreport.metrics import CATALOGUE, WHOLE_TASK, Metric, default_average
 from evalreport.predictions import Task
+from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow, NoSkillRow, Row
+from evalreport.results.settings import Settings
 from evalreport.results.store import Results
+from evalreport.results.tables import TABLE_NAMES, ColumnError
 from evalreport.significance import two_sided_z
 from evalreport.wording import WHOLE_DATASET
 
-Record = dict[str, Any]
+Place = tuple[str, str]  # a model and a segment
+AnyRow = TypeVar("AnyRow", bound=Row)
+OfMeasure = TypeVar("OfMeasure", MetricRow, ComparisonRow)
 _CODES = ("0", "1", "-1", "true", "false", "yes", "no", "y", "n", "t", "f")
 
 
@@ -66,14 +71,14 @@ class Reading:
         return self.results.run.baseline
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return self.results.run.config
+    def settings(self) -> Settings:
+        return self.results.run.settings
 
     @property
     def alpha(self) -> float:
-        return float(1 - self.settings["confidence_level"])
+        return 1 - self.settings.confidence_level
 
-    @property
+    @cached_property
     def z(self) -> float:
         return two_sided_z(1 - self.alpha)
 
@@ -83,15 +88,20 @@ class Reading:
 
     @cached_property
     def appearance(self) -> Appearance:
-        return Appearance.model_validate(self.settings["report"])
+        return self.settings.appearance
 
-    def table(self, name: str, *conditions: pl.Expr, **equal: Any) -> pl.DataFrame:
-        table: pl.DataFrame = getattr(self.results, name)
+    def table(self, row: type[Row], *conditions: pl.Expr, **equal: str | bool | None) -> pl.DataFrame:
+        """This dataset's part of the table of those rows. `equal` names columns and the values that they must have."""
+        table: pl.DataFrame = getattr(self.results, TABLE_NAMES[row])
+        if unknown := equal.keys() - row.columns().keys():
+            raise ColumnError(f"The table {TABLE_NAMES[row]} has no column {', '.join(unknown)}.")
+        if table.is_empty():
+            return table
         same = (pl.col(column).eq_missing(value) for column, value in equal.items())
         return table.filter(pl.col("dataset") == self.dataset, *conditions, *same)
 
-    def records(self, name: str, *conditions: pl.Expr, **equal: Any) -> list[Record]:
-        return self.table(name, *conditions, **equal).to_dicts()
+    def rows(self, row: type[AnyRow], *conditions: pl.Expr, **equal: str | bool | None) -> list[AnyRow]:
+        return list(row.from_frame(self.table(row, *conditions, **equal)))
 
     def measure(self, name: str) -> Measure:
         """What a bare metric name stands for in this task."""
@@ -103,33 +113,52 @@ class Reading:
     def is_whole_task(self, name: str) -> bool:
         return name in WHOLE_TASK[self.task.kind]
 
-    def _overall(self, name: str) -> dict[tuple[str, Measure], Record]:
-        return {
-            (record["model"], Measure(record["metric"], record["average"], record["class"])): record
-            for record in self.records(name, segment=WHOLE_DATASET)
-        }
+    def _overall(self, row: type[OfMeasure], *conditions: pl.Expr) -> dict[tuple[str, Measure], OfMeasure]:
+        found = self.rows(row, *conditions, segment=WHOLE_DATASET)
+        return {(own.model, Measure(own.metric, own.average, own.class_name)): own for own in found}
 
     @cached_property
-    def _metrics(self) -> dict[tuple[str, Measure], Record]:
-        return self._overall("metrics")
+    def _metrics(self) -> dict[tuple[str, Measure], MetricRow]:
+        return self._overall(MetricRow, pl.col("class").is_null())
 
     @cached_property
-    def _comparisons(self) -> dict[tuple[str, Measure], Record]:
-        return self._overall("comparisons")
+    def _class_metrics(self) -> dict[str, dict[tuple[str, Measure], MetricRow]]:
+        """Filled one metric at a time, because there may be thousands of classes."""
+        return {}
 
-    def overall(self, model: str, measure: Measure) -> Record:
-        return self._metrics.get((model, measure)) or dict.fromkeys(("value", "low", "high", "note", "error_bound"))
+    @cached_property
+    def _comparisons(self) -> dict[tuple[str, Measure], ComparisonRow]:
+        return self._overall(ComparisonRow, pl.col("class").is_null())
+
+    def _metrics_with(self, measure: Measure) -> dict[tuple[str, Measure], MetricRow]:
+        if measure.class_name is None:
+            return self._metrics
+        if measure.name not in self._class_metrics:
+            self._class_metrics[measure.name] = self._overall(MetricRow, pl.col("metric") == measure.name)
+        return self._class_metrics[measure.name]
+
+    def overall(self, model: str, measure: Measure) -> MetricRow:
+        """On the whole dataset. A measure that was not computed gets a row without a value."""
+        return self._metrics_with(measure).get((model, measure)) or MetricRow(
+            dataset=self.dataset,
+            model=model,
+            segment=WHOLE_DATASET,
+            class_name=measure.class_name,
+            average=measure.average,
+            metric=measure.name,
+            value=None,
+            rows=0,
+        )
 
     def value(self, model: str, measure: Measure) -> float | None:
-        value: float | None = self.overall(model, measure)["value"]
-        return value
+        return self.overall(model, measure).value
 
-    def against_baseline(self, model: str, measure: Measure) -> Record | None:
+    def against_baseline(self, model: str, measure: Measure) -> ComparisonRow | None:
+        """On the whole dataset, for a measure of no single class."""
         return self._comparisons.get((model, measure))
 
-    def by_group(self, name: str, measure: Measure) -> dict[tuple[str, str], Record]:
-        """Records of `metrics` or `comparisons`, by model and segment."""
-        return {(record["model"], record["segment"]): record for record in self.records(name, measure.selects)}
+    def by_group(self, row: type[OfMeasure], measure: Measure) -> dict[Place, OfMeasure]:
+        return {(own.model, own.segment): own for own in self.rows(row, measure.selects)}
 
     def ranking(self, measure: Measure) -> list[str]:
         """Best first; undefined last. The baseline keeps its place on a tie."""
@@ -140,30 +169,40 @@ class Reading:
 
         return sorted(self.models, key=merit)
 
+    @cached_property
+    def _no_skill(self) -> dict[tuple[str, str | None], float | None]:
+        return {(own.metric, own.average): own.value for own in self.rows(NoSkillRow)}
+
     def no_skill(self, measure: Measure) -> float | None:
-        found = self.records("no_skill", metric=measure.name, average=measure.average)
-        return found[0]["value"] if found else None
+        return self._no_skill.get((measure.name, measure.average))
 
     @cached_property
-    def groups(self) -> dict[str, Record]:
-        return {group["segment"]: group for group in self.records("groups")}
+    def groups(self) -> dict[str, GroupRow]:
+        return {group.segment: group for group in self.rows(GroupRow)}
 
     @cached_property
-    def columns(self) -> dict[str, list[Record]]:
+    def columns(self) -> dict[str, list[GroupRow]]:
         """The groups of each segment column or crossing."""
-        found: dict[str, list[Record]] = {}
+        found: dict[str, list[GroupRow]] = {}
         for group in self.groups.values():
-            if group["column"] is not None:
-                found.setdefault(group["column"], []).append(group)
+            if group.column is not None:
+                found.setdefault(group.column, []).append(group)
         return found
 
     @property
-    def whole(self) -> Record:
+    def whole(self) -> GroupRow:
         return self.groups[WHOLE_DATASET]
 
     @property
+    def positives(self) -> float:
+        """Their weight, in a binary task."""
+        if self.whole.positives is None:
+            raise ValueError(f"{self.dataset} has no count of positives")
+        return self.whole.positives
+
+    @property
     def prevalence(self) -> float:
-        return float(self.whole["positives"] / self.whole["weight"])
+        return self.positives / self.whole.weight
 
     @property
     def rows_name(self) -> str:

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Self
 
 import polars as pl
 from pydantic import ValidationError
@@ -14,8 +14,9 @@ from pydantic import ValidationError
 from evalreport.errors import InputError
 from evalreport.results.facts import RunFacts
 from evalreport.results.integrity import find_fault, first_complaint, verdict_of
-from evalreport.results.tables import TABLES
-from evalreport.wording import segment_key
+from evalreport.results.json_tables import json_lines, read_table
+from evalreport.results.rows import RecommendationRow, Verdict
+from evalreport.results.tables import TABLES, Part, conform, empty, stacked
 
 FORMAT_VERSION = 1
 _OPENING = rb'\{\s+"format_version": \d+,\s+"verdict": [^,]+,\s+"run": \{"version": "[^"]+", "run_id": '
@@ -25,21 +26,6 @@ class UnreadableReport(InputError):
     def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
         self.cause = cause  # a clause, without the file's path
-
-
-def conform(name: str, *parts: pl.DataFrame | list[dict[str, Any]]) -> pl.DataFrame:
-    """Frames or lists of records as one table with the stored columns. Absent and non-finite values become null."""
-    schema = TABLES[name]
-    frames = [pl.DataFrame(part, schema=schema) if isinstance(part, list) else part for part in parts]
-    typed = [
-        frame.with_columns(pl.lit(None).alias(column) for column in schema if column not in frame.columns).select(
-            pl.col(column).cast(dtype) for column, dtype in schema.items()
-        )
-        for frame in frames
-        if frame.height
-    ]
-    numbers = pl.col(pl.Float64)
-    return pl.concat([pl.DataFrame(schema=schema), *typed]).with_columns(pl.when(numbers.is_finite()).then(numbers))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,30 +38,41 @@ class Results:
     def __getattr__(self, name: str) -> pl.DataFrame:
         if name not in TABLES:
             raise AttributeError(name)
-        return self.tables[name] if name in self.tables else conform(name)
+        return self.tables[name] if name in self.tables else empty(name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *TABLES]
 
     @property
-    def verdict(self) -> Literal["pass", "fail"] | None:
+    def verdict(self) -> Verdict | None:
         return verdict_of(self.gates)
 
-    def adding(self, **parts: pl.DataFrame | list[dict[str, Any]]) -> "Results":
+    def recommendation(self, dataset: str) -> RecommendationRow:
+        return next(row for row in RecommendationRow.from_frame(self.recommendations) if row.dataset == dataset)
+
+    def adding(self, **parts: Part) -> "Results":
         """With more rows in the named tables."""
-        grown = {name: conform(name, getattr(self, name), part) for name, part in parts.items()}
+        grown = {name: stacked(name, [getattr(self, name), conform(name, part)]) for name, part in parts.items()}
         return Results(self.run, {**self.tables, **grown})
 
     def in_dataset_order(self) -> "Results":
-        order = pl.col("dataset").cast(pl.Enum([dataset.name for dataset in self.run.datasets]))
-        return Results(self.run, {name: table.sort(order, maintain_order=True) for name, table in self.tables.items()})
+        datasets = [dataset.name for dataset in self.run.datasets]
+        return Results(self.run, {name: _in_order(name, table, datasets) for name, table in self.tables.items()})
 
     def to_json(self) -> str:
         """Strict JSON with one record on each line."""
+        return "".join(self.json_pieces())
+
+    def json_pieces(self) -> Iterator[str]:
+        """The text of `to_json`, a slice of a table at a time."""
         head = {"format_version": FORMAT_VERSION, "verdict": self.verdict, "run": self.run.model_dump(mode="json")}
         fields = [f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in head.items()]
-        fields += [f'"{name}": [\n{_json_records(getattr(self, name))}\n]' for name in TABLES]
-        return "{\n" + ",\n".join(fields) + "\n}\n"
+        yield "{\n" + ",\n".join(fields)
+        for name in TABLES:
+            yield f',\n"{name}": [\n'
+            yield from json_lines(getattr(self, name))
+            yield "\n]"
+        yield "\n}\n"
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -93,7 +90,7 @@ class Results:
                 )
             run = RunFacts.model_validate(saved["run"])
             # A table that was added after the report was written is empty.
-            tables = {name: _from_records(name, saved.get(name, [])) for name in TABLES}
+            tables = {name: read_table(name, saved.pop(name, [])) for name in TABLES}
             cause = find_fault(run, tables, saved["verdict"])
         except OSError as error:
             message = f"Cannot read {file}: {error.strerror}. Give the path of a report.json."
@@ -129,28 +126,13 @@ def is_report(path: Path) -> bool:
         return bool(re.match(_OPENING, file.read(1000))) or saved_facts(path) is not None
 
 
-def _json_records(table: pl.DataFrame) -> str:
-    if table.is_empty():
-        return ""
-    if "segment" not in table.columns:
-        line = pl.struct(pl.all()).struct.json_encode()
-    else:
-        # The segment is JSON already, so it is spliced in and not quoted again.
-        split = table.columns.index("segment")
-        before = pl.struct(table.columns[:split]).struct.json_encode().str.strip_suffix("}")
-        after = pl.struct(table.columns[split + 1 :]).struct.json_encode().str.strip_prefix("{")
-        line = pl.concat_str(before, pl.lit(',"segment":'), "segment", pl.lit(","), after)
-    return str(table.select(line.str.join(",\n")).item())
-
-
-def _from_records(name: str, records: list[dict[str, Any]]) -> pl.DataFrame:
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise ValueError(f"{name} is not a list of records")
-    if "segment" in TABLES[name]:
-        if not all(isinstance(record.get("segment"), dict) for record in records):
-            raise ValueError(f"a record of {name} lacks 'segment'")
-        records = [record | {"segment": segment_key(record["segment"])} for record in records]
-    try:
-        return conform(name, records)
-    except (TypeError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise ValueError(f"{name} holds a value of the wrong type") from None
+def _in_order(name: str, table: pl.DataFrame, datasets: Sequence[str]) -> pl.DataFrame:
+    """Rows of no dataset come first. Each stretch of one dataset's rows moves as a slice, so nothing is copied."""
+    if table.is_empty() or (len(datasets) == 1 and not table["dataset"].has_nulls()):
+        return table
+    stretches: dict[str | None, list[pl.DataFrame]] = {dataset: [] for dataset in (None, *datasets)}
+    start = 0
+    for length, dataset in table["dataset"].rle().struct.unnest().iter_rows():
+        stretches[dataset].append(table.slice(start, length))
+        start += length
+    return stacked(name, [stretch for own in stretches.values() for stretch in own])

@@ -1,97 +1,115 @@
-"""The columns of every table in a report.
+"""The tables of a report, and how frames, dicts and rows become one of them."""
 
-`segment` holds a JSON object as text, `{}` for the whole dataset; report.json writes it as an object.
-`class` and `average` are null for a binary task and for whole-task metrics. `tp`, `fp`, `fn`, `tn`, `positives`
-and `weight` are sums of weights. `rows` counts rows, and under count weights the rows that they stand for.
-"""
-
-from typing import Any
+import math
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 
 import polars as pl
 
-Text, Number, Whole, Flag = pl.String, pl.Float64, pl.Int64, pl.Boolean
-SEVERITIES = ("critical", "warning", "note")
+from evalreport.results import rows
+from evalreport.results.rows import Row
 
-
-def _columns(dtype: Any, names: str) -> dict[str, Any]:
-    return dict.fromkeys(names.split(), dtype)
-
-
-_COUNTS = _columns(Number, "tp fp fn tn")
-
-TABLES: dict[str, dict[str, Any]] = {
-    # `note` says why a value or interval is missing. `error_bound` is set for curve metrics of a streamed dataset.
-    # `effective_rows` is what the value rests on: a proportion's denominator, all rows for a mean, or the rarer class.
-    "metrics": _columns(Text, "dataset model segment class average metric")
-    | _columns(Number, "value standard_error low high")
-    | {"rows": Whole, "note": Text, "error_bound": Number, "effective_rows": Number},
-    # `verdict`: better, worse, within_noise, too_small or untested; a metric without a direction is higher or lower.
-    # `disagreements`, for recall and its kin: the effective rows that one model gets right and the other wrong.
-    "comparisons": _columns(Text, "dataset model baseline segment class average metric")
-    | _columns(Number, "difference standard_error low high p_value p_adjusted")
-    | _columns(Text, "verdict note")
-    | {"disagreements": Number},
-    # `ranking` lists the models, best first. `lead` is the verdict of the best against `rival`, also `tied`, and null
-    # for one model. `rival` is the first model that the best does not clearly beat, else the runner-up.
-    # `headline` and `detail` answer "which model?"; `why` is the reason in lay words.
-    "recommendations": _columns(Text, "dataset metric average best_model")
-    | {"reasons": pl.List(Text), "avoid": pl.List(pl.Struct({"metric": Text, "reason": Text}))}
-    | {"ranking": pl.List(Text), "runner_up": Text, "lead": Text, "lead_p_value": Number}
-    | _columns(Text, "headline detail why rival"),
-    # `blocks`: this check fails the run.
-    "gates": _columns(Text, "name dataset model segment class average metric")
-    | _columns(Number, "value limit")
-    | {"status": Text, "reason": Text, "blocks": Flag},
-    "gaps": _columns(Text, "dataset model column class average metric")
-    | _columns(Number, "gap ratio")
-    | _columns(Text, "highest lowest")
-    | _columns(Number, "highest_value lowest_value p_adjusted")
-    | {"beyond_noise": Flag},
-    "weak_spots": _columns(Text, "dataset model segment metric")
-    | _columns(Number, "value rest p_adjusted")
-    | {"rows": Whole},
-    # `flag_everything` is the net benefit of flagging every row.
-    "net_benefit": _columns(Text, "dataset model") | _columns(Number, "threshold value flag_everything"),
-    "warnings": _columns(Text, "code dataset model message"),
-    # Worst first within each dataset.
-    "findings": _columns(Text, "dataset model code severity message") | {"in_headline": Flag},
-    # In display order, the whole dataset first. `column` and `group` are names to show, null for the whole dataset.
-    # `positives` is null unless the task is binary. `small`: under min_rows. `rough`: under 30 rows of a class.
-    "groups": _columns(Text, "dataset segment column group")
-    | {"rows": Whole, "weight": Number, "positives": Number, "rarest_class_rows": Whole}
-    | _columns(Flag, "small rough ordered"),
-    # Each class's weight and rows in the whole dataset. A binary task lists its negative, then its positive class.
-    "classes": _columns(Text, "dataset class") | {"weight": Number, "rows": Whole},
-    # The share of the positives that sit on a binary model's commonest score, and on a top score that rows share.
-    "ties": _columns(Text, "dataset model") | _columns(Number, "share top_share"),
-    # What a model that knows only the class shares would score on the whole dataset.
-    "no_skill": _columns(Text, "dataset average metric") | {"value": Number},
-    # Exact counts at a thinned set of thresholds, highest first. `chosen` marks the model's own threshold.
-    "sweeps": _columns(Text, "dataset model segment class") | {"threshold": Number} | _COUNTS | {"chosen": Flag},
-    # What each rule would choose, with its counts on the whole dataset. `rule` is also fixed, flag_nothing or
-    # flag_everything; `description` says it in words; `cost` is the total. Only a binary task lists unchosen rules.
-    "thresholds": _columns(Text, "dataset model class rule description tuned_on")
-    | {"threshold": Number}
-    | _COUNTS
-    | {"cost": Number, "chosen": Flag, "note": Text},
-    # The non-empty cells of a multiclass confusion matrix on the whole dataset.
-    "confusions": _columns(Text, "dataset model actual predicted") | {"weight": Number},
-    # Reliability bins, finer near 0 and 1 and merged where sparse. Multiclass: of the top class. Multilabel: pooled.
-    "calibration": _columns(Text, "dataset model")
-    | _columns(Number, "start end predicted observed low high weight effective_rows")
-    | {"rows": Whole},
-    # One sentence per model on whether its probabilities can be believed. `verdict`: calibrated, overstates,
-    # understates, overconfident, underconfident, uneven or too_small.
-    "calibration_verdicts": _columns(Text, "dataset model verdict message"),
-    # Binary: flagging the top `share` of the rows.
-    "gains": _columns(Text, "dataset model") | _columns(Number, "share flagged positives recall precision lift"),
-    # Binary: a histogram of the scores by class.
-    "distributions": _columns(Text, "dataset model") | _columns(Number, "start end positives negatives"),
-    # The recommended metric in each saved run and in this one, oldest first. `note` says why a run is not comparable.
-    "trends": _columns(Text, "run_id time verdict dataset model average metric")
-    | _columns(Number, "value low high")
-    | {"comparable": Flag, "note": Text},
-    # Labelled rows that were left out of a group: `rows` lack this model's score or prediction, `dropped` any model's.
-    # A null `class` stands for all; a binary task names both of its own. A group that lost every row is only here.
-    "missing_predictions": _columns(Text, "dataset model segment class") | _columns(Whole, "rows dropped"),
+# In the order of report.json.
+ROWS: dict[str, type[Row]] = {
+    "metrics": rows.MetricRow,
+    "comparisons": rows.ComparisonRow,
+    "recommendations": rows.RecommendationRow,
+    "gates": rows.GateRow,
+    "gaps": rows.GapRow,
+    "weak_spots": rows.WeakSpotRow,
+    "net_benefit": rows.NetBenefitRow,
+    "warnings": rows.WarningRow,
+    "findings": rows.FindingRow,
+    "groups": rows.GroupRow,
+    "classes": rows.ClassRow,
+    "ties": rows.TieRow,
+    "no_skill": rows.NoSkillRow,
+    "sweeps": rows.SweepRow,
+    "thresholds": rows.ThresholdRow,
+    "confusions": rows.ConfusionRow,
+    "calibration": rows.CalibrationRow,
+    "calibration_verdicts": rows.CalibrationVerdictRow,
+    "gains": rows.GainRow,
+    "distributions": rows.DistributionRow,
+    "trends": rows.TrendRow,
+    "missing_predictions": rows.MissingPredictionRow,
 }
+TABLES: dict[str, dict[str, pl.DataType]] = {name: row.schema() for name, row in ROWS.items()}
+TABLE_NAMES: dict[type[Row], str] = {row: name for name, row in ROWS.items()}
+
+Part = pl.DataFrame | Sequence[Row] | Sequence[Mapping[str, object]]
+
+
+class ColumnError(Exception):
+    """A bug: the code that fills a table misspells a column, or leaves one out."""
+
+
+def conform(name: str, *parts: Part) -> pl.DataFrame:
+    """The parts as one table with the stored columns and types. Numbers that are not finite become null.
+
+    A part takes one query at most, and a frame that conforms already takes none and is not copied.
+    """
+    frames = [_from_frame(name, part) if isinstance(part, pl.DataFrame) else _from_rows(name, part) for part in parts]
+    return stacked(name, frames)
+
+
+def stacked(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames that conform, end to end and without a copy."""
+    filled = [frame for frame in frames if frame.height]
+    return pl.concat(filled, rechunk=False) if filled else empty(name)
+
+
+def empty(name: str) -> pl.DataFrame:
+    return _empty(name).clone()  # a frame can be changed in place
+
+
+def from_dicts(name: str, records: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    """Without any check of the keys: an unknown one is ignored, and an absent one is null."""
+    if not records:
+        return empty(name)
+    return _from_frame(name, pl.DataFrame(records, schema=TABLES[name]))
+
+
+@cache
+def _empty(name: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=TABLES[name])
+
+
+def _check_columns(name: str, given: Collection[str]) -> None:
+    columns = ROWS[name].columns()
+    if unknown := [column for column in given if column not in columns]:
+        raise ColumnError(f"The table {name} has no column {', '.join(unknown)}.")
+    if absent := [column for column, facts in columns.items() if facts.required and column not in given]:
+        raise ColumnError(f"The table {name} needs the column {', '.join(absent)}.")
+
+
+def _from_rows(name: str, part: Sequence[Row] | Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    records = [row.to_columns() if isinstance(row, Row) else row for row in part]
+    for keys in {tuple(record) for record in records}:
+        _check_columns(name, keys)
+    return from_dicts(name, records)
+
+
+def _from_frame(name: str, frame: pl.DataFrame) -> pl.DataFrame:
+    if not frame.width:
+        return empty(name)
+    schema = TABLES[name]
+    given = dict(zip(frame.columns, frame.dtypes, strict=True))
+    _check_columns(name, given)
+    mended: dict[str, pl.Expr] = {}
+    for column, dtype in schema.items():
+        if column not in given:
+            mended[column] = pl.lit(None, dtype)
+        elif dtype == pl.Float64 and not _is_finite(frame[column]):
+            number = pl.col(column).cast(dtype)
+            mended[column] = pl.when(number.is_finite()).then(number)
+        elif given[column] != dtype:
+            mended[column] = pl.col(column).cast(dtype)
+    if mended:
+        frame = frame.with_columns(**mended)
+    return frame if frame.columns == list(schema) else pl.DataFrame([frame[column] for column in schema])
+
+
+def _is_finite(column: pl.Series) -> bool:
+    """Whether it holds only finite floats and nulls. Its sum tells, and takes no query."""
+    return column.dtype == pl.Float64 and math.isfinite(column.sum())

@@ -4,7 +4,7 @@ The law: a worse value never turns a failed gate into a pass. So a check that ca
 its group has too few rows, and blocks when the model, the history or the computation is at fault.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -16,8 +16,9 @@ from evalreport.judge.gates.previous import Previous
 from evalreport.judge.gates.references import against_baseline, decide
 from evalreport.judge.losses import Loss, losses
 from evalreport.judge.silences import Silence, silences
-from evalreport.results import EarlierRuns, Results
-from evalreport.results.reading import Reading, Record
+from evalreport.results import EarlierRuns
+from evalreport.results.reading import Reading
+from evalreport.results.rows import GateRow, MissingPredictionRow
 from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
 
@@ -30,28 +31,29 @@ class Checked:
     def blocks(self) -> bool:
         return self.gating.blocks(self.check)
 
-    def record(self) -> Record:
+    def row(self) -> GateRow:
         gating, check, measure = self.gating, self.check, self.gating.measure
         place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
-        return {
-            "name": gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
-            "dataset": gating.reading.dataset,
-            "model": check.model,
-            "segment": check.segment,
-            "class": measure.class_name,
-            "average": measure.average,
-            "metric": measure.name,
-            "value": check.value,
-            "limit": check.limit,
-            "status": check.status,
-            "reason": f"The {measure.title} of {check.model}{place} {check.reason}",
-            "blocks": self.blocks,
-        }
+        return GateRow(
+            name=gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
+            dataset=gating.reading.dataset,
+            model=check.model,
+            segment=check.segment,
+            class_name=measure.class_name,
+            average=measure.average,
+            metric=measure.name,
+            value=check.value,
+            limit=check.limit,
+            status=check.status,
+            reason=f"The {measure.title} of {check.model}{place} {check.reason}",
+            blocks=self.blocks,
+            not_compared=check.not_compared and check.status == "pass",
+        )
 
 
-def check_gates(results: Results, config: Config, earlier: EarlierRuns) -> Iterator[Checked]:
+def check_gates(readings: Mapping[str, Reading], config: Config, earlier: EarlierRuns) -> Iterator[Checked]:
     for position, gate in enumerate(config.gates):
-        reading = Reading(results, gate.dataset or config.primary)
+        reading = readings[gate.dataset or config.primary]
         measure = measure_of(reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
         named = gate.model_copy(update={"name": gate.name and config.mask(gate.name)})
         gating = Gating(named, reading, measure)
@@ -60,7 +62,7 @@ def check_gates(results: Results, config: Config, earlier: EarlierRuns) -> Itera
 
 def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
-    segments = dict.fromkeys([*gating.reading.groups, *gating.reading.table("missing_predictions")["segment"]])
+    segments = dict.fromkeys([*gating.reading.groups, *gating.reading.table(MissingPredictionRow)["segment"]])
     checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
@@ -79,13 +81,13 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     check = Check(model, segment, value, limit=gate.max if gate.min is None else gate.min)
     if group is None:
         return replace(check, reason="has no value, as every row was dropped.")
-    if (model, segment) not in gating.estimates.records:
+    if (model, segment) not in gating.estimates.rows:
         return replace(check, reason="has no value. This task does not compute it.", blocks=True)
     if value is None:
-        return replace(check, reason=f"has no value. {gating.estimates.records[model, segment]['note']}")
-    if group["small"]:
-        fewest = gating.reading.settings["min_rows"]
-        return replace(check, reason=f"is not judged on {group['rows']:,} rows, under min_rows ({fewest}).")
+        return replace(check, reason=f"has no value. {gating.estimates.rows[model, segment].note or ''}".strip())
+    if group.small:
+        fewest = gating.reading.settings.min_rows
+        return replace(check, reason=f"is not judged on {group.rows:,} rows, under min_rows ({fewest}).")
     return check
 
 
@@ -100,7 +102,7 @@ def _judged(gating: Gating, check: Check, config: Config, previous: Previous) ->
 
 
 def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:
-    if silence is None or check.status == "fail" or gating.reading.groups[check.segment]["small"]:
+    if silence is None or check.status == "fail" or gating.reading.groups[check.segment].small:
         return check
     if silence.answer is None:
         return replace(check, blocks=True)

@@ -3,12 +3,12 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from evalreport.config.decisions import Gate
 from evalreport.judge.differences import Difference
 from evalreport.judge.estimates import Estimates
 from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import GateStatus
 from evalreport.wording import WHOLE_DATASET
 
 TOO_COARSE = "The streamed score bins are too coarse there to tell. Set compute.mode: exact, or use fewer segments."
@@ -20,11 +20,12 @@ class Check:
     segment: str
     value: float | None
     reason: str = ""  # follows "The recall of champion in region EU"
-    status: Literal["pass", "fail", "undecided"] = "undecided"
+    status: GateStatus = "undecided"
     limit: float | None = None
     blocks: bool | None = None  # if undecided. Unset for too few rows, which blocks only on the whole dataset
     gain: Difference | None = None  # over the baseline or the earlier run, positive when better
     column: str | None = None  # of a gap
+    not_compared: bool = False  # no earlier run has a value for it
 
     def saying(self, sentence: str) -> "Check":
         return replace(self, reason=f"{self.reason} {sentence}")

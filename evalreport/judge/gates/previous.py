@@ -68,11 +68,11 @@ class Previous:
                 continue
             if (segment := run.segments.get(check.segment)) is None:
                 continue
-            if (record := run.estimates.records.get((check.model, segment))) is None:
+            if (row := run.estimates.rows.get((check.model, segment))) is None:
                 yield _Reference(run, None, solid=False, lost=True)
                 continue
-            estimate, rows = run.estimates.uncertain((check.model, segment)), run.estimates.effective_rows(record)
-            few = then.groups[segment]["small"] or (rows is not None and rows < FEWEST_OF_A_CLASS)
+            estimate, rows = run.estimates.uncertain((check.model, segment)), run.estimates.effective_rows(row)
+            few = then.groups[segment].small or (rows is not None and rows < FEWEST_OF_A_CLASS)
             yield _Reference(run, estimate, solid=estimate is not None and not few)
 
     def compare(self, check: Check) -> Check:
@@ -90,7 +90,8 @@ class Previous:
         if references := list(self._references(check)):
             return self._tested(check, next((one for one in references if one.estimate), references[0]))
         why = "no earlier run passed" if not self._runs else "it is new"
-        return replace(check, status="pass", reason=f"{value}, and was not compared with an earlier value: {why}.")
+        reason = f"{value}, and was not compared with an earlier value: {why}."
+        return replace(check, status="pass", reason=reason, not_compared=True)
 
     def _tested(self, check: Check, reference: _Reference) -> Check:
         measure, run, then = self.gating.measure, reference.run.name, reference.estimate

@@ -21,14 +21,15 @@ def against(gating: Gating, check: Check, reference: float, name: str) -> Check:
 def against_baseline(gating: Gating, check: Check, mistake: float) -> Check:
     """`mistake` is the most that one row adds to the metric's sum."""
     estimates, baseline, place = gating.estimates, str(gating.reading.baseline), (check.model, check.segment)
-    reference = estimates.records[baseline, check.segment]
-    if reference["value"] is None:
+    reference = estimates.rows[baseline, check.segment]
+    if reference.value is None:
         # A baseline with no value anywhere would leave every check of the gate undecided, and let all through.
         nowhere = estimates.value((baseline, WHOLE_DATASET)) is None
-        reason = f"cannot be compared, as the baseline has no value. {reference['note']}"
+        reason = f"cannot be compared, as the baseline has no value. {reference.note or ''}".strip()
         return replace(check, reason=reason, blocks=nowhere or None)
-    check = against(gating, check, reference["value"], f"for {baseline}")
-    if check.segment != WHOLE_DATASET and estimates.comparisons.get(place, {}).get("verdict") == "too_small":
+    check = against(gating, check, reference.value, f"for {baseline}")
+    test = estimates.comparisons.get(place)
+    if check.segment != WHOLE_DATASET and test and test.verdict == "too_small":
         return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} rows of a class, that is not tested.")
     gain = estimates.gain_over_baseline(place, mistake)
     return replace(check, gain=gain) if gain else check.saying("Too few rows vary to test the difference.")

@@ -1,12 +1,15 @@
 """What was read, what was warned of, how the numbers were made, and what each metric means."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+
+import polars as pl
 
 from evalreport.metrics import CATALOGUE
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.view import View, count_cell
-from evalreport.wording import count
+from evalreport.results.rows import MetricRow, WarningRow
+from evalreport.wording import WHOLE_DATASET, count
 
 
 def _inputs(view: View) -> Table:
@@ -14,7 +17,7 @@ def _inputs(view: View) -> Table:
     for dataset in view.results.run.datasets:
         files = [f"{file.source} ({file.digest or 'no fingerprint'})" for file in dataset.fingerprints]
         shown = files[: view.most(3, 20)]
-        more = f"and {count(len(files) - len(shown))} more files" * (len(shown) < len(files))
+        more = f"and {count(len(files) - len(shown))} more files" if len(shown) < len(files) else ""
         rows.append(
             [
                 Cell(dataset.name),
@@ -37,23 +40,28 @@ def _inputs(view: View) -> Table:
     )
 
 
-def _given(value: Any) -> Any:
+def _given_keys(section: Mapping[str, object]) -> dict[str, object]:
     """Without the keys that are not set."""
+    return {key: kept for key, item in section.items() if (kept := _given(item)) not in (None, {}, [])}
+
+
+def _given(value: object) -> object:
     if isinstance(value, dict):
-        return {key: kept for key, item in value.items() if (kept := _given(item)) not in (None, {}, [])}
+        return _given_keys(value)
     return list(map(_given, value)) if isinstance(value, list) else value
 
 
 def _settings(view: View) -> list[str]:
-    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in _given(view.settings).items()]
+    given = _given_keys(view.results.run.config)
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items()]
     longest = view.most(500, 5000)
     return [line if len(line) <= longest else f"{line[:longest]} … (whole in report.json)" for line in lines]
 
 
-def build(view: View) -> dict[str, Any]:
+def build(view: View) -> dict[str, object]:
     run = view.results.run
     findings = view.findings()
-    defined = set(view.table("metrics", segment="{}").drop_nulls("value")["metric"])
+    defined = set(view.table(MetricRow, pl.col("value").is_not_null(), segment=WHOLE_DATASET)["metric"].unique())
     glossary = [
         [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
         for metric in CATALOGUE.values()
@@ -61,11 +69,11 @@ def build(view: View) -> dict[str, Any]:
     ]
     most = view.most(15, 200)
     listed = findings[:most] if len(findings) > 1 or len(run.datasets) > 1 else []
-    said = {(finding["code"], finding["dataset"], finding["model"]) for finding in listed}
+    said = {(finding.code, finding.dataset, finding.model) for finding in listed}
     warnings = [
-        own["message"]
-        for own in view.results.warnings.to_dicts()
-        if (own["code"], own["dataset"], own["model"]) not in said
+        own.message
+        for own in WarningRow.from_frame(view.results.warnings)
+        if (own.code, own.dataset, own.model) not in said
     ]
     weights = {
         "sampling": "Counts are sums of sampling weights.",

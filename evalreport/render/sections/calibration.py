@@ -1,12 +1,10 @@
 """Whether the probabilities can be believed, and whether acting on them does good."""
 
-from typing import Any
-
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.styles import Style, guide
 from evalreport.render.view import View, count_cell, percent_cell
-from evalreport.results.reading import Record
+from evalreport.results.rows import CalibrationRow, CalibrationVerdictRow, NetBenefitRow
 from evalreport.wording import count, decimal, percent
 
 _PERFECT, _EVERYTHING, _NOTHING = (
@@ -16,53 +14,45 @@ _PERFECT, _EVERYTHING, _NOTHING = (
 )
 
 
-def _reliability(view: View, bins: dict[str, list[Record]]) -> charts.Chart:
+def _reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Chart:
     every = [one for own in bins.values() for one in own]
-    extreme = (
-        sum(one["weight"] for one in every if not 0.05 < one["predicted"] < 0.95)
-        > sum(one["weight"] for one in every) / 2
-    )
+    extreme = sum(one.weight for one in every if not 0.05 < one.predicted < 0.95) > sum(one.weight for one in every) / 2
     titles = (
         ("Confidence in the answer", "Share right")
         if view.task.kind == "multiclass"
         else ("Predicted probability", "Observed rate")
     )
-    values = [
-        one[side] for one in every for side in ("predicted", "observed") if side == "predicted" or 0 < one[side] < 1
-    ]
+    values = [one.predicted for one in every] + [one.observed for one in every if 0 < one.observed < 1]
     x, y = (charts.log_odds(title, values) if extreme else charts.unit(title) for title in titles)
     chart = view.chart(x, y, height=260)
     chart.line([(x.low, x.low), (x.high, x.high)], _PERFECT, 1)
     for model, own in reversed(bins.items()):
         style = view.style(model)
-        chart.line([(one["predicted"], one["observed"]) for one in own], style, 1.2)
+        chart.line([(one.predicted, one.observed) for one in own], style, 1.2)
         for one in own:
-            chart.line([(one["predicted"], one["low"]), (one["predicted"], one["high"])], Style("", style.colour), 0.8)
+            chart.line([(one.predicted, one.low), (one.predicted, one.high)], Style("", style.colour), 0.8)
             hover = (
-                f"{model}: predicted {percent(one['predicted'])}, observed "
-                f"{percent(one['observed'])}, {count(one['rows'])} rows"
+                f"{model}: predicted {percent(one.predicted)}, observed {percent(one.observed)}, {count(one.rows)} rows"
             )
-            chart.mark((one["predicted"], one["observed"]), style, hover)
+            chart.mark((one.predicted, one.observed), style, hover)
     return chart
 
 
-def _bins_table(bins: list[Record]) -> Table:
+def _bins_table(bins: list[CalibrationRow]) -> Table:
     rows = [
         [
-            Cell(f"{charts.as_percent(one['start'])[:-1]}–{charts.as_percent(one['end'])}", sort=one["start"]),
-            count_cell(one["rows"]),
-            percent_cell(one["predicted"]),
-            Cell(
-                percent(one["observed"]), sort=one["observed"], hover=f"{percent(one['low'])} to {percent(one['high'])}"
-            ),
+            Cell(f"{charts.percent_figure(one.start)}–{charts.as_percent(one.end)}", sort=one.start),
+            count_cell(one.rows),
+            percent_cell(one.predicted),
+            Cell(percent(one.observed), sort=one.observed, hover=f"{percent(one.low)} to {percent(one.high)}"),
         ]
         for one in bins
     ]
     return Table([name("Bin"), *map(Head, ("Rows", "Predicted", "Observed"))], rows)
 
 
-def _decision_curve(view: View, models: list[str]) -> dict[str, Any] | None:
-    curves = {model: own for model in models if (own := view.records("net_benefit", model=model))}
+def _decision_curve(view: View, models: list[str]) -> dict[str, object] | None:
+    curves = {model: own for model in models if (own := view.rows(NetBenefitRow, model=model))}
     if not curves or not 0 < view.prevalence < 1:
         return None
     top = view.prevalence
@@ -81,12 +71,12 @@ def _decision_curve(view: View, models: list[str]) -> dict[str, Any] | None:
     ]
     chart.line([point for point in everything[::20] if point[1] >= chart.y.low], _EVERYTHING, 1)
     for model, own in reversed(curves.items()):
-        places = [(point["threshold"], point["value"]) for point in own]
+        places = [(point.threshold, point.value) for point in own]
         chart.line(places, view.style(model))
         chart.hovers(
             places, view.style(model), [f"{model} at {percent(x, 0)}: {decimal(y, 4)}" for x, y in places].__getitem__
         )
-    useful = [point["threshold"] for point in first if point["value"] > max(point["flag_everything"], 0) + 1e-12]
+    useful = [point.threshold for point in first if point.value > max(point.flag_everything, 0) + 1e-12]
     span = "no risk level"
     if useful:
         unbroken = len(useful) == round(100 * (useful[-1] - useful[0])) + 1
@@ -98,12 +88,12 @@ def _decision_curve(view: View, models: list[str]) -> dict[str, Any] | None:
     return {"caption": caption, "chart": chart, "legend": [*view.styles(curves), _EVERYTHING, _NOTHING]}
 
 
-def build(view: View) -> dict[str, Any] | None:
-    verdicts = {record["model"]: record["message"] for record in view.records("calibration_verdicts")}
+def build(view: View) -> dict[str, object] | None:
+    verdicts = {own.model: own.message for own in view.rows(CalibrationVerdictRow)}
     if not verdicts:
         return None
     models = view.featured(3, verdicts)
-    bins = {model: view.records("calibration", model=model) for model in models}
+    bins = {model: view.rows(CalibrationRow, model=model) for model in models}
     subject = {
         "binary": "",
         "multiclass": " The confidence is that of the predicted class.",

@@ -1,32 +1,35 @@
 """Multiclass and multilabel: each class's metrics, worst first, and the commonest confusions."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import polars as pl
 
+from evalreport.metrics.selections import BY_CLASS, COUNT_HEADS
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.sections.curves import worst_classes
 from evalreport.render.view import View, count_cell, percent_cell, quality_axis
 from evalreport.results.reading import Measure
+from evalreport.results.rows import ClassRow, ConfusionRow
 
 PLOT_WIDTH = 170
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Confusion(ConfusionRow):
+    share: float | None  # of the actual class
+
+
 def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
-    sizes = {record["class"]: record["rows"] for record in view.records("classes")}
-    names = ["threshold", "fp", "fn"] * (view.task.kind == "multilabel") + [
-        "precision",
-        "recall",
-        "f1",
-        "average_precision",
-    ]
+    sizes = {own.class_name: own.rows for own in view.rows(ClassRow)}
     names = [
-        own for own in names if any(view.value(view.leader, Measure(own, None, label)) is not None for label in classes)
+        own
+        for own in BY_CLASS[view.task.kind]
+        if any(view.value(view.leader, Measure(own, None, label)) is not None for label in classes)
     ]
     shown, f1 = classes[: view.most(25, 200)], Measure("f1")
-    records = {label: [view.overall(model, Measure("f1", None, label)) for model in models] for label in shown}
-    axis = quality_axis(f1, (record for own in records.values() for record in own), steps=4)
+    scores = {label: [view.overall(model, Measure("f1", None, label)) for model in models] for label in shown}
+    axis = quality_axis(f1, (score for own in scores.values() for score in own), steps=4)
     rows = [
         [
             Cell(label),
@@ -36,32 +39,31 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
                 plot=charts.dot_plot(
                     axis,
                     PLOT_WIDTH,
-                    [view.entry(model, record, f1) for model, record in zip(models, records[label], strict=True)],
+                    [view.entry(model, score, f1) for model, score in zip(models, scores[label], strict=True)],
                 )
             ),
         ]
         for label in shown
     ]
-    short = {"fp": "False alarms", "fn": "Missed"}
-    head = [name("Class"), Head("Rows"), *(Head(short.get(own) or Measure(own).metric.heading) for own in names)]
+    head = [name("Class"), Head("Rows"), *(Head(COUNT_HEADS.get(own) or Measure(own).metric.heading) for own in names)]
     notes = left_out(len(view.task.classes), len(shown), "classes")
     return Table([*head, Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, []))], rows, notes)
 
 
 def _confusions(view: View) -> Table | None:
-    cells = view.table("confusions", model=view.leader).with_columns(
+    cells = view.table(ConfusionRow, model=view.leader).with_columns(
         share=pl.col("weight") / pl.sum("weight").over("actual")
     )
     errors = cells.filter(pl.col("actual") != pl.col("predicted")).sort("weight", descending=True, maintain_order=True)
     rows = [
-        [Cell(error["actual"]), Cell(error["predicted"]), count_cell(error["weight"]), percent_cell(error["share"])]
-        for error in errors.head(view.most(10, 40)).to_dicts()
+        [Cell(error.actual), Cell(error.predicted), count_cell(error.weight), percent_cell(error.share)]
+        for error in _Confusion.from_frame(errors.head(view.most(10, 40)))
     ]
     head = [name("Actual"), name("Mistaken for"), Head("Rows"), Head("Share of the actual class")]
     return Table(head, rows, left_out(errors.height, len(rows), "confusions", "report.json")) if rows else None
 
 
-def build(view: View) -> dict[str, Any] | None:
+def build(view: View) -> dict[str, object] | None:
     if view.task.kind == "binary" or not (classes := worst_classes(view, "f1")):
         return None
     models = view.featured(3)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -10,6 +9,7 @@ from evalreport.render.elements import Cell
 from evalreport.render.styles import Style, shade
 from evalreport.render.view import View
 from evalreport.results.reading import Measure
+from evalreport.results.rows import ConfusionRow
 from evalreport.wording import count, percent
 
 MOST_CLASSES = 14
@@ -29,7 +29,7 @@ def _shaded(weights: Sequence[float], with_share: bool) -> list[Cell]:
     return [
         Cell(
             count(weight) if weight or with_share else "",
-            percent(share) * with_share,
+            percent(share) if with_share else "",
             hover=f"{percent(share)} of the row",
             colours=shade(share or 0),
         )
@@ -52,13 +52,13 @@ def _of_two_classes(view: View, model: str) -> Matrix:
 def _most_confused(view: View) -> list[str]:
     if len(view.task.classes) <= MOST_CLASSES:
         return list(view.task.classes)
-    errors = view.table("confusions", pl.col("actual") != pl.col("predicted"), model=view.leader)
+    errors = view.table(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=view.leader)
     pairs = errors.sort("weight", descending=True, maintain_order=True).head(100).select("actual", "predicted").rows()
     return list(dict.fromkeys([*(label for pair in pairs for label in pair), *view.task.classes]))[: MOST_CLASSES - 2]
 
 
 def _of_many_classes(view: View, model: str, classes: list[str]) -> Matrix:
-    cells = view.table("confusions", pl.col("actual").is_in(classes), model=model)
+    cells = view.table(ConfusionRow, pl.col("actual").is_in(classes), model=model)
     shown = pl.when(pl.col("predicted").is_in(classes)).then("predicted")
     weights = {
         (actual, predicted): weight
@@ -77,7 +77,7 @@ def _of_many_classes(view: View, model: str, classes: list[str]) -> Matrix:
     return Matrix(view.style(model), "", heads, rows)
 
 
-def build(view: View) -> dict[str, Any] | None:
+def build(view: View) -> dict[str, object] | None:
     note = ""
     if view.task.kind == "binary":
         decided = [model for model in view.ranked if view.value(model, Measure("tp")) is not None]

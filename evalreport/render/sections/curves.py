@@ -1,59 +1,36 @@
 """ROC and precision-recall curves, with the models overlaid and each operating point marked."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import polars as pl
-
 from evalreport.render import charts
-from evalreport.render.exports import with_rates
+from evalreport.render.points import SweepPoint, sweep_points, traced
 from evalreport.render.styles import guide
 from evalreport.render.view import View
-from evalreport.results.reading import Measure, Record
+from evalreport.results.reading import Measure
+from evalreport.results.rows import ClassRow
 from evalreport.wording import WHOLE_DATASET, percent
 
 NO_SKILL = guide("no skill")
 SMALL = (170, 150)
 
 
-def sweep_points(
-    view: View, segments: Sequence[str], classes: Sequence[str] | None = None
-) -> dict[tuple[str, str, str | None], list[Record]]:
-    """By model, segment and class, from the highest threshold down."""
-    wanted = [pl.col("segment").is_in(segments), *([pl.col("class").is_in(classes)] if classes else [])]
-    points: dict[tuple[str, str, str | None], list[Record]] = {}
-    for point in with_rates(view.table("sweeps", *wanted)).to_dicts():
-        points.setdefault((point["model"], point["segment"], point["class"]), []).append(point)
-    return points
-
-
-def describe_point(model: str, point: Record) -> str:
-    return (
-        f"{model} at {Measure('threshold').format(point['threshold'])}: recall {percent(point['recall'])}, precision "
-        f"{percent(point['precision'])}, false positive rate {percent(point['false_positive_rate'])}"
-    )
-
-
-def curve_chart(view: View, sweeps: dict[str, list[Record]], roc: bool, small: bool = False) -> charts.Chart | None:
+def curve_chart(view: View, sweeps: dict[str, list[SweepPoint]], roc: bool, small: bool = False) -> charts.Chart | None:
     """`sweeps` are by model, best first. None where one of the two classes is absent."""
     last = next(iter(sweeps.values()))[-1]
-    if last["recall"] is None or last["false_positive_rate"] is None:
+    if last.recall is None or last.false_positive_rate is None:
         return None
     x, y = ("false_positive_rate", "recall") if roc else ("recall", "precision")
     axes = (charts.unit(Measure(name).metric.heading, small) for name in (x, y))
     chart = view.chart(next(axes), next(axes), *(SMALL if small else ()))
-    prevalence = (last["tp"] + last["fn"]) / (last["tp"] + last["fn"] + last["fp"] + last["tn"])
+    prevalence = (last.tp + last.fn) / (last.tp + last.fn + last.fp + last.tn)
     chart.line([(0, 0), (1, 1)] if roc else [(0, prevalence), (1, prevalence)], NO_SKILL, 1)
     for model, sweep in reversed(sweeps.items()):
-        points, style = [point for point in sweep if point[y] is not None], view.style(model)
-        places = [(point[x], point[y]) for point in points]
-        chart.line(
-            [(0, 0) if roc else (0, places[0][1]), *places] if roc else _steps(places), style, 1.2 if small else 1.6
-        )
+        points, style = traced(sweep, x, y), view.style(model)
+        places = [place for place, _ in points]
+        chart.line([(0, 0), *places] if roc else _steps(places), style, 1.2 if small else 1.6)
         if not small:
-            chart.hovers(places, style, [describe_point(model, point) for point in points].__getitem__)
-        for point in (point for point in points if point["chosen"]):
-            chart.mark((point[x], point[y]), style, describe_point(model, point))
+            chart.hovers(places, style, [point.describe() for _, point in points].__getitem__)
+        for place, point in points:
+            if point.chosen:
+                chart.mark(place, style, point.describe())
     return chart
 
 
@@ -61,7 +38,9 @@ def _steps(places: list[charts.Point]) -> list[charts.Point]:
     """Precision does not run straight across a block of tied scores, so a long stride is drawn as a step."""
     drawn = [(0.0, places[0][1])]
     for recall, precision in places:
-        drawn += [(drawn[-1][0], precision)] * (recall - drawn[-1][0] > 0.08) + [(recall, precision)]
+        if recall - drawn[-1][0] > 0.08:
+            drawn.append((drawn[-1][0], precision))
+        drawn.append((recall, precision))
     return drawn
 
 
@@ -79,12 +58,12 @@ def _caption(view: View) -> str:
 
 def worst_classes(view: View, measure_name: str) -> list[str]:
     """For the leader, among the classes that occur."""
-    present = [record["class"] for record in view.records("classes") if record["rows"]]
+    present = [own.class_name for own in view.rows(ClassRow) if own.rows]
     model = view.leader if Measure(measure_name).metric.at_threshold else view.scored[0]
     return sorted(present, key=lambda label: view.value(model, Measure(measure_name, None, label)) or 0)
 
 
-def build(view: View) -> dict[str, Any] | None:
+def build(view: View) -> dict[str, object] | None:
     if not view.has_curves:
         return None
     if view.task.kind != "binary":
@@ -101,10 +80,9 @@ def build(view: View) -> dict[str, Any] | None:
             }
             for label in shown
         ]
-        cut = f" These are the {len(shown)} hardest of {len(classes):,}; all are in sweeps.csv." * (
-            len(shown) < len(classes)
-        )
-        caption = f"Each class against the rest, hardest first. Higher is better.{cut}"
+        caption = "Each class against the rest, hardest first. Higher is better."
+        if len(shown) < len(classes):
+            caption += f" These are the {len(shown)} hardest of {len(classes):,}; all are in sweeps.csv."
         return {
             "title": "Curves",
             "caption": caption,
@@ -130,11 +108,13 @@ def build(view: View) -> dict[str, Any] | None:
                 chart.mark(
                     (x, y), view.style(model), f"{model}: recall {percent(recall)}, precision {percent(precision)}"
                 )
-    cut = f" {len(view.scored) - len(models)} more models are in sweeps.csv." * (len(models) < len(view.scored))
+    caption = f"{_caption(view)} Markers show where each model operates."
+    if len(models) < len(view.scored):
+        caption += f" {len(view.scored) - len(models)} more models are in sweeps.csv."
     legend = [*view.styles(dict.fromkeys([*models, *deciding])), NO_SKILL]
     return {
         "title": "Curves",
-        "caption": f"{_caption(view)} Markers show where each model operates.{cut}",
+        "caption": caption,
         "legend": legend,
         "charts": drawn,
         "panels": [],

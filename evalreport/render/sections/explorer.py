@@ -1,9 +1,8 @@
 """The counts behind the threshold explorer, which only the HTML has."""
 
-from typing import Any
-
 from evalreport.render import charts
-from evalreport.render.sections.curves import sweep_points, worst_classes
+from evalreport.render.points import SweepPoint, sweep_points
+from evalreport.render.sections.curves import worst_classes
 from evalreport.render.view import View, sentence_case
 from evalreport.wording import WHOLE_DATASET, describe_segment
 
@@ -14,45 +13,48 @@ def _compact(value: float) -> float:
     return int(value) if value == int(value) else value
 
 
-def build(view: View) -> dict[str, Any] | None:
+def _packed(sweep: list[SweepPoint]) -> dict[str, object]:
+    return {
+        "threshold": [_compact(point.threshold) for point in sweep],
+        "tp": [_compact(point.tp) for point in sweep],
+        "fp": [_compact(point.fp) for point in sweep],
+        "chosen": next((index for index, point in enumerate(sweep) if point.chosen), None),
+    }
+
+
+def build(view: View) -> dict[str, object] | None:
     if view.medium != "html" or view.task.kind == "multiclass" or not view.has_curves:
         return None
-    binary = view.task.kind == "binary"
-    classes: list[Any] = (
-        [None] if binary else worst_classes(view, "average_precision")[: max(MOST_SWEEPS // len(view.scored) // 4, 1)]
-    )
-    largest = sorted(view.groups, key=lambda segment: -view.groups[segment]["rows"])[
-        : max(MOST_SWEEPS // len(view.scored) // len(classes), 1)
-    ]
+    binary, costs = view.task.kind == "binary", view.settings.costs
+    sweeps_per_model = MOST_SWEEPS // len(view.scored)
+    classes = [] if binary else worst_classes(view, "average_precision")[: max(sweeps_per_model // 4, 1)]
+    targets = view.task.targets if binary else classes
+    by_size = sorted(view.groups, key=lambda segment: -view.groups[segment].rows)
+    largest = set(by_size[: max(sweeps_per_model // len(targets), 1)])
     segments = [segment for segment in view.groups if segment in largest]
-    points = sweep_points(view, segments, None if binary else classes)
-
-    def packed(sweep: list[dict[str, Any]]) -> dict[str, Any]:
-        columns = {name: [_compact(point[name]) for point in sweep] for name in ("threshold", "tp", "fp")}
-        return columns | {"chosen": next((index for index, point in enumerate(sweep) if point["chosen"]), None)}
-
+    points = sweep_points(view, segments, classes)
     sweeps = [
-        [[packed(points[model, segment, label]) for label in classes] for segment in segments] for model in view.scored
+        [[_packed(points[model, segment, label]) for label in targets] for segment in segments] for model in view.scored
     ]
-    cut = len(segments) < len(view.groups) or (not binary and len(classes) < len(view.task.classes))
+    cut = len(segments) < len(view.groups) or len(targets) < len(view.task.targets)
     return {
         "title": "Threshold explorer",
         "models": view.scored,
         "segments": [
             sentence_case(describe_segment(key)) if key == WHOLE_DATASET else describe_segment(key) for key in segments
         ],
-        "classes": [] if binary else classes,
+        "classes": classes,
         "negative": view.class_name(False) if binary else "without it",
         "positive": view.class_name(True) if binary else "with the label",
-        "costed": view.settings["costs"] is not None,
-        "note": "The largest groups and hardest labels are offered; the others are in sweeps.csv." * cut,
+        "costed": costs is not None,
+        "note": "The largest groups and hardest labels are offered; the others are in sweeps.csv." if cut else "",
         "charts": [
             charts.Chart(charts.unit(x), charts.unit(y))
             for x, y in (("Recall", "Precision"), ("False positive rate", "Recall"))
         ],
         "data": {
             "sweeps": sweeps,
-            "costs": view.settings["costs"],
+            "costs": costs.model_dump() if costs else None,
             "colours": [style.colour for style in view.styles(view.scored)],
         },
     }

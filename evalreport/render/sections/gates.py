@@ -1,35 +1,31 @@
 """Every gate check with its reason, the failures first."""
 
-from typing import Any
+import polars as pl
 
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.sections.summary import gate_verdict
 from evalreport.render.view import View
-from evalreport.results.reading import Record
+from evalreport.results.rows import GateRow
+from evalreport.wording import WHOLE_DATASET
 
 
-def status_words(check: Record) -> str:
-    return "undecided, blocks" if check["status"] == "undecided" and check["blocks"] else str(check["status"])
+def status_words(check: GateRow) -> str:
+    return "undecided, blocks" if check.status == "undecided" and check.blocks else check.status
 
 
-def build(view: View) -> dict[str, Any] | None:
+def _cells(view: View, check: GateRow) -> list[Cell]:
+    tone = "worse" if check.blocks else "better" if check.status == "pass" else "muted"
+    other_dataset = "" if check.dataset == view.dataset else check.dataset
+    return [Cell(status_words(check), tone=tone), Cell(check.name, other_dataset), Cell(check.reason)]
+
+
+def build(view: View) -> dict[str, object] | None:
     if view.results.verdict is None:
         return None
-    checks = sorted(
-        view.results.gates.to_dicts(),
-        key=lambda check: (not check["blocks"], check["status"] == "pass", check["segment"] != "{}"),
+    checks = view.results.gates.sort(
+        ~pl.col("blocks"), pl.col("status") == "pass", pl.col("segment") != WHOLE_DATASET, maintain_order=True
     )
-    rows = [
-        [
-            Cell(
-                status_words(check),
-                tone="worse" if check["blocks"] else "better" if check["status"] == "pass" else "muted",
-            ),
-            Cell(check["name"], check["dataset"] * (check["dataset"] != view.dataset)),
-            Cell(check["reason"]),
-        ]
-        for check in checks[: view.most(20, 500)]
-    ]
+    rows = [_cells(view, check) for check in GateRow.from_frame(checks.head(view.most(20, 500)))]
     table = Table(
         [Head("Status", "words"), name("Gate"), Head("Reason", "text")],
         rows,

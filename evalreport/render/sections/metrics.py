@@ -2,42 +2,31 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, is_averaged
+from evalreport.metrics.selections import EVERY_AVERAGE, MACRO_AVERAGES, OF_THE_DATA
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.view import View, sentence_case
 from evalreport.results.reading import Measure
+from evalreport.results.rows import ThresholdRow
 from evalreport.wording import listed
 
 MODELS_ABREAST = 4
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
-_HEADLINE = (
-    "precision",
-    "recall",
-    "f1",
-    "balanced_accuracy",
-    "mcc",
-    "cost",
-    "roc_auc",
-    "average_precision",
-    "log_loss",
-)
 
 
 def _row(view: View, measure: Measure, models: Sequence[str]) -> list[Cell]:
     metric = measure.metric
     defined = [model for model in view.ranking(measure) if view.value(model, measure) is not None]
     best = view.value(defined[0], measure) if len(defined) > 1 and metric.direction else None
-    title = sentence_case(measure.title).replace("Top-k", f"Top-{view.settings['top_k']}")
-    title += f" (β = {view.settings['beta'] or 2:g})" * (measure.name == "f_beta")
-    cells = [Cell(title, _ARROWS[metric.direction], tone="best" * (measure == view.quality), hover=metric.meaning)]
+    title = " ".join(filter(None, [measure.average, metric.title_in(view.results.run.config)]))
+    tone = "best" if measure == view.quality else ""
+    cells = [Cell(sentence_case(title), _ARROWS[metric.direction], tone=tone, hover=metric.meaning)]
     for model in models:
-        record, test = view.overall(model, measure), view.against_baseline(model, measure)
-        mark = test["verdict"] if test and test["verdict"] in ("better", "worse") else ""
-        cells.append(
-            view.value_cell(record, measure, tone="best" * (best is not None and record["value"] == best), mark=mark)
-        )
+        found, test = view.overall(model, measure), view.against_baseline(model, measure)
+        mark = test.verdict if test and test.verdict in ("better", "worse") else ""
+        tone = "best" if best is not None and found.value == best else ""
+        cells.append(view.value_cell(found, measure, tone=tone, mark=mark))
     return cells
 
 
@@ -51,8 +40,9 @@ def _tables(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
         lacking: dict[str, dict[str, None]] = {}
         for measure in measures:
             for model in models:
-                if (record := view.overall(model, measure))["value"] is None and record["note"]:
-                    lacking.setdefault(record["note"], {})[model] = None
+                found = view.overall(model, measure)
+                if found.value is None and found.note:
+                    lacking.setdefault(found.note, {})[model] = None
         notes = [f"n/a for {listed(list(names))}: {note[0].lower()}{note[1:]}" for note, names in lacking.items()]
         rows = [_row(view, measure, models) for measure in measures]
         yield Table(
@@ -66,14 +56,14 @@ def _tables(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
 
 def threshold_sentence(view: View) -> str:
     ways: dict[str, dict[str, None]] = {}
-    for record in view.records("thresholds", chosen=True):
-        way = (
-            f"chosen on {record['tuned_on']} for {record['description']}" if record["tuned_on"] else "set in the config"
-        )
-        ways.setdefault(way, {})[record["model"]] = None
+    for rule in view.rows(ThresholdRow, chosen=True):
+        way = f"chosen on {rule.tuned_on} for {rule.description}" if rule.tuned_on else "set in the config"
+        ways.setdefault(way, {})[rule.model] = None
     subject = "The threshold" if view.task.kind == "binary" else "Each label's threshold"
-    whose = {way: f" of {listed(list(models))}" * (len(models) < len(view.models)) for way, models in ways.items()}
-    sentences = [f"{subject}{whose[way]} was {way}." for way in list(ways)[:4]]
+    sentences = []
+    for way, models in list(ways.items())[:4]:
+        whose = f" of {listed(list(models))}" if len(models) < len(view.models) else ""
+        sentences.append(f"{subject}{whose} was {way}.")
     if deciding := [model.name for model in view.task.models if model.has_prediction]:
         sentences.append(f"For {listed(deciding)}, the given predictions decide.")
     return " ".join(sentences)
@@ -81,7 +71,7 @@ def threshold_sentence(view: View) -> str:
 
 def _bound_sentence(view: View) -> str:
     bounds = {
-        name: max(view.overall(model, view.measure(name))["error_bound"] or 0 for model in view.models)
+        name: max(view.overall(model, view.measure(name)).error_bound or 0 for model in view.models)
         for name in ("roc_auc", "average_precision")
     }
     if not any(bounds.values()):
@@ -93,7 +83,7 @@ def _bound_sentence(view: View) -> str:
 
 
 def _averages(view: View) -> Table:
-    names = [name for name in ("precision", "recall", "f1", "roc_auc", "average_precision") if view.has(name)]
+    names = [name for name in EVERY_AVERAGE if view.has(name)]
     rows = [
         [view.model_cell(model), Cell(average), *(view.overall_cell(model, Measure(name, average)) for name in names)]
         for model in view.featured(view.most(4, 50))
@@ -102,11 +92,11 @@ def _averages(view: View) -> Table:
     return Table([name("Model"), name("Average"), *(Head(PER_CLASS[own].heading) for own in names)], rows)
 
 
-def build(view: View) -> dict[str, Any]:
+def build(view: View) -> dict[str, object]:
     kind = view.task.kind
     if kind == "binary":
         shown = [
-            Measure(name) for name, metric in PER_CLASS.items() if metric.style != "count" and name != "prevalence"
+            Measure(name) for name, metric in PER_CLASS.items() if metric.style != "count" and name not in OF_THE_DATA
         ]
         parts = [
             (
@@ -119,7 +109,7 @@ def build(view: View) -> dict[str, Any]:
     else:
         macro = [
             Measure(name, "macro")
-            for name in dict.fromkeys([*_HEADLINE, view.quality.name])
+            for name in dict.fromkeys([*MACRO_AVERAGES, view.quality.name])
             if name in PER_CLASS and is_averaged(PER_CLASS[name], kind)
         ]
         decided = threshold_sentence(view) if kind == "multilabel" else "Each row gets one class."

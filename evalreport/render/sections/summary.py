@@ -1,25 +1,21 @@
 """Page one: the answer, the leaderboard, what it means in counts, and the findings."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
+from evalreport.metrics.selections import LEADERBOARD
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name, words
 from evalreport.render.view import DROPS, VERDICTS, View, quality_axis, sentence_case
 from evalreport.results import Results
-from evalreport.results.reading import Measure, Record
+from evalreport.results.reading import Measure
+from evalreport.results.rows import FindingRow
 from evalreport.wording import count, listed, percent
 
 MOST_SQUEEZE = 4
 _MODELS, _FINDINGS = (12, 8, 5, 3, 2), (5, 4, 3, 2, 1)  # by squeeze
-_LAY_HEADS = {
-    "recall": "Caught",
-    "precision": "Flags right",
-    "accuracy": "Right answers",
-    "exact_match": "All labels right",
-}
 
 
 @dataclass(frozen=True)
@@ -40,8 +36,8 @@ def gate_verdict(results: Results) -> str:
 
 
 def not_compared(results: Results) -> str | None:
-    """Of the `previous` checks that passed for lack of an earlier value, and so without a limit."""
-    unchecked = results.gates.filter(pl.col("limit").is_null(), status="pass")
+    """Of the `previous` checks that passed for lack of an earlier value."""
+    unchecked = results.gates.filter("not_compared")
     if unchecked.is_empty():
         return None
     if unchecked.height == 1:
@@ -62,7 +58,7 @@ def failures(view: View, most: int) -> tuple[list[str], str | None]:
     return failed["reason"].head(most).to_list(), sentence
 
 
-def _findings(view: View) -> list[Record]:
+def _findings(view: View) -> list[FindingRow]:
     """This dataset's, and the drops between any two: overfitting shows on test, which may not be this one."""
     own = (pl.col("dataset") == view.dataset) & ~pl.col("in_headline")
     return view.findings(own | pl.col("code").is_in(DROPS))
@@ -70,31 +66,39 @@ def _findings(view: View) -> list[Record]:
 
 def scale_sentence(view: View) -> str:
     measure, unskilled = view.quality, view.no_skill(view.quality)
-    perfect = measure.metric.bounds[measure.metric.sign > 0]
-    lower = "; lower is better" * (measure.metric.sign < 0)
-    guessing = "A" if unskilled is None else f"With no skill it is {measure.format(unskilled)}; a"
-    return (
-        f"Prediction quality is {measure.title}, with its {view.level} interval{lower}. "
-        f"{guessing} perfect model scores "
-        f"{'100%' if measure.metric.style == 'percent' and perfect else f'{perfect:g}'}."
-    )
+    sentence = f"Prediction quality is {measure.title}, with its {view.level} interval"
+    if measure.metric.direction == "lower":
+        sentence += "; lower is better"
+    ends = []
+    if unskilled is not None:
+        ends.append(f"with no skill it is {measure.format(unskilled)}")
+    ideal = measure.metric.ideal
+    if ideal is not None and math.isfinite(ideal):
+        perfect = charts.as_percent(ideal) if measure.metric.style == "percent" and ideal else charts.short(ideal)
+        ends.append(f"a perfect model scores {perfect}")
+    return f"{sentence}. {sentence_case('; '.join(ends))}." if ends else f"{sentence}."
 
 
 def _against_baseline(view: View, model: str) -> Cell:
     test = view.against_baseline(model, view.quality)
-    if test is None or test["difference"] is None:
+    if test is None or test.difference is None:
         return Cell("", "baseline" if model == view.baseline else "not tested")
-    verdict = VERDICTS.get(test["verdict"]) or str(test["verdict"])
-    return Cell(
-        view.quality.format_difference(test["difference"], signed=True), verdict, test["difference"], test["verdict"]
-    )
+    verdict = VERDICTS.get(test.verdict, test.verdict)
+    return Cell(view.quality.format_difference(test.difference, signed=True), verdict, test.difference, test.verdict)
 
 
 def _lay_measures(view: View) -> list[Measure]:
-    if view.task.kind == "binary":
-        return [Measure("recall"), Measure("precision")]
-    names = ("accuracy", "f1") if view.task.kind == "multiclass" else ("exact_match", "f1")
-    return [measure for measure in map(view.measure, names) if measure != view.quality]
+    measures = list(map(view.measure, LEADERBOARD[view.task.kind]))
+    if view.task.kind == "binary":  # the footnote explains both
+        return measures
+    return [measure for measure in measures if measure != view.quality]
+
+
+def _lay_head(measure: Measure) -> Head:
+    """A lay title would hide that the value is an average."""
+    if measure.average or not measure.metric.lay_title:
+        return Head(sentence_case(measure.title))
+    return Head(measure.metric.lay_title)
 
 
 def leaderboard(view: View, most: int | None = None) -> Table:
@@ -103,16 +107,20 @@ def leaderboard(view: View, most: int | None = None) -> Table:
     unskilled = view.no_skill(measure)
     axis = quality_axis(measure, (view.overall(model, measure) for model in models), unskilled, steps=3)
     head = [name("Model"), words("Prediction quality")]
-    head += [Head(kind="plot", plot=charts.dot_plot(axis, 130, []))] * drawn + [words("Against baseline")] * compared
+    if drawn:
+        head.append(Head(kind="plot", plot=charts.dot_plot(axis, 130, [])))
+    if compared:
+        head.append(words("Against baseline"))
+    head += map(_lay_head, others)
     rows = []
     for model in models:
-        record = view.overall(model, measure)
-        row = [view.model_cell(model), view.value_cell(record, measure, tone="best")]
-        row += [Cell(plot=charts.dot_plot(axis, 130, [view.entry(model, record, measure)], unskilled))] * drawn
-        rows.append(
-            row + [_against_baseline(view, model)] * compared + [view.overall_cell(model, other) for other in others]
-        )
-    head += [Head(_LAY_HEADS.get(other.name) or sentence_case(other.title)) for other in others]
+        found = view.overall(model, measure)
+        row = [view.model_cell(model), view.value_cell(found, measure, tone="best")]
+        if drawn:
+            row.append(Cell(plot=charts.dot_plot(axis, 130, [view.entry(model, found, measure)], unskilled)))
+        if compared:
+            row.append(_against_baseline(view, model))
+        rows.append(row + [view.overall_cell(model, other) for other in others])
     notes = []
     if view.task.kind == "binary":
         notes.append(
@@ -126,7 +134,7 @@ def leaderboard(view: View, most: int | None = None) -> Table:
 
 def _tiles(view: View) -> tuple[str, list[Tile]]:
     best = view.leader
-    other = next((model for model in (view.baseline, view.advice["runner_up"]) if model and model != best), None)
+    other = next((model for model in (view.baseline, view.advice.runner_up) if model and model != best), None)
 
     def tile(measure: Measure, caption: str) -> Tile:
         comparison = f"{measure.format(view.value(other, measure))} for {other}" if other else ""
@@ -135,7 +143,7 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
     if view.task.kind == "binary":
         threshold = view.value(best, Measure("threshold"))
         tiles = [
-            tile(Measure("tp"), f"of {count(view.whole['positives'])} {view.cases()} caught"),
+            tile(Measure("tp"), f"of {count(view.whole.positives)} {view.cases()} caught"),
             tile(Measure("fp"), "false alarm" if view.value(best, Measure("fp")) == 1 else "false alarms"),
             tile(Measure("flag_rate"), f"of {view.rows_name} flagged"),
         ]
@@ -146,14 +154,11 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
         for label in view.task.classes
         if (value := view.value(best, Measure("recall", None, label))) is not None
     }
-    right = "accuracy" if view.task.kind == "multiclass" else "exact_match"
-    tiles = [
-        tile(
-            Measure(right),
-            f"of {view.rows_name} get {'the right class' if right == 'accuracy' else 'every label right'}",
-        ),
-        tile(Measure("recall", "macro"), "of an average class is found"),
-    ]
+    if view.task.kind == "multiclass":
+        right = tile(Measure("accuracy"), f"of {view.rows_name} get the right class")
+    else:
+        right = tile(Measure("exact_match"), f"of {view.rows_name} get every label right")
+    tiles = [right, tile(Measure("recall", "macro"), "of an average class is found")]
     if recalls:
         hardest = min(recalls, key=recalls.__getitem__)
         tiles.append(tile(Measure("recall", None, hardest), f"of the hardest class, {hardest}, is found"))
@@ -162,34 +167,26 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
 
 def eyebrow(view: View) -> str:
     whole = view.whole
-    size = f"{count(whole['rows'])} {view.rows_name}"
+    size = f"{count(whole.rows)} {view.rows_name}"
     if view.task.kind != "binary":
         size += f", {len(view.task.classes):,} {'classes' if view.task.kind == 'multiclass' else 'labels'}"
     elif view.task.weight_type == "sampling":
         size += f", by weight {percent(view.prevalence)} {view.cases()}"
     else:
-        size += f", {count(whole['positives'])} {view.cases()} ({percent(view.prevalence)})"
+        size += f", {count(whole.positives)} {view.cases()} ({percent(view.prevalence)})"
     return f"{view.dataset} · {size} · {view.results.run.time[:10]}"
 
 
-def build(view: View) -> dict[str, Any]:
+def build(view: View) -> dict[str, object]:
     results, most = view.results, _FINDINGS[view.squeeze]
     findings = _findings(view)
     failed, more_failed = failures(view, 2 if view.squeeze < 2 else 1)
     heading, tiles = _tiles(view)
-    warned = next(
-        (
-            entry
-            for entry in view.advice["avoid"]
-            if entry["metric"] == "accuracy" and "It ranks" not in entry["reason"][:8]
-        ),
-        None,
-    )
     return {
         "tone": results.verdict or "neutral",
         "verdict": results.verdict and gate_verdict(results),
-        "headline": view.advice["headline"],
-        "detail": view.advice["detail"],
+        "headline": view.advice.headline,
+        "detail": view.advice.detail,
         "failures": failed,
         "more_failures": more_failed,
         "not_compared": not_compared(results),
@@ -198,8 +195,8 @@ def build(view: View) -> dict[str, Any]:
         "tiles_heading": heading,
         "tiles": tiles,
         "quality": view.quality.title,
-        "why": view.advice["why"],
-        "against_accuracy": warned and warned["reason"].split(" It ranks")[0],
+        "why": view.advice.why,
+        "against_accuracy": view.advice.against_accuracy,
         "findings": findings[:most],
         "more_findings": max(len(findings) - most, 0),
     }

@@ -1,55 +1,56 @@
 """Where to set a binary model's threshold: the sweep, each rule's choice, score distributions, gains and lift."""
 
 from itertools import pairwise
-from typing import Any
 
+from evalreport.config.decisions import Costs
+from evalreport.metrics.selections import THRESHOLD_CHART
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
-from evalreport.render.exports import with_rates
-from evalreport.render.sections.curves import NO_SKILL, describe_point, sweep_points
+from evalreport.render.points import SweepPoint, rule_points, sweep_points, traced
+from evalreport.render.sections.curves import NO_SKILL
 from evalreport.render.styles import Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
-from evalreport.results.reading import Measure, Record
+from evalreport.results.reading import Measure
+from evalreport.results.rows import DistributionRow, GainRow
 from evalreport.wording import WHOLE_DATASET, count, decimal, percent
 
-_SERIES = {
-    name: series_style(Measure(name).metric.heading, position)
-    for position, name in enumerate(("f1", "recall", "precision"))
-}
+_SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
 _CLASS_COLOURS = ("#94a3b8", "#7c2d12")
 _THRESHOLD = Measure("threshold")
+_TRIVIAL_RULES = ("flag_nothing", "flag_everything")
 
 
 def _share_axis(view: View) -> charts.Axis:
     """Logarithmic when the positives are rare, because all the action is then in the top few percent."""
     title = f"Share of {view.rows_name if view.rows_name.isascii() else 'rows'} flagged"
     return (
-        charts.logarithmic(title, max(view.prevalence / 20, 1 / view.whole["rows"]))
+        charts.logarithmic(title, max(view.prevalence / 20, 1 / view.whole.rows))
         if view.prevalence < 0.2
         else charts.unit(title)
     )
 
 
-def _sweep_chart(view: View, model: str, sweep: list[Record]) -> charts.Chart:
+def _sweep_chart(view: View, sweep: list[SweepPoint]) -> charts.Chart:
     chart = view.chart(_share_axis(view), charts.unit("Value"))
-    points = [point for point in sweep if point["flag_rate"] >= max(chart.x.low, 1e-12)]
-    for point in (point for point in points if point["chosen"]):
-        chart.line([(point["flag_rate"], 0), (point["flag_rate"], 1)], _CHOSEN, 1.2)
+    points = [point for point in sweep if point.flag_rate >= max(chart.x.low, 1e-12)]
+    for point in (point for point in points if point.chosen):
+        chart.line([(point.flag_rate, 0), (point.flag_rate, 1)], _CHOSEN, 1.2)
     for metric, style in _SERIES.items():
-        places = [(point["flag_rate"], point[metric]) for point in points]
+        line = traced(points, "flag_rate", metric)
+        places = [place for place, _ in line]
         chart.line(places, style)
-        chart.hovers(places, style, [describe_point(model, point) for point in points].__getitem__)
+        chart.hovers(places, style, [point.describe() for _, point in line].__getitem__)
     return chart
 
 
-def _cost_chart(view: View, sweeps: dict[str, list[Record]]) -> charts.Chart:
-    prices, x = view.settings["costs"], _share_axis(view)
+def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]], prices: Costs) -> charts.Chart:
+    x = _share_axis(view)
 
-    def cost(point: Record) -> float:
-        return float(point["fp"] * prices["false_positive"] + point["fn"] * prices["false_negative"])
+    def cost(point: SweepPoint) -> float:
+        return point.fp * prices.false_positive + point.fn * prices.false_negative
 
-    idle = view.whole["positives"] * prices["false_negative"]
+    idle = view.positives * prices.false_negative
     ceiling = 1.3 * max(
         min(idle, cost(next(iter(sweeps.values()))[-1])), *(min(map(cost, sweep)) for sweep in sweeps.values())
     )
@@ -57,63 +58,59 @@ def _cost_chart(view: View, sweeps: dict[str, list[Record]]) -> charts.Chart:
     if idle <= chart.y.high:
         chart.line([(x.low, idle), (1, idle)], guide("flagging nothing"), 1)
     for model, sweep in reversed(sweeps.items()):
-        points = [point for point in sweep if point["flag_rate"] >= x.low and cost(point) <= chart.y.high]
-        places = [(point["flag_rate"], cost(point)) for point in points]
+        points = [point for point in sweep if point.flag_rate >= x.low and cost(point) <= chart.y.high]
+        places = [(point.flag_rate, cost(point)) for point in points]
         chart.line(places, view.style(model))
-        texts = [f"{describe_point(model, point)}, cost {count(cost(point))}" for point in points]
+        texts = [f"{point.describe()}, cost {count(cost(point))}" for point in points]
         chart.hovers(places, view.style(model), texts.__getitem__)
         for place, text, point in zip(places, texts, points, strict=True):
-            if point["chosen"]:
+            if point.chosen:
                 chart.mark(place, view.style(model), text)
     return chart
 
 
 def _rules(view: View, model: str) -> Table:
-    costed, rows = view.settings["costs"] is not None, []
-    for rule in with_rates(view.table("thresholds", model=model)).to_dicts():
-        tone, trivial = "best" * rule["chosen"], rule["rule"].startswith("flag_")
-        threshold = Cell(
-            "" if trivial else _THRESHOLD.format(rule["threshold"]),
-            sort=rule["threshold"],
-            tone=tone,
-            hover=str(rule["threshold"] or ""),
-        )
-        label = Cell(
-            sentence_case(rule["description"].removeprefix("the ")),
-            "in use" * rule["chosen"] or "unreachable" * bool(rule["note"]),
-            tone=tone,
-        )
-        numbers = [
-            *(count_cell(rule[cell]) for cell in ("tp", "fn", "fp")),
-            percent_cell(rule["precision"]),
-            percent_cell(rule["recall"]),
+    costed, rows = view.settings.costs is not None, []
+    for rule in rule_points(view, model):
+        tone = "best" if rule.chosen else ""
+        remark = "in use" if rule.chosen else "unreachable" if rule.note else ""
+        shown = "" if rule.rule in _TRIVIAL_RULES else _THRESHOLD.format(rule.threshold)
+        row = [
+            Cell(sentence_case(rule.description.removeprefix("the ")), remark, tone=tone),
+            Cell(shown, sort=rule.threshold, tone=tone, hover=str(rule.threshold or "")),
+            *map(count_cell, (rule.tp, rule.fn, rule.fp)),
+            *map(percent_cell, (rule.precision, rule.recall)),
         ]
-        rows.append([label, threshold, *numbers, *[count_cell(rule["cost"])] * costed])
-    heads = ["Threshold", "Caught", "Missed", "False alarms", "Precision", "Recall", *["Total cost"] * costed]
+        if costed:
+            row.append(count_cell(rule.cost))
+        rows.append(row)
+    heads = ["Threshold", "Caught", "Missed", "False alarms", "Precision", "Recall"]
+    if costed:
+        heads.append("Total cost")
     return Table([Head("Rule", "text"), *map(Head, heads)], rows)
 
 
+def _shares(weights: list[float]) -> list[float]:
+    total = sum(weights)
+    return [weight / total for weight in weights]
+
+
 def _distribution(view: View, model: str) -> charts.Chart | None:
-    bins = view.records("distributions", model=model)
+    bins = view.rows(DistributionRow, model=model)
     if len(bins) < 2:
         return None
-    inner = [one["start"] for one in bins[1:]]
+    inner = [one.start for one in bins[1:]]
     steps = [after - before for before, after in pairwise(inner)]
     uneven = bool(steps) and max(steps) > 1.5 * min(steps) and 0 < inner[0] <= inner[-1] < 1
     x = (
         charts.log_odds("Score", inner)
         if uneven
-        else charts.linear(
-            "Score", [bins[0]["start"], min(bins[-1]["end"], 2 * inner[-1] - bins[-2]["start"])], steps=4
-        )
+        else charts.linear("Score", [bins[0].start, min(bins[-1].end, 2 * inner[-1] - bins[-2].start)], steps=4)
     )
-    totals = {side: sum(one[side] for one in bins) for side in ("negatives", "positives")}
-    shares = {side: [one[side] / total for one in bins] for side, total in totals.items()}
-    chart = view.chart(
-        x, charts.linear("Share of the class", [0, *map(max, shares.values())], charts.as_percent, 4), 225, 165
-    )
-    for position, own in enumerate(shares.values()):
-        outline = [(one[end], share) for one, share in zip(bins, own, strict=True) for end in ("start", "end")]
+    shares = [_shares([one.negatives for one in bins]), _shares([one.positives for one in bins])]
+    chart = view.chart(x, charts.linear("Share of the class", [0, *map(max, shares)], charts.as_percent, 4), 225, 165)
+    for position, own in enumerate(shares):
+        outline = [(end, share) for one, share in zip(bins, own, strict=True) for end in (one.start, one.end)]
         chart.line(
             [(outline[0][0], 0), *outline, (outline[-1][0], 0)],
             Style("", _CLASS_COLOURS[position]),
@@ -125,42 +122,37 @@ def _distribution(view: View, model: str) -> charts.Chart | None:
     return chart
 
 
-def _gains(view: View, models: list[str]) -> dict[str, Any]:
+def _gains(view: View, models: list[str]) -> dict[str, object]:
     chart = view.chart(_share_axis(view), charts.unit("Share of positives caught"))
     shares = [chart.x.low * (1 / chart.x.low) ** (step / 30) for step in range(31)] if chart.x.low else [0, 1]
     chart.line([(share, share) for share in shares], NO_SKILL, 1)
     sweeps = sweep_points(view, [WHOLE_DATASET])
     for model in reversed(models):
-        places = [
-            (point["flag_rate"], point["recall"])
-            for point in sweeps[model, WHOLE_DATASET, None]
-            if point["flag_rate"] >= chart.x.low
-        ]
-        chart.line([(0, 0)] * (not chart.x.low) + places, view.style(model))
+        line = traced(sweeps[model, WHOLE_DATASET, None], "flag_rate", "recall")
+        places = [place for place, point in line if point.flag_rate >= chart.x.low]
+        chart.line(places if chart.x.low else [(0, 0), *places], view.style(model))
         chart.hovers(
             places,
             view.style(model),
             [f"{model}: the top {percent(x)} hold {percent(y)}" for x, y in places].__getitem__,
         )
     gains = [
-        gain
-        for gain in view.records("gains", model=models[0])
-        if gain["share"] * view.whole["rows"] >= 1 and gain["share"] < 1
+        gain for gain in view.rows(GainRow, model=models[0]) if gain.share * view.whole.rows >= 1 and gain.share < 1
     ]
     rows = [
         [
-            Cell(charts.as_percent(gain["share"]), sort=gain["share"]),
-            percent_cell(gain["recall"]),
-            percent_cell(gain["precision"]),
-            Cell(f"{decimal(gain['lift'], 1)}×", sort=gain["lift"]),
+            Cell(charts.as_percent(gain.share), sort=gain.share),
+            percent_cell(gain.recall),
+            percent_cell(gain.precision),
+            Cell(f"{decimal(gain.lift, 1)}×", sort=gain.lift),
         ]
         for gain in gains
     ]
-    tenth = next((gain for gain in gains if gain["share"] >= 0.1), gains[-1])
+    tenth = next((gain for gain in gains if gain.share >= 0.1), gains[-1])
     caption = (
-        f"The top {charts.as_percent(tenth['share'])} of {view.rows_name} by the "
-        f"score of {models[0]} hold {percent(tenth['recall'])} of the "
-        f"{view.cases()}, {decimal(tenth['lift'], 1)} times what a random pick would. The table is for this model."
+        f"The top {charts.as_percent(tenth.share)} of {view.rows_name} by the "
+        f"score of {models[0]} hold {percent(tenth.recall)} of the "
+        f"{view.cases()}, {decimal(tenth.lift, 1)} times what a random pick would. The table is for this model."
     )
     return {
         "caption": caption,
@@ -170,36 +162,36 @@ def _gains(view: View, models: list[str]) -> dict[str, Any]:
     }
 
 
-def build(view: View) -> dict[str, Any] | None:
+def build(view: View) -> dict[str, object] | None:
     if view.task.kind != "binary" or not view.has_curves or view.results.gains.is_empty():
         return None
     models, points = view.featured(6, view.scored), sweep_points(view, [WHOLE_DATASET])
     sweeps = {model: points[model, WHOLE_DATASET, None] for model in models}
-    costed = view.settings["costs"] is not None
-    panels = [
+    costs = view.settings.costs
+    panels: list[dict[str, object]] = [
         {
             "model": view.style(model),
             "legend": [*_SERIES.values(), _CHOSEN],
-            "chart": _sweep_chart(view, model, sweeps[model]),
+            "chart": _sweep_chart(view, sweeps[model]),
         }
-        for model in view.featured(1 if costed else 2, models)
+        for model in view.featured(1 if costs else 2, models)
     ]
-    if costed:
+    if costs:
         panels.append(
             {
                 "model": None,
                 "legend": [*view.styles(models), guide("flagging nothing")],
-                "chart": _cost_chart(view, sweeps),
+                "chart": _cost_chart(view, sweeps, costs),
             }
         )
-    tuned_on = view.settings["tune_on"]
+    tuned_on = view.settings.tune_on
     distributions = [
         (view.style(model), _distribution(view, model)) for model in view.featured(view.most(3, 12), view.scored)
     ]
     return {
         "title": "Thresholds",
         "panels": panels,
-        "costed": costed,
+        "costed": costs is not None,
         "tuned": f"Each rule chose on {tuned_on}; the counts are those on {view.dataset}."
         if tuned_on not in (None, view.dataset)
         else "",

@@ -10,9 +10,10 @@ from evalreport.errors import EvalReportError
 from evalreport.pipeline import compute_report, remember
 from evalreport.render.writing import check_folder, output_names
 from evalreport.report import Report
+from evalreport.results.rows import WarningRow
 
 
-def run_stage(
+def run_evaluation(
     config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None
 ) -> tuple[Report, list[Path]]:
     folder, formats = out or config.locate(config.output.folder), formats or config.output.formats
@@ -23,8 +24,8 @@ def run_stage(
 
         mlflow.require()
     report = compute_report(config, {}, run_id)
-    for warning in report.warnings.to_dicts():
-        progress.warn(warning["code"], warning["message"])
+    for warning in WarningRow.from_frame(report.warnings):
+        progress.warn(warning.code, warning.message)
     with config.scrubbing_errors():
         paths = report.write(folder, formats)
     remember(report, config)

@@ -1,0 +1,25 @@
+"""Fills in the facts that a report of an earlier release holds only in its words, or by implication."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from evalreport.results.rows import Avoided
+
+
+def with_newer_columns(name: str, table: pl.DataFrame, saved_columns: Collection[str]) -> pl.DataFrame:
+    if name == "gates" and "not_compared" not in saved_columns:
+        # Only a check without an earlier value passed without a limit.
+        return table.with_columns(not_compared=(pl.col("status") == "pass") & pl.col("limit").is_null())
+    if name == "recommendations" and "against_accuracy" not in saved_columns:
+        reasons = [_against_accuracy(avoid or []) for avoid in table["avoid"].to_list()]
+        return table.with_columns(against_accuracy=pl.Series(reasons, dtype=pl.String))
+    return table
+
+
+def _against_accuracy(avoid: Sequence[Avoided]) -> str | None:
+    """The reason to avoid accuracy, without the closing sentence on how it ranks the models."""
+    for entry in avoid:
+        if entry and entry["metric"] == "accuracy" and entry["reason"]:
+            return f" {entry['reason']}".split(" It ranks")[0].strip() or None
+    return None

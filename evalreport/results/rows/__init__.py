@@ -1,0 +1,77 @@
+"""One frozen row class for each table of a report.
+
+`segment` holds a JSON object as text, `{}` for the whole dataset; report.json writes it as an object.
+`class_name` is the column `class`. It and `average` are None for a binary task and for whole-task metrics.
+`tp`, `fp`, `fn`, `tn`, `positives` and `weight` are sums of weights. `rows` counts rows, and under count weights the
+rows that they stand for. Whoever fills a table may leave out a column whose field has a default.
+"""
+
+from evalreport.results.rows.base import Row
+from evalreport.results.rows.judged import (
+    SEVERITIES,
+    Avoided,
+    CalibrationVerdict,
+    CalibrationVerdictRow,
+    FindingRow,
+    GapRow,
+    GateRow,
+    GateStatus,
+    LeadVerdict,
+    RecommendationRow,
+    Severity,
+    TrendRow,
+    Verdict,
+    WarningRow,
+)
+from evalreport.results.rows.measured import (
+    CalibrationRow,
+    ClassRow,
+    ComparisonRow,
+    ComparisonVerdict,
+    ConfusionRow,
+    DistributionRow,
+    GainRow,
+    GroupRow,
+    MetricRow,
+    MissingPredictionRow,
+    NetBenefitRow,
+    NoSkillRow,
+    SweepRow,
+    ThresholdRow,
+    TieRow,
+    WeakSpotRow,
+)
+
+__all__ = [
+    "SEVERITIES",
+    "Avoided",
+    "CalibrationRow",
+    "CalibrationVerdict",
+    "CalibrationVerdictRow",
+    "ClassRow",
+    "ComparisonRow",
+    "ComparisonVerdict",
+    "ConfusionRow",
+    "DistributionRow",
+    "FindingRow",
+    "GainRow",
+    "GapRow",
+    "GateRow",
+    "GateStatus",
+    "GroupRow",
+    "LeadVerdict",
+    "MetricRow",
+    "MissingPredictionRow",
+    "NetBenefitRow",
+    "NoSkillRow",
+    "RecommendationRow",
+    "Row",
+    "Severity",
+    "SweepRow",
+    "ThresholdRow",
+    "TieRow",
+    "TrendRow",
+    "Verdict",
+    "WarningRow",
+    "WeakSpotRow",
+]

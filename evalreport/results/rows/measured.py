@@ -1,0 +1,229 @@
+"""The rows of the tables that are computed from the predictions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evalreport.results.rows.base import Row
+
+# A metric without a direction is higher or lower, and not better or worse.
+ComparisonVerdict = Literal["better", "worse", "higher", "lower", "within_noise", "too_small", "untested"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class MetricRow(Row):
+    dataset: str
+    model: str
+    segment: str
+    class_name: str | None = None
+    average: str | None = None
+    metric: str
+    value: float | None
+    standard_error: float | None = None
+    low: float | None = None
+    high: float | None = None
+    rows: int
+    note: str | None = None  # why the value or the interval is missing
+    error_bound: float | None = None  # set for curve metrics of a streamed dataset
+    # What the value rests on: a proportion's denominator, all rows for a mean, or the rarer class.
+    effective_rows: float | None = None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ComparisonRow(Row):
+    """A paired test of a model against the baseline."""
+
+    dataset: str
+    model: str
+    baseline: str
+    segment: str
+    class_name: str | None = None
+    average: str | None = None
+    metric: str
+    difference: float | None
+    standard_error: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+    p_adjusted: float | None
+    verdict: ComparisonVerdict
+    note: str | None = None
+    # For recall and its kin: the effective rows that one model gets right and the other wrong.
+    disagreements: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class WeakSpotRow(Row):
+    dataset: str
+    model: str
+    segment: str
+    metric: str
+    value: float
+    rest: float  # the value on all other rows
+    p_adjusted: float
+    rows: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class NetBenefitRow(Row):
+    dataset: str
+    model: str
+    threshold: float
+    value: float
+    flag_everything: float  # the net benefit of flagging every row
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GroupRow(Row):
+    """In display order, the whole dataset first."""
+
+    dataset: str
+    segment: str
+    column: str | None  # a name to show; None for the whole dataset
+    group: str | None  # likewise
+    rows: int
+    weight: float
+    positives: float | None = None  # of a binary task
+    rarest_class_rows: int
+    small: bool  # under min_rows
+    rough: bool  # under 30 rows of a class
+    ordered: bool
+
+    @property
+    def name(self) -> str:
+        return self.group or ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ClassRow(Row):
+    """A class in the whole dataset. A binary task lists its negative, then its positive class."""
+
+    dataset: str
+    class_name: str
+    weight: float
+    rows: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TieRow(Row):
+    """The shares of the positives that sit on tied scores of a binary model."""
+
+    dataset: str
+    model: str
+    share: float | None  # on its commonest score
+    top_share: float | None  # on a top score that rows share
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class NoSkillRow(Row):
+    """What a model that knows only the class shares would score on the whole dataset."""
+
+    dataset: str
+    average: str | None = None
+    metric: str
+    value: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SweepRow(Row):
+    """Exact counts at one of a thinned set of thresholds, highest first."""
+
+    dataset: str
+    model: str
+    segment: str
+    class_name: str | None = None
+    threshold: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    chosen: bool  # the model's own threshold
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ThresholdRow(Row):
+    """What a rule would choose, with its counts on the whole dataset. Only a binary task lists unchosen rules."""
+
+    dataset: str
+    model: str
+    class_name: str | None = None
+    rule: str  # one of the config's, or fixed, flag_nothing or flag_everything
+    description: str  # the rule in words
+    tuned_on: str | None = None
+    threshold: float | None = None
+    tp: float | None = None
+    fp: float | None = None
+    fn: float | None = None
+    tn: float | None = None
+    cost: float | None = None  # the total
+    chosen: bool
+    note: str | None = None  # why there is no threshold
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ConfusionRow(Row):
+    """A non-empty cell of a multiclass confusion matrix on the whole dataset."""
+
+    dataset: str
+    model: str
+    actual: str
+    predicted: str
+    weight: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CalibrationRow(Row):
+    """A reliability bin: finer near 0 and 1, merged where sparse. Multiclass: of the top class. Multilabel: pooled."""
+
+    dataset: str
+    model: str
+    start: float
+    end: float
+    predicted: float
+    observed: float
+    low: float
+    high: float
+    weight: float
+    effective_rows: float
+    rows: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GainRow(Row):
+    """Flagging the top `share` of the rows of a binary task."""
+
+    dataset: str
+    model: str
+    share: float
+    flagged: float
+    positives: float
+    recall: float | None  # None without positives
+    precision: float
+    lift: float | None  # likewise
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DistributionRow(Row):
+    """A bar of the histogram of a binary model's scores, by class."""
+
+    dataset: str
+    model: str
+    start: float
+    end: float
+    positives: float
+    negatives: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class MissingPredictionRow(Row):
+    """Labelled rows that were left out of a group. A group that lost every row is only in this table."""
+
+    dataset: str
+    model: str
+    segment: str
+    class_name: str | None  # None stands for all; a binary task names both of its own
+    rows: int  # that lack this model's score or prediction
+    dropped: int  # that lack any model's
