@@ -34,7 +34,7 @@ class Uncertain:
         return self.minus(other) if measure.metric.sign > 0 else other.minus(self)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class _AveragedClass(MetricRow):
     share: float  # in the average
     paired_error: float | None  # of its difference from the baseline

@@ -21,7 +21,7 @@ class Silence:
     everywhere: bool
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class _Culprit(Row):
     model: str
     segment: str

@@ -12,7 +12,7 @@ from evalreport.results.rows import SweepRow, ThresholdRow
 from evalreport.wording import percent
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class SweepPoint(SweepRow):
     precision: float | None
     recall: float | None
@@ -31,7 +31,7 @@ class SweepPoint(SweepRow):
         )
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class RulePoint(ThresholdRow):
     precision: float | None
     recall: float | None

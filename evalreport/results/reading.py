@@ -97,8 +97,11 @@ class Reading:
             raise ColumnError(f"The table {TABLE_NAMES[row]} has no column {', '.join(unknown)}.")
         if table.is_empty():
             return table
-        same = (pl.col(column).eq_missing(value) for column, value in equal.items())
-        return table.filter(pl.col("dataset") == self.dataset, *conditions, *same)
+        wanted = [*conditions, *(pl.col(column).eq_missing(value) for column, value in equal.items())]
+        own = table["dataset"] == self.dataset
+        if not own.all(ignore_nulls=False):
+            wanted.append(pl.lit(own))
+        return table.filter(wanted) if wanted else table
 
     def rows(self, row: type[AnyRow], *conditions: pl.Expr, **equal: str | bool | None) -> list[AnyRow]:
         return list(row.from_frame(self.table(row, *conditions, **equal)))

@@ -13,6 +13,7 @@ import pytest
 
 from evalreport import EvalReportError, InputError, Report, files
 from evalreport.render import exports
+from evalreport.results import Results
 from tests.support import ROOT, binary, command, run
 
 FORMATS = ["csv", "md", "junit", "dvc"]
@@ -224,3 +225,29 @@ def test_the_same_input_gives_the_same_results():
         json.loads(run(frame, score="a", segments=["g", ["g", "h"]], weight="w").to_json()) for _ in range(2)
     )
     assert first | {"run": None} == second | {"run": None}
+
+
+def test_the_size_of_a_slice_changes_no_byte(runs, tmp_path, monkeypatch):
+    report, folder = runs[0]
+    monkeypatch.setattr("evalreport.results.json_tables.SLICE_ROWS", 7)
+    monkeypatch.setattr(exports, "SLICE_ROWS", 7)
+    report.write(tmp_path, FORMATS)
+    assert contents(tmp_path) == contents(folder)
+
+
+def test_a_failure_between_two_slices_changes_nothing(tmp_path):
+    def failing():
+        yield "half"
+        raise MemoryError
+
+    (tmp_path / "first").write_bytes(b"old")
+    with pytest.raises(MemoryError):
+        files.replace_files(tmp_path, {"first": b"new", "second": failing()})
+    assert contents(tmp_path) == {"first": b"old"} and not list(tmp_path.glob(".*"))
+
+
+def test_render_parses_the_report_once(runs, tmp_path, monkeypatch):
+    runs[0][0].write(tmp_path, "json")
+    loaded, load = [], Results.load.__func__
+    monkeypatch.setattr(Results, "load", classmethod(lambda cls, path: loaded.append(path) or load(cls, path)))
+    assert command("render", tmp_path, "--format", "md").exit_code == 0 and len(loaded) == 1

@@ -15,7 +15,7 @@ from evalreport.results.rows import ClassRow, ConfusionRow
 PLOT_WIDTH = 170
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class _Confusion(ConfusionRow):
     share: float | None  # of the actual class
 

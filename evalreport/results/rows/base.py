@@ -18,7 +18,7 @@ class Column:
     required: bool  # False where the field has a default, which is always None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Row:
     @classmethod
     def columns(cls) -> Mapping[str, Column]:
@@ -38,7 +38,10 @@ class Row:
             frame = frame[list(columns)]
         names = [column.field for column in columns.values()]
         for values in frame.iter_rows():
-            yield cls(**dict(zip(names, values, strict=True)))
+            # Filled as pickle does it, because the constructor of a frozen dataclass is several times slower.
+            row = object.__new__(cls)
+            vars(row).update(zip(names, values, strict=True))
+            yield row
 
     @classmethod
     def from_columns(cls, values: Mapping[str, object]) -> Self:

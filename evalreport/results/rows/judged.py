@@ -25,7 +25,7 @@ class Avoided(TypedDict):
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class RecommendationRow(Row):
     dataset: str
     metric: str
@@ -44,7 +44,7 @@ class RecommendationRow(Row):
     against_accuracy: str | None  # why the class shares make accuracy mislead, if they do
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class GateRow(Row):
     """One check of a gate."""
 
@@ -63,7 +63,7 @@ class GateRow(Row):
     not_compared: bool  # it passed because no earlier run has a value for it
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class GapRow(Row):
     """The two groups of a segment column that are most clearly apart."""
 
@@ -83,7 +83,7 @@ class GapRow(Row):
     beyond_noise: bool
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class WarningRow(Row):
     code: str
     dataset: str | None = None
@@ -95,7 +95,7 @@ class WarningRow(Row):
         return cls(**asdict(notice))
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class FindingRow(Row):
     """Worst first within each dataset."""
 
@@ -107,7 +107,7 @@ class FindingRow(Row):
     in_headline: bool
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class CalibrationVerdictRow(Row):
     """One sentence on whether a model's probabilities can be believed."""
 
@@ -117,7 +117,7 @@ class CalibrationVerdictRow(Row):
     message: str
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class TrendRow(Row):
     """The recommended metric in a saved run or in this one, oldest first."""
 

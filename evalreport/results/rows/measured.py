@@ -9,7 +9,7 @@ from evalreport.results.rows.base import Row
 ComparisonVerdict = Literal["better", "worse", "higher", "lower", "within_noise", "too_small", "untested"]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class MetricRow(Row):
     dataset: str
     model: str
@@ -32,7 +32,7 @@ class MetricRow(Row):
         return None if self.low is None or self.high is None else (self.low, self.high)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class ComparisonRow(Row):
     """A paired test of a model against the baseline."""
 
@@ -55,7 +55,7 @@ class ComparisonRow(Row):
     disagreements: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class WeakSpotRow(Row):
     dataset: str
     model: str
@@ -67,7 +67,7 @@ class WeakSpotRow(Row):
     rows: int
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class NetBenefitRow(Row):
     dataset: str
     model: str
@@ -76,7 +76,7 @@ class NetBenefitRow(Row):
     flag_everything: float  # the net benefit of flagging every row
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class GroupRow(Row):
     """In display order, the whole dataset first."""
 
@@ -97,7 +97,7 @@ class GroupRow(Row):
         return self.group or ""
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class ClassRow(Row):
     """A class in the whole dataset. A binary task lists its negative, then its positive class."""
 
@@ -107,7 +107,7 @@ class ClassRow(Row):
     rows: int
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class TieRow(Row):
     """The shares of the positives that sit on tied scores of a binary model."""
 
@@ -117,7 +117,7 @@ class TieRow(Row):
     top_share: float | None  # on a top score that rows share
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class NoSkillRow(Row):
     """What a model that knows only the class shares would score on the whole dataset."""
 
@@ -127,7 +127,7 @@ class NoSkillRow(Row):
     value: float | None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class SweepRow(Row):
     """Exact counts at one of a thinned set of thresholds, highest first."""
 
@@ -143,7 +143,7 @@ class SweepRow(Row):
     chosen: bool  # the model's own threshold
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class ThresholdRow(Row):
     """What a rule would choose, with its counts on the whole dataset. Only a binary task lists unchosen rules."""
 
@@ -163,7 +163,7 @@ class ThresholdRow(Row):
     note: str | None = None  # why there is no threshold
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class ConfusionRow(Row):
     """A non-empty cell of a multiclass confusion matrix on the whole dataset."""
 
@@ -174,7 +174,7 @@ class ConfusionRow(Row):
     weight: float
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class CalibrationRow(Row):
     """A reliability bin: finer near 0 and 1, merged where sparse. Multiclass: of the top class. Multilabel: pooled."""
 
@@ -191,7 +191,7 @@ class CalibrationRow(Row):
     rows: int
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class GainRow(Row):
     """Flagging the top `share` of the rows of a binary task."""
 
@@ -205,7 +205,7 @@ class GainRow(Row):
     lift: float | None  # likewise
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class DistributionRow(Row):
     """A bar of the histogram of a binary model's scores, by class."""
 
@@ -217,7 +217,7 @@ class DistributionRow(Row):
     negatives: float
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class MissingPredictionRow(Row):
     """Labelled rows that were left out of a group. A group that lost every row is only in this table."""
 

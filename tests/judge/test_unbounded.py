@@ -1,0 +1,41 @@
+"""The judge and page one go by a metric's record, whatever its bounds and its ideal value."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from evalreport.judge.estimates import Estimates
+from evalreport.judge.skill import skill
+from evalreport.metrics import CATALOGUE
+from evalreport.render.sections.summary import scale_sentence
+from evalreport.render.view import View
+from evalreport.results import Results
+from evalreport.results.reading import Measure
+from tests.support import binary, run
+
+
+@pytest.fixture
+def view(monkeypatch):
+    """Of a weak MCC on few rows, which is then taken to have no bounds."""
+    report = run(binary(60), score="a", primary_metric="mcc")
+    weak = {"value": 0.05, "low": -0.2, "high": 0.3, "effective_rows": 12.0}
+    metrics = report.metrics.with_columns(
+        pl.when(metric="mcc").then(value).otherwise(column).alias(column) for column, value in weak.items()
+    )
+    monkeypatch.setitem(CATALOGUE, "mcc", replace(CATALOGUE["mcc"], bounds=(-math.inf, math.inf), ideal=None))
+    return View(Results(report.run, {**report.tables, "metrics": metrics}), "test", "md")
+
+
+def test_few_rows_do_not_make_the_error_infinite(view):
+    estimate = Estimates(view, Measure("mcc")).uncertain(("a", "{}"))
+    assert (estimate.error_below, estimate.error_above) == pytest.approx((0.25 / view.z, 0.25 / view.z))
+
+
+def test_a_wide_interval_is_not_taken_for_no_skill(view):
+    assert skill(view, "a", Measure("mcc")).standing == "unclear"
+
+
+def test_no_perfect_score_is_named_without_an_ideal(view):
+    assert scale_sentence(view) == "Prediction quality is MCC, with its 95% interval. With no skill it is 0.000."
