@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evalreport import data, history, judge, progress
-from evalreport.compute import Evaluation, open_mapper
+from evalreport.compute import evaluate_dataset, open_mapper
 from evalreport.config import Config, load_config
 from evalreport.errors import Notice
 from evalreport.predictions import Dataset, Task
@@ -74,7 +74,7 @@ def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> t
         while datasets:  # each is let go once it is measured
             name, check_unchanged = datasets[-1].name, datasets[-1].check_unchanged
             try:
-                evaluation = Evaluation(config, task, datasets.pop(), mapper, tuned)
+                evaluation = evaluate_dataset(config, task, datasets.pop(), mapper, tuned)
                 results = results.adding(**evaluation.tables, warnings=_warnings(evaluation.notices, config))
                 advice[name] = judge.advise(results, name, config, evaluation.compare)
             finally:  # a change is also the true cause of any error that it led to

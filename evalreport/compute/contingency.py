@@ -34,7 +34,8 @@ def contingency_tables(outcomes: Outcomes, decisions: Decisions) -> Counts:
         for position, cell in enumerate(CELLS)
     }
     every_place = grid(model=len(layout.task.models), group=layout.groups, **{"class": len(layout.classes)})
-    counts = every_place.join(aggregate(cells, BY_CLASS, **sums), BY_CLASS, "left", maintain_order="left").fill_null(0.0)
+    counts = every_place.join(aggregate(cells, BY_CLASS, **sums), BY_CLASS, "left", maintain_order="left")
+    counts = counts.with_columns(pl.col(list(sums)).fill_null(0))
     if multiclass:
         counts = _with_true_negatives(counts)
     in_use = [(*column, threshold) for column, threshold in decisions.thresholds.items()]

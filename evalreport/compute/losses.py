@@ -53,6 +53,6 @@ def _variance_of_mean(name: str) -> pl.Expr:
     """A row's derivative is its term's distance from the mean, over the total weight."""
     by_squares, squared = pl.col(f"{name}_by_squares"), pl.col(f"{name}_squared")
     own_mean = by_squares / SQUARED_WEIGHT
-    scatter = squared - by_squares * own_mean
-    beyond_rounding = pl.when(scatter > NEGLIGIBLE * squared).then(scatter).otherwise(0)
-    return (variance(own_mean - _mean(name), scatter=beyond_rounding) / _WEIGHT**2).alias(name)
+    spread = variance(own_mean - _mean(name), scatter=squared - by_squares * own_mean)
+    is_rounding = spread <= NEGLIGIBLE * squared.sum()
+    return (pl.when(is_rounding).then(0).otherwise(spread) / _WEIGHT**2).alias(name)

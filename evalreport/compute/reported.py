@@ -26,8 +26,9 @@ def reported_metrics(plan: Plan, config: Config) -> pl.DataFrame:
         for metric, average, of_a_class in _scopes(plan):
             formula = metric.formula
             is_share_of_cells = of_a_class and isinstance(formula, OfCounts) and bool(formula.trials)
-            is_proportion = is_share_of_cells or (not average and isinstance(formula, OfRows) and formula.proportion)
             measurable = can_measure(model, metric, whole_task=not (average or of_a_class))
+            is_share_of_rows = measurable and not average and isinstance(formula, OfRows) and formula.proportion
+            is_proportion = is_share_of_cells or is_share_of_rows
             rows.append(
                 {
                     "model": position,

@@ -11,7 +11,6 @@ LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "m
 NAMED_RULES: tuple[NamedRule, ...] = get_args(NamedRule)
 LIMIT_RULES: tuple[LimitRule, ...] = get_args(LimitRule)
 Average = Literal["macro", "weighted", "micro"]
-DEFAULT_BETA = 2.0
 
 
 class Threshold(Section):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport.config import Config
+from evalreport.metrics.counts import BETA
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import Avoided, ClassRow, GainRow, TieRow
 from evalreport.wording import count, decimal, listed, percent
@@ -96,8 +97,8 @@ def _for_two_classes(reading: Reading, config: Config) -> _Choice:
         )
         if rare:
             why = f"The {cases} are the minority, so what counts is catching them with few false alarms."
-            weighing = f" Catching them is given {config.beta:g} times the weight." if config.beta else ""
-            return _Choice("f_beta" if config.beta else "f1", why + weighing, evidence)
+            weighing = f" Catching them is given {config.setting(BETA):g} times the weight." if config.gives(BETA) else ""
+            return _Choice("f_beta" if config.gives(BETA) else "f1", why + weighing, evidence)
         if share <= BALANCED[1]:
             return _Choice(
                 "accuracy",

@@ -7,6 +7,9 @@ GAP_SEARCH = {
     "multilabel": ("exact_match", "recall", "false_positive_rate", "precision"),
 }
 
+# What a weak spot is measured by: a binary model with scores, and else by task.
+WEAK_SPOTS = {"scores": "roc_auc", "binary": "balanced_accuracy", "multiclass": "accuracy", "multilabel": "exact_match"}
+
 # The leaderboard's columns beside the recommended metric, by task.
 LEADERBOARD = {
     "binary": ("recall", "precision"),

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalreport.compute.corners import descending_order
+from evalreport.compute.sweep.sort import descending_order
 from evalreport.metrics import CATALOGUE, WHOLE_TASK
 from evalreport.results import Results
 from tests.support import TASKS, TWO_MODELS, assert_same, run
@@ -105,7 +105,7 @@ class TestInEveryTask:
     def test_split_and_merge_equals_the_whole(self, case, monkeypatch):
         frame, config = case
         monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 70)
-        monkeypatch.setattr("evalreport.compute.sweeps.SLICE_ROWS", 90)
+        monkeypatch.setattr("evalreport.compute.rows.SLICE_ROWS", 90)
         whole, split = (run(frame, **config, weight="w", compute={"mode": mode}) for mode in ("exact", "streaming"))
         assert split.run.datasets[0].mode == "streaming"
         assert_same(whole, split)

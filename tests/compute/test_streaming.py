@@ -17,7 +17,7 @@ def errors(exact, streamed):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_coarse_bins_stay_inside_their_bound_and_leave_sums_exact(task, monkeypatch):
-    monkeypatch.setattr("evalreport.compute.binned.MOST_BINS", 40)
+    monkeypatch.setattr("evalreport.compute.sweep.binned.MOST_BINS", 40)
     monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 1000)
     make, config = TASKS[task]
     config = config | {"segments": ["g"], "weight": "w", "threshold": 0.37}

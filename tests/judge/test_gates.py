@@ -163,7 +163,7 @@ class TestStreaming:
         assert set(report.gates["status"]) == {"pass"} and set(curves["verdict"]) == {"within_noise"}
 
     def test_a_group_that_the_bins_cannot_resolve_does_not_pass(self, monkeypatch):
-        monkeypatch.setattr("evalreport.compute.binned.MOST_BINS", 40)
+        monkeypatch.setattr("evalreport.compute.sweep.binned.MOST_BINS", 40)
         small = pl.int_range(40_000) < 200
         squeezed = 0.3 + 1e-9 * pl.col("w")
         frame = binary(40_000, separations=(2, 2)).with_columns(g=small, b=pl.when(small).then(squeezed).otherwise("a"))

@@ -18,7 +18,7 @@ def compare(variances: pl.DataFrame, alone: pl.DataFrame, config: Config) -> pl.
     z = significance.two_sided_z(config.confidence_level)
     theirs = alone.lazy().select(*_PLACE, "value", "low", "high", "error_bound", baseline="model")
     paired = variances.lazy().select("model", "baseline", *_PLACE, paired_variance="variance")
-    table = alone.lazy().join(paired, ["model", *_PLACE], nulls_equal=True, maintain_order="left")
+    table = alone.lazy().drop("baseline").join(paired, ["model", *_PLACE], nulls_equal=True, maintain_order="left")
     table = table.join(theirs, ["baseline", *_PLACE], suffix="_baseline", nulls_equal=True, maintain_order="left")
     table = _with_noise(table, z)
 
