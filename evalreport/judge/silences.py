@@ -65,6 +65,18 @@ def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
     return counts.filter(pl.col("negatives") >= enough, (pl.col("positives") >= enough) | one_answer)
 
 
+def _with_chances(undefined: pl.DataFrame, chances: pl.DataFrame) -> pl.DataFrame:
+    """An undefined class goes with its own chance, and an undefined value of no single class with every class's."""
+    undefined, place = undefined.with_row_index("position"), ["model", "segment"]
+    of_no_class = undefined.filter(pl.col("undefined_class").is_null())
+    of_a_class = undefined.with_columns(pl.col("undefined_class").alias("class"))
+    joined = [
+        of_no_class.join(chances, place, maintain_order="left_right"),
+        of_a_class.join(chances, [*place, "class"], maintain_order="left"),
+    ]
+    return pl.concat(joined, how="diagonal").sort("position", maintain_order=True)
+
+
 def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     """Where the measure is undefined, or is an average that leaves out a class for which it is."""
     own = measure.selects
@@ -79,9 +91,7 @@ def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
         undefined_class="class",
         everywhere=(pl.col("segment") == WHOLE_DATASET).any().over("model", "class"),
     )
-    suspects = undefined.join(
-        _chance_of_silence(reading, undefined["model"].unique()), ["model", "segment"], maintain_order="left_right"
-    ).filter(pl.col("undefined_class").is_null() | (pl.col("undefined_class") == pl.col("class")))
+    suspects = _with_chances(undefined, _chance_of_silence(reading, undefined["model"].unique()))
     if measure.average:  # a class without a threshold flags nothing, and still counts in most averages
         suspects = suspects.filter(pl.col("undefined_class").is_null() | pl.col("flags_all").is_not_null())
     # Among thousands of groups, one in a thousand is no longer rare.

@@ -62,7 +62,8 @@ def check_gates(readings: Mapping[str, Reading], config: Config, earlier: Earlie
 
 def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
-    segments = dict.fromkeys([*gating.reading.groups, *gating.reading.table(MissingPredictionRow)["segment"]])
+    with_missing_rows = gating.reading.table(MissingPredictionRow)["segment"].unique(maintain_order=True)
+    segments = dict.fromkeys([*gating.reading.groups, *with_missing_rows])
     checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
