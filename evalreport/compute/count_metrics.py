@@ -76,5 +76,7 @@ def _without_unmet_thresholds(table: Estimates, decisions: Decisions) -> Estimat
         unmet_class = pl.col("class").is_in([column.class_ for column in unmet if column.model == model])
         table = undefined_where(table, own & unmet_class & ~of_labels, "Undefined because no threshold meets the rule.")
         text = pl.lit("A class for which no threshold meets the rule flags nothing.")
-        table = Estimates(table.with_columns(note=pl.when(own & pl.col("class").is_null()).then(text).otherwise("note")))
+        table = Estimates(
+            table.with_columns(note=pl.when(own & pl.col("class").is_null()).then(text).otherwise("note"))
+        )
     return table

@@ -47,7 +47,9 @@ def curve_metrics(rows: Rows, plan: Plan, sizes: pl.DataFrame) -> tuple[Estimate
     for done, segmentations in enumerate(passes, 1):
         progress.step("Sweeping thresholds", done, len(passes))
         influences: dict[SweepKey, Influence] = {}
-        for batch in rows.in_parallel(partial(_measure, rows, plan, request), _batches(rows, plan, models, segmentations)):
+        for batch in rows.in_parallel(
+            partial(_measure, rows, plan, request), _batches(rows, plan, models, segmentations)
+        ):
             tables.append(batch.estimates)
             points += [] if batch.points is None else [batch.points]
             influences |= batch.influences
@@ -86,13 +88,8 @@ def _measure(rows: Rows, plan: Plan, request: curves.Request, keys: Sequence[Swe
         if not pooled and request.columns(key.segmentation):
             locators[key] = corners.locator()
         del corners  # it holds arrays as long as the dataset
-    sweep = sweep_of(pl.concat(parts, rechunk=True), plan.setting_columns)
     curve_places = pl.DataFrame(places, dict.fromkeys(("model", "class", "group"), pl.UInt32), orient="row")
 
-    drawn = None
-    if plan.alone and not pooled:
-        drawn = thinned(sweep)
-        drawn = curve_places[drawn[CURVE]].hstack(drawn.drop(CURVE))
     wanted = formulas(plan.averaged if pooled else plan.per_class, OfSweep)
     if pooled:
         wanted = {name: OfSweep(own.value, None, own.error_bound, own.columns) for name, own in wanted.items()}
@@ -100,21 +97,36 @@ def _measure(rows: Rows, plan: Plan, request: curves.Request, keys: Sequence[Swe
     else:  # only their error bounds come from single sweeps
         for name, own in formulas(plan.whole_task, OfClassPairs).items():
             wanted[name] = OfSweep(pl.len(), own.of_negatives, own.error_bound)
-    fields, derivatives = measure_sweep(sweep, wanted, with_bounds=rows.streamed, keep_derivatives=bool(locators))
-    table = estimates(curve_places, **fields)
-
-    measures = [metric.name for metric in plan.per_class if metric.is_measure]
-    unbounded = [name for name, own in wanted.items() if own.error_bound is None and name in measures]
-    if unbounded and sweep.select(COARSE.any()).item():
-        table = undefined_where(table, pl.col("metric").is_in(unbounded), _UNBOUNDED)
+    tables, drawn, derivatives = [], [], []
+    for block in in_blocks(pl.concat(parts, rechunk=True)):
+        sweep = sweep_of(block, plan.setting_columns)
+        if plan.alone and not pooled:
+            drawn.append(thinned(sweep))
+        fields, by_place = measure_sweep(sweep, wanted, with_bounds=rows.streamed, keep_derivatives=bool(locators))
+        tables.append(fields)
+        derivatives.append(by_place)
+    table = estimates(curve_places, **{field: pl.concat(own[field] for own in tables) for field in tables[0]})
 
     influences = {}
     for key, start, part in zip(keys, accumulate((part.height for part in parts), initial=0), parts, strict=False):
         if key in locators:
-            own_rows = (in_place.slice(start, part.height) for in_place in derivatives)
+            own_rows = (pl.concat(in_place).slice(start, part.height) for in_place in zip(*derivatives))
             entries = pl.concat(own_rows).select(request.columns(key.segmentation))
             influences[key] = Influence(entries.rechunk(), locators[key])
-    return _Batch(table, drawn, influences)
+    points = pl.concat(drawn) if drawn else None
+    return _Batch(table, None if points is None else curve_places[points[CURVE]].hstack(points.drop(CURVE)), influences)
+
+
+def in_blocks(corners):
+    import os
+
+    B = int(os.environ.get("B", 2**17))
+    curve = corners[CURVE]
+    start = 0
+    while start < corners.height:
+        stop = curve.search_sorted(curve[min(start + B, corners.height) - 1], "right")
+        yield corners.slice(start, stop - start)
+        start = stop
 
 
 def measure_sweep(

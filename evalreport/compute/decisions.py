@@ -120,8 +120,12 @@ class Decisions:
         if not facts.has_scores:
             return rows
         # A tie goes to the earlier class, as it does for the prediction.
-        ahead = ((score(model, one) > TRUE_SCORE) | ((score(model, one) == TRUE_SCORE) & (one < LABEL)) for one in classes)
-        errors = (self.probability(model, score(model, one)) - self.layout.truth(one).cast(pl.Float64) for one in classes)
+        ahead = (
+            (score(model, one) > TRUE_SCORE) | ((score(model, one) == TRUE_SCORE) & (one < LABEL)) for one in classes
+        )
+        errors = (
+            self.probability(model, score(model, one)) - self.layout.truth(one).cast(pl.Float64) for one in classes
+        )
         return rows.with_columns(true_score=self._score_of(model, LABEL)).with_columns(
             rank=pl.sum_horizontal(ahead) + 1,
             log_probability=self._log_probability(model),

@@ -38,7 +38,9 @@ def estimates(places: pl.DataFrame, **fields: pl.DataFrame) -> Estimates:
         long[field] = pl.concat([nothing.clear(), *(given.get(metric, nothing) for metric in metrics)], rechunk=True)
     numbers = pl.col(pl.Float64)
     table = pl.DataFrame({"metric": pl.Series(metrics, dtype=pl.Categorical)}).lazy()
-    table = table.join(places.lazy().select(pl.selectors.by_name(PLACE, require_all=False)), how="cross", maintain_order="left_right")
+    table = table.join(
+        places.lazy().select(pl.selectors.by_name(PLACE, require_all=False)), how="cross", maintain_order="left_right"
+    )
     table = pl.concat([table, pl.LazyFrame(long)], how="horizontal")
     table = table.with_columns(
         *((pl.col(name) if name in places else pl.lit(None)).cast(dtype).alias(name) for name, dtype in PLACE.items()),

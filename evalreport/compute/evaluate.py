@@ -111,7 +111,11 @@ def evaluate_dataset(
     name = pl.lit(dataset.name).alias("dataset")
     return Evaluation(
         {key: conform(key, *(part.with_columns(name) for part in own if part.height)) for key, own in parts.items()},
-        [*dataset.notices, *_clipping(task, outcomes, dataset.name), *thresholds.threshold_notices(rules, dataset.name, config)],
+        [
+            *dataset.notices,
+            *_clipping(task, outcomes, dataset.name),
+            *thresholds.threshold_notices(rules, dataset.name, config),
+        ],
         choices,
         PairedTests(rows.whole, decisions, whole_counts, Estimates(alone.filter(group=0)), tables),
     )

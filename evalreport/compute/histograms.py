@@ -62,7 +62,9 @@ class Histogram:
     def counts_at(self, thresholds: Sequence[float | None]) -> pl.DataFrame:
         """Each must be an edge, or infinite. None gives nulls."""
         wanted = pl.Series(thresholds, dtype=pl.Float64)
-        first_flagged = pl.when(pl.lit(wanted).is_not_null()).then(pl.col("start").search_sorted(wanted.fill_null(0), "left"))
+        first_flagged = pl.when(pl.lit(wanted).is_not_null()).then(
+            pl.col("start").search_sorted(wanted.fill_null(0), "left")
+        )
 
         def flagged(column: str) -> pl.Expr:
             return pl.col(column).cum_sum(reverse=True).append(pl.lit(0.0)).gather(first_flagged)
@@ -71,10 +73,14 @@ class Histogram:
             return pl.lit(0.0).append(pl.col(column).cum_sum()).gather(first_flagged)
 
         positives, negatives = "positives", "negatives"
-        return self.bins.select(tp=flagged(positives), fp=flagged(negatives), fn=left_alone(positives), tn=left_alone(negatives))
+        return self.bins.select(
+            tp=flagged(positives), fp=flagged(negatives), fn=left_alone(positives), tn=left_alone(negatives)
+        )
 
     def net_benefit(self) -> pl.DataFrame:
-        counts = self.counts_at(self.on_its_scale(BENEFIT_THRESHOLDS)).with_columns(threshold=pl.Series(BENEFIT_THRESHOLDS))
+        counts = self.counts_at(self.on_its_scale(BENEFIT_THRESHOLDS)).with_columns(
+            threshold=pl.Series(BENEFIT_THRESHOLDS)
+        )
         tp, fp, fn, tn, threshold = map(pl.col, ("tp", "fp", "fn", "tn", "threshold"))
         odds, everyone = threshold / (1 - threshold), tp + fp + fn + tn
         everything = (tp + fn - (fp + tn) * odds) / everyone

@@ -24,7 +24,9 @@ def no_skill(shares: list[float], plan: Plan) -> pl.DataFrame:
         if metric.name in tried.get(None, ()):
             found.append((None, metric.name, _best(tried[None][metric.name])))
     for metric in plan.per_class if binary else plan.averaged:
-        found += [(average, metric.name, _best(own[metric.name])) for average, own in tried.items() if metric.name in own]
+        found += [
+            (average, metric.name, _best(own[metric.name])) for average, own in tried.items() if metric.name in own
+        ]
     for metric in plan.per_class if binary else plan.averaged:
         if metric.no_skill and any(shares):
             mean = fmean(metric.no_skill(share) for share in shares if share)
@@ -45,7 +47,11 @@ def _guesses(shares: list[float], plan: Plan) -> pl.DataFrame:
         rates = [0.0] * classes + shares + [1.0] * classes
     share, rate = pl.col("share"), pl.col("rate")
     return pl.DataFrame({"share": shares * 3, "rate": rates}).select(
-        *plan.setting_columns, tp=share * rate, fp=(1 - share) * rate, fn=share * (1 - rate), tn=(1 - share) * (1 - rate)
+        *plan.setting_columns,
+        tp=share * rate,
+        fp=(1 - share) * rate,
+        fn=share * (1 - rate),
+        tn=(1 - share) * (1 - rate),
     )
 
 

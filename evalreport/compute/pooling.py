@@ -60,7 +60,9 @@ def _means_of_classes(
 ) -> Iterator[Pooled]:
     names = [metric.name for metric in metrics]
     zeroed = pl.col([metric.name for metric in metrics if metric.zero_in_averages])
-    table = classes.counts.select(present=PRESENT, **{name: own.value for name, own in formulas(metrics, OfCounts).items()})
+    table = classes.counts.select(
+        present=PRESENT, **{name: own.value for name, own in formulas(metrics, OfCounts).items()}
+    )
     table = table.with_columns(zeroed.fill_nan(0))
     counted = table.select((pl.col(names).is_finite() & pl.col("present")).cast(pl.Float64))
     values = or_zero(table.select(names))

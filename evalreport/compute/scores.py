@@ -42,7 +42,9 @@ def survey_scores(
         choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset)
         if not binary:
             return choices, None
-        return choices, Scores(_gains(table), _ties(table), _distribution_edges(table, model.score_type == "probability"))
+        return choices, Scores(
+            _gains(table), _ties(table), _distribution_edges(table, model.score_type == "probability")
+        )
 
     if tuned and not binary:
         return tuned, {}
@@ -66,7 +68,9 @@ def _gains(table: Sweep) -> pl.DataFrame:
     caught = sweep.TP_BEFORE + reached * POSITIVES
     recall = caught / ALL_POSITIVES
     gains = table[corners.to_series()].with_columns(share)
-    return gains.select("share", flagged=flagged, positives=caught, recall=recall, precision=caught / flagged, lift=recall / share)
+    return gains.select(
+        "share", flagged=flagged, positives=caught, recall=recall, precision=caught / flagged, lift=recall / share
+    )
 
 
 def _ties(table: Sweep) -> pl.DataFrame:
@@ -79,7 +83,9 @@ def _ties(table: Sweep) -> pl.DataFrame:
 def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
     """Evenly spaced, in log-odds for probabilities that crowd one end. The outer bins take in any outliers."""
     flagged, score = (TP + FP) / _EVERYONE, sweep.SCORE
-    past_outliers = pl.min_horizontal(sweep.RECALL.fill_nan(1).search_sorted(0.005, "left"), flagged.search_sorted(0.005, "left"))
+    past_outliers = pl.min_horizontal(
+        sweep.RECALL.fill_nan(1).search_sorted(0.005, "left"), flagged.search_sorted(0.005, "left")
+    )
     lowest, median, high, highest = table.select(
         lowest=score.last(),
         median=score.gather(flagged.search_sorted(0.5, "left")),

@@ -39,7 +39,9 @@ class Tables:
         rows, weight = (_POSITIVE_ROWS + _NEGATIVE_ROWS).first(), (pl.col("positives") + pl.col("negatives")).first()
         all_rows, rarer = weight**2 / pl.col("squared_weight").first(), _RARER_CLASS.filter(_RARER_CLASS > 0)
         binary = self.plan.task.kind == "binary"
-        rarest = pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS) if binary else _POSITIVE_ROWS.filter(_POSITIVE_ROWS > 0)
+        rarest = (
+            pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS) if binary else _POSITIVE_ROWS.filter(_POSITIVE_ROWS > 0)
+        )
         return aggregate(
             self.class_sizes,
             ["group"],
@@ -113,7 +115,9 @@ class Tables:
 
     def _unmeasurable(self) -> pl.DataFrame:
         """Rows for what a model gives no way to measure, so that the results say why."""
-        places = pl.concat([self.class_sizes.select("group", "class"), self._group_sizes.select("group")], how="diagonal")
+        places = pl.concat(
+            [self.class_sizes.select("group", "class"), self._group_sizes.select("group")], how="diagonal"
+        )
         table = self._reported.filter(measurable=False).join(places.with_columns(_OF_A_CLASS), "of_a_class")
         table = table.select("model", "group", "class", "average", "metric", status=pl.lit("undefined", STATUS))
         return pl.concat([combined(), table], how="diagonal").select(COLUMNS)
@@ -131,7 +135,9 @@ class Tables:
         facts = self._reported.drop(*reported.KEYS, "order")
         group_sizes = self._group_sizes.select("rows", "all_rows", "pooled_rows", "macro_rows")
         class_sizes = self.class_sizes.select(
-            "effective_positives", "effective_negatives", rarer_class_rows=pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS)
+            "effective_positives",
+            "effective_negatives",
+            rarer_class_rows=pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS),
         )
         # What a value rests on: a proportion's denominator, all rows for a mean, and else the rarer class.
         effective_rows = (

@@ -89,7 +89,11 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
         tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
         best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()
     table = sweep.lazy().with_columns(fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP).with_columns(**merits)
-    found = table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best).collect(engine="in-memory").row(0, named=True)
+    found = (
+        table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best)
+        .collect(engine="in-memory")
+        .row(0, named=True)
+    )
 
     lacking = "positives" if not found["all_positives"] else "negatives" if not found["all_negatives"] else None
     choices = []

@@ -53,7 +53,9 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
     for position, model in enumerate(layout.task.models):
         if layout.task.kind == "binary":  # without scores, the ROC AUC of a yes-or-no answer
             ranked_by = score(position, 0) if model.has_scores else decisions.flagged(position, 0).cast(pl.Float64)
-            quality = partial(_by_ranking, Ranking.of(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0))))
+            quality = partial(
+                _by_ranking, Ranking.of(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0)))
+            )
             metric = WEAK_SPOTS["scores" if model.has_scores else "binary"]
         else:
             quality = partial(_by_correctness, layout, _with_surplus(layout, frame, decisions.correct(position)))
@@ -87,7 +89,11 @@ def _mean(layout: Layout, term: pl.Expr) -> pl.Expr:
 
 
 def _by_correctness(layout: Layout, table: pl.DataFrame, groups: pl.Series) -> pl.DataFrame:
-    surplus, size, squared = pl.col("surplus"), weighted_sum(None, layout.weight), weighted_sum(None, layout.squared_weight)
+    surplus, size, squared = (
+        pl.col("surplus"),
+        weighted_sum(None, layout.weight),
+        weighted_sum(None, layout.squared_weight),
+    )
     own_variance = variance(surplus - _mean(layout, surplus), layout.squared_weight)
     # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
     overall = aggregate(table, [], _mean(layout, surplus**2)).item()

@@ -97,7 +97,9 @@ def _for_two_classes(reading: Reading, config: Config) -> _Choice:
         )
         if rare:
             why = f"The {cases} are the minority, so what counts is catching them with few false alarms."
-            weighing = f" Catching them is given {config.setting(BETA):g} times the weight." if config.gives(BETA) else ""
+            weighing = (
+                f" Catching them is given {config.setting(BETA):g} times the weight." if config.gives(BETA) else ""
+            )
             return _Choice("f_beta" if config.gives(BETA) else "f1", why + weighing, evidence)
         if share <= BALANCED[1]:
             return _Choice(

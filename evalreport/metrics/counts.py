@@ -30,10 +30,14 @@ NOTHING_TO_FIND = "there are no positives and nothing is flagged"
 
 def _count(cell: str, title: str, lay_title: str, meaning: str) -> Metric:
     formula = OfCounts(pl.col(cell))
-    return Metric(cell, title, lay_title, cell.upper(), meaning, formula, direction=None, bounds=(0, math.inf), style="count")
+    return Metric(
+        cell, title, lay_title, cell.upper(), meaning, formula, direction=None, bounds=(0, math.inf), style="count"
+    )
 
 
-def _share(name: str, title: str, lay_title: str, part: list[str], rest: list[str], meaning: str, **facts: Any) -> Metric:
+def _share(
+    name: str, title: str, lay_title: str, part: list[str], rest: list[str], meaning: str, **facts: Any
+) -> Metric:
     """The cells of `part`, over those of `part` and `rest`."""
     value = pl.sum_horizontal(part) / (pl.sum_horizontal(part) + pl.sum_horizontal(rest))
     numerator = part[0].upper() if len(part) == 1 else f"({' + '.join(part).upper()})"
@@ -193,7 +197,15 @@ METRICS = (
         direction=None,
         of_labels_alone=True,
     ),
-    _share("flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"], "The share of rows that are flagged.", direction=None),
+    _share(
+        "flag_rate",
+        "flag rate",
+        "Flagged",
+        ["tp", "fp"],
+        ["fn", "tn"],
+        "The share of rows that are flagged.",
+        direction=None,
+    ),
     Metric(
         "cost",
         "cost per row",

@@ -17,7 +17,9 @@ from evalreport.metrics.sweep import CURVE
 from evalreport.predictions import WEIGHT
 
 
-def corner_table(cut: sort.Cut, weights: Sequence[Floats], squared: Sequence[Floats], **scores: np.ndarray) -> pl.DataFrame:
+def corner_table(
+    cut: sort.Cut, weights: Sequence[Floats], squared: Sequence[Floats], **scores: np.ndarray
+) -> pl.DataFrame:
     columns = {CURVE: cut.group.astype(np.uint32), **scores, **dict(zip(PLACES, weights, strict=True))}
     return pl.DataFrame(columns | {f"{place}_squared": own for place, own in zip(PLACES, squared, strict=True)})
 

@@ -23,7 +23,9 @@ def thinned(table: Sweep) -> pl.DataFrame:
     stride = pl.col("stride")
     kept = table.lazy().with_columns(stride=distance.cast(pl.Int32).diff())
     # A long stride needs both of its ends.
-    corners = kept.filter(sweep.IS_FIRST | sweep.IS_LAST | (stride > 0) | (stride.shift(-1) > 1)).collect(engine="in-memory")
+    corners = kept.filter(sweep.IS_FIRST | sweep.IS_LAST | (stride > 0) | (stride.shift(-1) > 1)).collect(
+        engine="in-memory"
+    )
     # A long run of negatives is a flat stretch of the curve, which ends just above the next corner.
     flat_ends = corners.filter(ALL_NEGATIVES / (3 * pl.col("points")) < sweep.ABOVE)
     flat_ends = flat_ends.with_columns(score="score_above", tp=sweep.TP_BEFORE, fp=sweep.FP_BEFORE)

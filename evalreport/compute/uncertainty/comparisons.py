@@ -53,7 +53,17 @@ def compare(variances: pl.DataFrame, alone: pl.DataFrame, config: Config) -> pl.
         .when(untested)
         .then(pl.lit("Not tested: too few rows vary to estimate the noise.")),
     )
-    tested = ["difference", "standard_error", "low", "high", "p_value", "p_adjusted", "verdict", "note", "disagreements"]
+    tested = [
+        "difference",
+        "standard_error",
+        "low",
+        "high",
+        "p_value",
+        "p_adjusted",
+        "verdict",
+        "note",
+        "disagreements",
+    ]
     return table.select("model", "baseline", *_PLACE, *tested).collect(engine="in-memory")
 
 
@@ -71,7 +81,9 @@ def _with_noise(table: pl.LazyFrame, z: float) -> pl.LazyFrame:
     # may rest on a single flag. Both take their noise from the sides of the two intervals that face each other.
     at_an_end = pl.col("is_proportion") & ~pl.col("mcnemar") & (OURS.is_in([0.0, 1.0]) | THEIRS.is_in([0.0, 1.0]))
     our_reach = pl.when(OURS > THEIRS).then(OURS - pl.col("low")).otherwise(pl.col("high") - OURS)
-    their_reach = pl.when(THEIRS > OURS).then(THEIRS - pl.col("low_baseline")).otherwise(pl.col("high_baseline") - THEIRS)
+    their_reach = (
+        pl.when(THEIRS > OURS).then(THEIRS - pl.col("low_baseline")).otherwise(pl.col("high_baseline") - THEIRS)
+    )
     unpaired = (our_reach**2 + their_reach**2).sqrt() / z
     table = table.with_columns(noise=pl.when((no_noise | at_an_end) & ~same).then(unpaired).otherwise("standard_error"))
 

@@ -108,7 +108,9 @@ def of_row_sums(
 
     of_a_class = by_class.filter(pl.col("class").is_not_null())
     testable, defined = pl.col("variance").is_not_null(), pl.col("value").count().cast(pl.Float64)
-    macro_scales = of_a_class.group_by("model", "group", "metric").agg(scale=pl.when(testable.any()).then(1 / defined**2))
+    macro_scales = of_a_class.group_by("model", "group", "metric").agg(
+        scale=pl.when(testable.any()).then(1 / defined**2)
+    )
     class_scales = of_a_class.select("model", "group", "class", "metric", scale=pl.when(testable).then(1.0))
     scales = pl.concat([class_scales, macro_scales], how="diagonal")
     table = table.join(scales, ["model", "group", "class", "metric"], "left", nulls_equal=True, maintain_order="left")
