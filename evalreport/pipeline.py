@@ -15,6 +15,7 @@ from evalreport.predictions import Dataset, Task
 from evalreport.render.assets import collect_assets
 from evalreport.report import Report
 from evalreport.results import DatasetFacts, EarlierRuns, Results, RunFacts
+from evalreport.results.reading import Reading
 from evalreport.results.rows import WarningRow
 from evalreport.scratch import scratch_folder
 from evalreport.version import __version__
@@ -72,10 +73,12 @@ def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> t
         results, advice, tuned = Results(_facts(config, task, datasets, run_id, assets), {}), {}, None
         datasets.sort(key=lambda dataset: dataset.name == config.tune_on)
         while datasets:  # each is let go once it is measured
-            name, check_unchanged = datasets[-1].name, datasets[-1].check_unchanged
+            name, notices, check_unchanged = datasets[-1].name, datasets[-1].notices, datasets[-1].check_unchanged
             try:
                 evaluation = evaluate_dataset(config, task, datasets.pop(), mapper, tuned)
-                results = results.adding(**evaluation.tables, warnings=_warnings(evaluation.notices, config))
+                results = results.adding(**evaluation.tables)
+                of_measuring = judge.measuring_notices(Reading(results, name), evaluation.clipped_rows, config)
+                results = results.adding(warnings=_warnings([*notices, *of_measuring], config))
                 advice[name] = judge.advise(results, name, config, evaluation.compare)
             finally:  # a change is also the true cause of any error that it led to
                 check_unchanged()

@@ -1,4 +1,4 @@
-"""Contingency tables, and the metrics that are formulas over them."""
+"""Contingency tables, rolled up from the outcomes."""
 
 from collections.abc import Mapping
 from typing import NewType
@@ -6,7 +6,7 @@ from typing import NewType
 import polars as pl
 
 from evalreport.compute.decisions import Decisions
-from evalreport.compute.estimates import place
+from evalreport.compute.estimates import labelled
 from evalreport.compute.outcomes import Outcomes
 from evalreport.compute.totals import aggregate
 from evalreport.compute.uncertainty.influence import differentiate
@@ -16,41 +16,25 @@ from evalreport.metrics.formulas import CELLS
 # CELL_squared and CELL_rows beside it. `threshold` is null where none decides. The metrics' settings follow.
 Counts = NewType("Counts", pl.DataFrame)
 BY_CLASS = ["model", "group", "class"]
-CELL = 2 * pl.col("truth").cast(pl.UInt32) + pl.col("flagged").cast(pl.UInt32)  # its position in CELLS
 _SUMS = {"": "weight", "_squared": "squared_weight", "_rows": "rows"}
 
 
 def contingency_tables(outcomes: Outcomes, decisions: Decisions) -> Counts:
-    layout = decisions.layout
-    multiclass = layout.task.kind == "multiclass"
-    cells = pl.concat(
-        table.select(place(subject.model)[0], "group", "class", *_SUMS.values(), cell=CELL)
-        for subject, table in outcomes.of("cells" if multiclass else "by_class").items()
-        if subject.baseline is None
-    )
+    layout, task = decisions.layout, decisions.layout.task
+    cubes = outcomes["cells" if task.kind == "multiclass" else "by_class"]
+    cells = pl.concat((labelled(cubes[subject], subject) for subject in decisions.plan.alone), how="diagonal")
+    cell = 2 * pl.col("truth") + pl.col("flagged")
     sums = {
-        cell + suffix: pl.col(column).filter(pl.col("cell") == position).sum()
+        name + suffix: pl.col(column).filter(cell == position).sum()
         for suffix, column in _SUMS.items()
-        for position, cell in enumerate(CELLS)
+        for position, name in enumerate(CELLS)
     }
-    every_place = grid(model=len(layout.task.models), group=layout.groups, **{"class": len(layout.classes)})
-    counts = every_place.join(aggregate(cells, BY_CLASS, **sums), BY_CLASS, "left", maintain_order="left")
-    counts = counts.with_columns(pl.col(list(sums)).fill_null(0))
-    if multiclass:
-        counts = _with_true_negatives(counts)
-    in_use = [(*column, threshold) for column, threshold in decisions.thresholds.items()]
-    thresholds = pl.DataFrame(in_use, {"model": pl.UInt32, "class": pl.UInt32, "threshold": pl.Float64}, orient="row")
-    counts = counts.join(thresholds, ["model", "class"], "left", maintain_order="left")
-    return Counts(counts.with_columns(decisions.plan.setting_columns))
-
-
-def grid(**sizes: int) -> pl.DataFrame:
-    """Every combination of some numbered columns, in order."""
-    table = pl.LazyFrame({"one": [1]})
-    for name, size in sizes.items():
-        numbers = pl.LazyFrame().select(pl.int_range(size, dtype=pl.UInt32).alias(name))
-        table = table.join(numbers, how="cross", maintain_order="left_right")
-    return table.drop("one").collect(engine="in-memory")
+    in_use = [(*column, decisions.thresholds.get(column)) for column in layout.score_columns()]
+    counts = pl.DataFrame(in_use, {"model": pl.UInt32, "class": pl.UInt32, "threshold": pl.Float64}, orient="row")
+    counts = counts.join(pl.select(group=pl.int_range(layout.groups, dtype=pl.UInt32)), how="cross")
+    counts = counts.join(aggregate(cells, BY_CLASS, **sums), BY_CLASS, "left").sort(BY_CLASS)
+    counts = counts.with_columns(pl.col(list(sums)).fill_null(0), *decisions.plan.setting_columns)
+    return Counts(_with_true_negatives(counts) if task.kind == "multiclass" else counts)
 
 
 def _with_true_negatives(counts: pl.DataFrame) -> pl.DataFrame:
@@ -60,9 +44,7 @@ def _with_true_negatives(counts: pl.DataFrame) -> pl.DataFrame:
         tp, fp, fn = (pl.col(cell + suffix) for cell in ("tp", "fp", "fn"))
         return (tp + fn).sum().over("model", "group") - (fp + fn + tp)
 
-    return counts.with_columns(
-        pl.when(rest("_rows") > 0).then(rest(suffix)).otherwise(0).alias(f"tn{suffix}") for suffix in _SUMS
-    )
+    return counts.with_columns(**{f"tn{suffix}": rest(suffix) * (rest("_rows") > 0) for suffix in _SUMS})
 
 
 def by_cell(counts: pl.DataFrame, formulas: Mapping[str, pl.Expr]) -> pl.DataFrame:
@@ -73,21 +55,8 @@ def by_cell(counts: pl.DataFrame, formulas: Mapping[str, pl.Expr]) -> pl.DataFra
 
 def class_sizes(counts: Counts) -> pl.DataFrame:
     """What the labels alone say of each group and class. Effective rows count for less when their weights differ."""
-
-    def positive(suffix: str) -> pl.Expr:
-        return pl.col(f"tp{suffix}") + pl.col(f"fn{suffix}")
-
-    def negative(suffix: str) -> pl.Expr:
-        return pl.col(f"fp{suffix}") + pl.col(f"tn{suffix}")
-
-    return counts.filter(model=0).select(
-        "group",
-        "class",
-        positives=positive(""),
-        negatives=negative(""),
-        positive_rows=positive("_rows"),
-        negative_rows=negative("_rows"),
-        squared_weight=positive("_squared") + negative("_squared"),
-        effective_positives=(positive("") ** 2 / positive("_squared")).fill_nan(0),
-        effective_negatives=(negative("") ** 2 / negative("_squared")).fill_nan(0),
-    )
+    sizes = {"squared_weight": pl.sum_horizontal(f"{cell}_squared" for cell in CELLS)}
+    for side, cells in {"positives": ("tp", "fn"), "negatives": ("fp", "tn")}.items():
+        weight, squared, rows = (pl.sum_horizontal(cell + suffix for cell in cells) for suffix in _SUMS)
+        sizes |= {side: weight, f"rows_of_{side}": rows, f"effective_{side}": (weight**2 / squared).fill_nan(0)}
+    return counts.filter(model=0).select("group", "class", **sizes)

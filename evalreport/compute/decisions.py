@@ -1,15 +1,16 @@
 """Each row as one model sees it: what the model decided, how likely it found the truth, and what that adds to a mean."""
 
+import operator
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import polars as pl
 
 from evalreport import predictions
-from evalreport.compute.layout import Layout
-from evalreport.compute.plan import Plan, can_measure, formulas
-from evalreport.compute.sweep.table import ScoreColumn
+from evalreport.compute.layout import Layout, ScoreColumn
+from evalreport.compute.plan import Plan, Subject, can_measure, formulas
 from evalreport.metrics import Metric
 from evalreport.metrics.formulas import OfRows
 from evalreport.metrics.losses import CALIBRATION_BINS
@@ -20,6 +21,10 @@ LABEL, TRUTH, TRUE_SCORE = pl.col(predictions.LABEL), pl.col("truth"), pl.col("t
 
 def score(model: int, class_: int) -> pl.Expr:
     return pl.col(predictions.score_column(model, class_))
+
+
+def predicted(model: int) -> pl.Expr:
+    return pl.col(predictions.predicted_column(model))
 
 
 def bin_of(values: pl.Expr, edges: pl.Series) -> pl.Expr:
@@ -35,7 +40,7 @@ class Decisions:
 
     def flagged(self, model: int, class_: int) -> pl.Expr:
         if self.layout.task.kind == "multiclass":
-            return pl.col(predictions.predicted_column(model)) == class_
+            return predicted(model) == class_
         if self.layout.task.models[model].has_prediction:
             return pl.col(predictions.flag_column(model, class_))
         threshold = self.thresholds[ScoreColumn(model, class_)]
@@ -43,7 +48,7 @@ class Decisions:
 
     def correct(self, model: int) -> pl.Expr:
         if self.layout.task.kind == "multiclass":
-            return pl.col(predictions.predicted_column(model)) == LABEL
+            return predicted(model) == LABEL
         return pl.all_horizontal(self.layout.truth(one) == self.flagged(model, one) for one in self.layout.classes)
 
     def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
@@ -53,7 +58,7 @@ class Decisions:
         """Multiclass: the probability of the predicted class."""
         if self.layout.task.models[model].has_confidence:
             return pl.col(predictions.confidence_column(model))
-        return self.probability(model, self._score_of(model, pl.col(predictions.predicted_column(model))))
+        return self.probability(model, self._score_of(model, predicted(model)))
 
     def is_clipped(self, model: int) -> pl.Expr:
         """The model gives what happened a probability of next to 0."""
@@ -64,11 +69,11 @@ class Decisions:
         too_high = [~self.layout.truth(one) & (score(model, one) > 1 - SMALLEST_PROBABILITY) for one in classes]
         return pl.any_horizontal(*too_low, *too_high)
 
-    def means(self, model: int, class_: int | None) -> list[str]:
-        """The row means that `table` has a column for. Without a class, also those that are averaged over classes."""
-        if class_ is not None:
-            return list(self._terms(model, self.plan.per_class))
-        return [*self._terms(model, self.plan.whole_task), *self._terms(model, self.plan.averaged)]
+    def means(self, subject: Subject, class_: int | None) -> list[str]:
+        """The row means that all of a subject's models have. The whole row's include the averages of the classes'."""
+        metrics = [*self.plan.whole_task, *self.plan.averaged] if class_ is None else self.plan.per_class
+        ours, theirs = self._terms(subject.models[0], metrics), self._terms(subject.models[-1], metrics)
+        return [name for name in ours if name in theirs]
 
     def table(self, frame: pl.DataFrame, model: int, class_: int | None) -> pl.DataFrame:
         """`frame` with `truth`, `flagged`, each row mean's term and, if there is a `probability`, its calibration `bin`.
@@ -85,10 +90,8 @@ class Decisions:
             added += [pl.col("probability"), bin_of(pl.col("probability"), edges).alias("bin")]
         table = frame.hstack(rows.select(added).collect(engine="in-memory"))
         if class_ is None and (averaged := list(self._terms(model, self.plan.averaged))):
-            total = self.table(frame, model, 0).select(averaged)
-            for other in self.layout.classes[1:]:
-                total += self.table(frame, model, other).select(averaged)
-            return table.hstack(total / len(self.layout.classes))
+            of_classes = (self.table(frame, model, one)[averaged] for one in self.layout.classes)
+            return table.hstack(reduce(operator.add, of_classes) / len(self.layout.classes))
         return table
 
     def _terms(self, model: int, metrics: Sequence[Metric]) -> dict[str, pl.Expr]:
@@ -101,13 +104,10 @@ class Decisions:
             return rows
         own = score(model, class_)
         against = -own if self._gives_logits(model) else 1 - own
-        rows = rows.with_columns(
-            probability=self.probability(model, own), true_score=pl.when(TRUTH).then(own).otherwise(against)
-        )
-        return rows.with_columns(
-            log_probability=self._log_probability(model),
-            squared_error=(pl.col("probability") - TRUTH.cast(pl.Float64)) ** 2,
-        )
+        probability, true_score = self.probability(model, own), pl.when(TRUTH).then(own).otherwise(against)
+        rows = rows.with_columns(probability=probability, true_score=true_score)
+        squared_error = (pl.col("probability") - TRUTH) ** 2
+        return rows.with_columns(log_probability=self._log_probability(model), squared_error=squared_error)
 
     def _of_whole_row(self, rows: pl.LazyFrame, model: int) -> pl.LazyFrame:
         classes, facts = self.layout.classes, self.layout.task.models[model]
@@ -119,18 +119,14 @@ class Decisions:
             rows = rows.with_columns(probability=self.confidence(model))
         if not facts.has_scores:
             return rows
-        # A tie goes to the earlier class, as it does for the prediction.
-        ahead = (
-            (score(model, one) > TRUE_SCORE) | ((score(model, one) == TRUE_SCORE) & (one < LABEL)) for one in classes
-        )
-        errors = (
-            self.probability(model, score(model, one)) - self.layout.truth(one).cast(pl.Float64) for one in classes
-        )
-        return rows.with_columns(true_score=self._score_of(model, LABEL)).with_columns(
-            rank=pl.sum_horizontal(ahead) + 1,
-            log_probability=self._log_probability(model),
-            squared_error=pl.sum_horizontal(error**2 for error in errors),
-        )
+        ahead, errors = [], []
+        for class_ in classes:
+            own = score(model, class_)
+            # A tie goes to the earlier class, as it does for the prediction.
+            ahead.append((own > TRUE_SCORE) | ((own == TRUE_SCORE) & (class_ < LABEL)))
+            errors.append((self.probability(model, own) - self.layout.truth(class_)) ** 2)
+        rows = rows.with_columns(true_score=self._score_of(model, LABEL), squared_error=pl.sum_horizontal(errors))
+        return rows.with_columns(rank=pl.sum_horizontal(ahead) + 1, log_probability=self._log_probability(model))
 
     def _gives_logits(self, model: int) -> bool:
         return self.layout.task.models[model].score_type == "logit"

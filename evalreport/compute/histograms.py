@@ -1,93 +1,99 @@
 """The whole dataset's rows between fixed edges of a model's score, and the tables that are read off them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from evalreport.compute.decisions import bin_of
 from evalreport.compute.totals import aggregate
+from evalreport.compute.uncertainty.intervals import wilson
+from evalreport.metrics.counts import ALL, FN, FP, TN, TP
 from evalreport.predictions import Task
 
 BENEFIT_THRESHOLDS = [hundredths / 100 for hundredths in range(1, 100)]
 _NEAR_ZERO = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.05]
 _NEAR_ONE = [round(1 - edge, 4) for edge in reversed(_NEAR_ZERO)]
 RELIABILITY_EDGES = [*_NEAR_ZERO, *(tenths / 10 for tenths in range(1, 10)), *_NEAR_ONE]
+FEWEST_ROWS, FEWEST_EVENTS = 20, 4  # of a reliability bin
+_WEIGHT = pl.col("weight")
 
 
-def logit(probability: float) -> float:
-    return math.log(probability / (1 - probability))
+def on_its_scale(task: Task, model: int, probabilities: Sequence[float]) -> list[float]:
+    of_logits = task.models[model].score_type == "logit" and task.kind != "multiclass"
+    return [math.log(probability / (1 - probability)) if of_logits else probability for probability in probabilities]
 
 
-def _of_logits(task: Task, model: int) -> bool:
-    return task.models[model].score_type == "logit" and task.kind != "multiclass"
+def edges_by_model(task: Task, others: Mapping[int, list[float]]) -> dict[int, pl.Series]:
+    """For each model, every edge that some table will need: `others`, and those of probabilities."""
+    found = {}
+    for position, model in enumerate(task.models):
+        wanted = BENEFIT_THRESHOLDS + RELIABILITY_EDGES if model.has_probabilities or model.has_confidence else []
+        if own := {*on_its_scale(task, position, wanted), *others.get(position, ())}:
+            found[position] = pl.Series(sorted(own), dtype=pl.Float64)
+    return found
 
 
-def histogram_edges(task: Task, model: int, others: Sequence[float]) -> pl.Series:
-    """Every edge that some table will need."""
-    edges = list(others)
-    if task.models[model].has_probabilities or task.models[model].has_confidence:
-        probabilities = BENEFIT_THRESHOLDS + RELIABILITY_EDGES
-        edges += map(logit, probabilities) if _of_logits(task, model) else probabilities
-    return pl.Series(sorted(set(edges)), dtype=pl.Float64)
+def histogram(sums: pl.DataFrame, edges: pl.Series) -> pl.DataFrame:
+    """The bins that hold rows, in order, each with its `start`."""
+    sides = {"positives": _WEIGHT.filter("truth").sum(), "negatives": _WEIGHT.filter(~pl.col("truth")).sum()}
+    bins = aggregate(sums.sort("bin", "truth"), ["bin"], pl.col(pl.Float64).sum(), **sides)
+    return bins.with_columns(start=pl.Series([-math.inf]).append(edges).gather(bins["bin"]))
 
 
-@dataclass(frozen=True)
-class Histogram:
-    bins: pl.DataFrame  # in order: start, positives, negatives, weight, squared_weight, rows, probability
-    of_logits: bool
+def _coarser(bins: pl.DataFrame, edges: Sequence[float]) -> pl.DataFrame:
+    """The edges must be among the histogram's own."""
+    table = bins.with_columns(bin=bin_of(pl.col("start"), pl.Series(edges, dtype=pl.Float64)))
+    return aggregate(table.drop("start"), ["bin"], pl.all().sum())
 
-    @classmethod
-    def of(cls, task: Task, model: int, edges: pl.Series, sums: pl.DataFrame) -> Self:
-        weight, starts = pl.col("weight"), pl.Series([-math.inf]).append(edges)
-        bins = aggregate(
-            sums.sort("bin", "truth"),
-            ["bin"],
-            pl.col("weight", "squared_weight", "rows", "probability").sum(),
-            positives=weight.filter("truth").sum(),
-            negatives=weight.filter(~pl.col("truth")).sum(),
-        )
-        return cls(bins.with_columns(start=starts[bins["bin"]]).drop("bin"), _of_logits(task, model))
 
-    def on_its_scale(self, probabilities: Sequence[float]) -> Sequence[float]:
-        return list(map(logit, probabilities)) if self.of_logits else probabilities
+def counts_at(bins: pl.DataFrame, thresholds: Sequence[float | None]) -> pl.DataFrame:
+    """Each must be an edge, or infinite. None gives nulls."""
+    cuts, sides = pl.Series(thresholds, dtype=pl.Float64), pl.col("positives", "negatives")
+    no_rows = pl.DataFrame({"positives": [0.0], "negatives": [0.0]})
+    flagged = pl.concat([bins.select(sides.cum_sum(reverse=True)), no_rows])
+    left_alone = pl.concat([no_rows, bins.select(sides.cum_sum())])
+    first_flagged = bins["start"].search_sorted(cuts, "left").set(cuts.is_null(), None)
+    return pl.DataFrame([*flagged[first_flagged], *left_alone[first_flagged]], ["tp", "fp", "fn", "tn"])
 
-    def between(self, edges: Sequence[float]) -> pl.DataFrame:
-        """Coarser bins, whose edges are among the histogram's own. Empty ones are left out."""
-        table = self.bins.with_columns(bin=bin_of(pl.col("start"), pl.Series(edges, dtype=pl.Float64))).drop("start")
-        return aggregate(table, ["bin"], pl.all().sum())
 
-    def counts_at(self, thresholds: Sequence[float | None]) -> pl.DataFrame:
-        """Each must be an edge, or infinite. None gives nulls."""
-        wanted = pl.Series(thresholds, dtype=pl.Float64)
-        first_flagged = pl.when(pl.lit(wanted).is_not_null()).then(
-            pl.col("start").search_sorted(wanted.fill_null(0), "left")
-        )
+def net_benefit(bins: pl.DataFrame, task: Task, model: int) -> pl.DataFrame:
+    counts = counts_at(bins, on_its_scale(task, model, BENEFIT_THRESHOLDS))
+    threshold = pl.Series("threshold", BENEFIT_THRESHOLDS)
+    odds = threshold / (1 - threshold)
+    return counts.select(threshold, value=(TP - FP * odds) / ALL, flag_everything=(TP + FN - (FP + TN) * odds) / ALL)
 
-        def flagged(column: str) -> pl.Expr:
-            return pl.col(column).cum_sum(reverse=True).append(pl.lit(0.0)).gather(first_flagged)
 
-        def left_alone(column: str) -> pl.Expr:
-            return pl.lit(0.0).append(pl.col(column).cum_sum()).gather(first_flagged)
+def distribution(bins: pl.DataFrame, edges: Sequence[float]) -> pl.DataFrame:
+    edges = [edges[0], edges[0]] if len(edges) == 1 else edges
+    table = pl.DataFrame({"start": edges[:-1], "end": edges[1:]}).with_row_index("bin")
+    table = table.join(_coarser(bins, edges[1:-1]), "bin", "left", maintain_order="left")
+    return table.select("start", "end", pl.col("positives", "negatives").fill_null(0))
 
-        positives, negatives = "positives", "negatives"
-        return self.bins.select(
-            tp=flagged(positives), fp=flagged(negatives), fn=left_alone(positives), tn=left_alone(negatives)
-        )
 
-    def net_benefit(self) -> pl.DataFrame:
-        counts = self.counts_at(self.on_its_scale(BENEFIT_THRESHOLDS)).with_columns(
-            threshold=pl.Series(BENEFIT_THRESHOLDS)
-        )
-        tp, fp, fn, tn, threshold = map(pl.col, ("tp", "fp", "fn", "tn", "threshold"))
-        odds, everyone = threshold / (1 - threshold), tp + fp + fn + tn
-        everything = (tp + fn - (fp + tn) * odds) / everyone
-        return counts.select(threshold, value=(tp - fp * odds) / everyone, flag_everything=everything)
+def reliability(bins: pl.DataFrame, task: Task, model: int, z: float) -> pl.DataFrame:
+    """Bins that are finer near 0 and 1. From the lowest up, a bin takes in the next until it holds enough."""
+    fine = _coarser(bins, on_its_scale(task, model, RELIABILITY_EDGES))
+    first_bins, held = [fine["bin"][0]], Counter[str]()
+    for sums in fine.iter_rows(named=True):
+        if _is_enough(held):
+            first_bins, held = [*first_bins, sums["bin"]], Counter()
+        held.update(sums)
+    if not _is_enough(held) and len(first_bins) > 1:
+        first_bins.pop()
+    limits = [0.0, *RELIABILITY_EDGES, 1.0]
+    edges = [limits[first] for first in (*first_bins, fine["bin"][-1] + 1)]
+    table = _coarser(bins, on_its_scale(task, model, edges[1:-1]))
+    observed, effective_rows = pl.col("positives") / _WEIGHT, _WEIGHT**2 / pl.col("squared_weight")
+    low, high = wilson(observed, effective_rows, z)
+    shares = {"predicted": pl.col("probability") / _WEIGHT, "observed": observed, "low": low, "high": high}
+    ends = {"start": pl.Series(edges[:-1]), "end": pl.Series(edges[1:])}
+    return table.select("weight", "rows", effective_rows=effective_rows, **ends, **shares)
 
-    def distribution(self, edges: Sequence[float]) -> pl.DataFrame:
-        edges = [edges[0], edges[0]] if len(edges) == 1 else edges
-        table = pl.DataFrame({"start": edges[:-1], "end": edges[1:]}).with_row_index("bin")
-        table = table.join(self.between(edges[1:-1]), "bin", "left", maintain_order="left")
-        return table.select("start", "end", pl.col("positives", "negatives").fill_null(0))
+
+def _is_enough(held: Counter[str]) -> bool:
+    if held["rows"] < FEWEST_ROWS:
+        return False
+    shares = (held["positives"] / held["weight"], held["probability"] / held["weight"])
+    return held["rows"] * max(min(share, 1 - share) for share in shares) >= FEWEST_EVENTS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Self
+from typing import NamedTuple, Self
 
 import polars as pl
 
@@ -10,6 +10,11 @@ from evalreport import predictions
 from evalreport.predictions import Task
 
 MOST_CROSSED_GROUPS = 1024
+
+
+class ScoreColumn(NamedTuple):
+    model: int
+    class_: int | None  # None pools all classes, for micro averages
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,20 @@ class Layout:
     def whole(self) -> Self:
         return replace(self, group_counts=(1,))
 
-    def first_group(self, segmentation: int) -> int:
-        return sum(self.group_counts[:segmentation])
+    def groups_of(self, segmentation: int) -> range:
+        return range(sum(self.group_counts[:segmentation]), sum(self.group_counts[: segmentation + 1]))
+
+    def score_columns(self, pooled: bool = False) -> list[ScoreColumn]:
+        classes = [None] if pooled else list(self.classes)
+        return [ScoreColumn(model, class_) for model in range(len(self.task.models)) for class_ in classes]
+
+    def scored_rows(self, frame: pl.DataFrame, column: ScoreColumn, *others: str) -> pl.DataFrame:
+        """`score`, `truth`, any weight and `others`. Pooled, the classes follow one another."""
+        shared = [*others] if self.weight is None else [*others, predictions.WEIGHT]
+        return pl.concat(
+            frame.select(*shared, score=predictions.score_column(column.model, class_), truth=self.truth(class_))
+            for class_ in (self.classes if column.class_ is None else [column.class_])
+        )
 
     def group_column(self, segmentation: int) -> str:
         """Of the rows. It numbers the segmentation's groups from 0; the whole dataset has none."""
@@ -46,7 +63,7 @@ class Layout:
     def group(self, segmentation: int) -> pl.Expr:
         if segmentation == 0:
             return pl.lit(0, pl.UInt32)
-        return pl.col(self.group_column(segmentation)).cast(pl.UInt32) + self.first_group(segmentation)
+        return pl.col(self.group_column(segmentation)).cast(pl.UInt32) + self.groups_of(segmentation).start
 
     def crossings(self) -> list[list[int]]:
         """The segmentations, in runs that have few groups even when crossed, and can share one pass."""

@@ -1,48 +1,41 @@
-"""The metrics that are means over rows, such as log loss, from the sums of their terms."""
-
-from collections.abc import Iterable
+"""The metrics of probabilities and other means over rows, rolled up from the outcomes."""
 
 import polars as pl
 
-from evalreport.compute.decisions import Decisions
-from evalreport.compute.estimates import NEGLIGIBLE, Estimates, combined, estimates, place
-from evalreport.compute.plan import Plan, Subject, formulas
-from evalreport.compute.totals import aggregate, weigh_by_group
+from evalreport.compute.averages import class_averages
+from evalreport.compute.estimates import NEGLIGIBLE, Estimates, combined, estimates, labelled
+from evalreport.compute.outcomes import Outcomes
+from evalreport.compute.plan import Plan, formulas
+from evalreport.compute.totals import aggregate
 from evalreport.compute.uncertainty.variance import SQUARED_WEIGHT, variance
-from evalreport.metrics.formulas import OfRows
+from evalreport.metrics.formulas import OfBins, OfRows
 
 _WEIGHT = pl.col("weight").sum()
+_BY = ["model", "baseline", "group", "class"]
 
 
-def shared_means(decisions: Decisions, subject: Subject, class_: int | None) -> list[str]:
-    """The row means that all of a subject's models have."""
-    ours, theirs = (decisions.means(model, class_) for model in (subject.models[0], subject.models[-1]))
-    return [name for name in ours if name in theirs]
-
-
-def sum_differences(decisions: Decisions, frame: pl.DataFrame, pair: Subject, class_: int | None) -> pl.DataFrame:
-    means = shared_means(decisions, pair, class_)
-    ours, theirs = (decisions.table(frame, model, class_).select(means) for model in pair.models)
-    return weigh_by_group(decisions.layout, frame.hstack(ours - theirs), [], varying=means)
-
-
-def loss_metrics(cubes: Iterable[tuple[Subject, pl.DataFrame]], plan: Plan) -> Estimates:
-    row_means = formulas([*plan.per_class, *plan.whole_task], OfRows)
-    of_whole_task = pl.col("metric").is_in([metric.name for metric in plan.whole_task])
+def loss_metrics(outcomes: Outcomes, plan: Plan, sizes: pl.DataFrame) -> Estimates:
     tables = []
-    for subject, cube in cubes:
-        if not (names := [name for name in row_means if name in cube]):
-            continue
-        by = ["group", "class"]
-        means = aggregate(cube, by, *map(_mean, names), trials=_WEIGHT**2 / SQUARED_WEIGHT.sum())
-        fields = {"variance": aggregate(cube, by, *map(_variance_of_mean, names)).select(names)}
-        if subject.baseline is None:
-            trials = means.select(pl.col("trials").alias(name) for name in names if row_means[name].proportion)
-            fields |= {"value": means.select(names), "trials": trials}
-        tables.append(estimates(means.select(*place(*subject)[:2], *by), **fields))
-    # What spans the classes, and is no metric of the whole task, is the mean of the classes' terms.
-    macro = pl.when(pl.col("class").is_null() & ~of_whole_task).then(pl.lit("macro", pl.Categorical))
-    return Estimates(combined(*tables).with_columns(average=macro))
+    for cubes, metrics in ((outcomes["by_class"], plan.per_class), (outcomes["by_row"], plan.whole_task)):
+        for subject, cube in cubes.items():
+            tables.append(_row_means(labelled(cube, subject), plan))
+            if "bin" in cube:
+                tables.append(_of_bins(labelled(cube, subject), formulas(metrics, OfBins), plan))
+    # The macro average of a row mean is one itself, so it came with the whole row's, and has a variance.
+    is_averaged = pl.col("metric").is_in(list(formulas(plan.averaged, OfRows)))
+    macro = pl.when(is_averaged & pl.col("class").is_null()).then(pl.lit("macro", pl.Categorical))
+    table = combined(*tables).with_columns(average=macro)
+    return combined(table, class_averages(table, sizes, plan).remove(is_averaged, average="macro"))
+
+
+def _row_means(cube: pl.DataFrame, plan: Plan) -> Estimates:
+    means = {name: own for name, own in formulas([*plan.per_class, *plan.whole_task], OfRows).items() if name in cube}
+    if not means:
+        return combined()
+    values = aggregate(cube, _BY, *map(_mean, means), trials=_WEIGHT**2 / SQUARED_WEIGHT.sum())
+    variances = aggregate(cube, _BY, *map(_variance_of_mean, means))
+    trials = values.select(pl.col("trials").alias(name) for name, formula in means.items() if formula.proportion)
+    return estimates(values[_BY], value=values[list(means)], variance=variances, trials=trials)
 
 
 def _mean(name: str) -> pl.Expr:
@@ -56,3 +49,10 @@ def _variance_of_mean(name: str) -> pl.Expr:
     spread = variance(own_mean - _mean(name), scatter=squared - by_squares * own_mean)
     is_rounding = spread <= NEGLIGIBLE * squared.sum()
     return (pl.when(is_rounding).then(0).otherwise(spread) / _WEIGHT**2).alias(name)
+
+
+def _of_bins(cube: pl.DataFrame, of_bins: dict[str, OfBins], plan: Plan) -> Estimates:
+    observed, predicted = pl.col("weight").filter("truth").sum(), pl.col("probability").sum()
+    bins = aggregate(cube, [*_BY, "bin"], _WEIGHT, observed=observed, predicted=predicted)
+    values = aggregate(bins.with_columns(plan.setting_columns), _BY, **{name: of_bins[name].value for name in of_bins})
+    return estimates(values[_BY], value=values[list(of_bins)])

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalreport.config import Config
 from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK, Metric, all_settings, is_averaged
-from evalreport.metrics.formulas import Formula, OfBins, Rescaled
+from evalreport.metrics.formulas import Formula, OfBins, OfCounts, Rescaled
 from evalreport.predictions import Model, Task
 
 Kind = TypeVar("Kind", bound=Formula)
@@ -75,6 +75,10 @@ class Plan:
 def formulas(metrics: Iterable[Metric], kind: type[Kind]) -> dict[str, Kind]:
     """Those of one kind, by their metric's name."""
     return {metric.name: metric.formula for metric in metrics if isinstance(metric.formula, kind)}
+
+
+def count_values(metrics: Iterable[Metric]) -> dict[str, pl.Expr]:
+    return {name: formula.value for name, formula in formulas(metrics, OfCounts).items()}
 
 
 def can_measure(model: Model, metric: Metric, whole_task: bool) -> bool:

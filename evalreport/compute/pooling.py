@@ -1,112 +1,83 @@
-"""The metrics that draw on the contingency tables of all classes: averages, and those of the whole task."""
+"""The metrics that draw on the contingency tables of all classes: averages, and those of the whole task.
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+The tables here have no keys, since their rows are in the order of the counts, and a column for each metric.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import polars as pl
 
 from evalreport.compute.contingency import by_cell
-from evalreport.compute.plan import Plan, formulas
-from evalreport.compute.totals import aggregate
+from evalreport.compute.plan import Plan, count_values, formulas
+from evalreport.compute.totals import repeat_rows, sum_runs
 from evalreport.compute.uncertainty.influence import differentiate, or_zero
-from evalreport.metrics import Metric
 from evalreport.metrics.counts import FN, FP, TP
 from evalreport.metrics.formulas import CELLS, OfClasses, OfCounts
-from evalreport.metrics.metric import Average
 
 PRESENT = TP + FN + FP > 0  # the class occurs in the truth or in the predictions
 
 
-@dataclass(frozen=True)
-class Pooled:
-    """Both tables have a column for each metric."""
-
-    average: Average | None
-    values: pl.DataFrame  # a row for each model and group
-    derivatives: Callable[[], pl.DataFrame]  # a row for each model, group, class and cell
+class Pooled(NamedTuple):
+    values: pl.DataFrame  # by model and group
+    derivatives: Callable[[pl.DataFrame], pl.DataFrame]  # by model, group, class and cell, given the classes' own
 
 
-@dataclass(frozen=True)
-class _Classes:
-    """Counts, with the ways up from their classes to their groups and down to their cells."""
-
-    counts: pl.DataFrame
-    classes: int
-
-    def summed(self, by_class: pl.DataFrame) -> pl.DataFrame:
-        owner = pl.int_range(by_class.height, eager=True) // self.classes
-        return aggregate(by_class.with_columns(owner=owner.set_sorted()), ["owner"], pl.all().sum()).drop("owner")
-
-    def in_cells(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Repeats the rows of a table by class or by group, once for each of its cells."""
-        cells = self.counts.height * len(CELLS)
-        return table[pl.int_range(cells, dtype=pl.UInt32, eager=True) // (cells // table.height)]
-
-
-def pooled_metrics(counts: pl.DataFrame, plan: Plan, derivatives: Callable[[], pl.DataFrame]) -> Iterator[Pooled]:
-    """`derivatives` gives those of the single classes' metrics."""
-    classes = _Classes(counts, len(plan.task.targets))
-    if of_whole_task := formulas(plan.whole_task, OfClasses):
-        parts = [_of_classes(classes, name, formula, plan) for name, formula in of_whole_task.items()]
+def pooled_metrics(counts: pl.DataFrame, plan: Plan) -> dict[str | None, Pooled]:
+    """By average, which is None for the metrics of the whole task."""
+    pooled: dict[str | None, Pooled] = {}
+    if parts := [_of_classes(counts, plan, *named) for named in formulas(plan.whole_task, OfClasses).items()]:
         values = pl.DataFrame([part.values.to_series() for part in parts])
-        yield Pooled(None, values, lambda: pl.DataFrame([part.derivatives().to_series() for part in parts]))
-    if averaged := [metric for metric in plan.averaged if isinstance(metric.formula, OfCounts)]:
-        yield from _means_of_classes(classes, averaged, derivatives)
-        yield _micro(classes, {name: own.value for name, own in formulas(averaged, OfCounts).items()}, plan)
+        pooled[None] = Pooled(values, lambda own: pl.DataFrame([part.derivatives(own).to_series() for part in parts]))
+    if formulas(plan.averaged, OfCounts):
+        pooled["macro"] = _mean_of_classes(counts, plan, weighted=False)
+        pooled["weighted"] = _mean_of_classes(counts, plan, weighted=True)
+        pooled["micro"] = _micro(counts, plan)
+    return pooled
 
 
-def _means_of_classes(
-    classes: _Classes, metrics: Sequence[Metric], derivatives: Callable[[], pl.DataFrame]
-) -> Iterator[Pooled]:
-    names = [metric.name for metric in metrics]
-    zeroed = pl.col([metric.name for metric in metrics if metric.zero_in_averages])
-    table = classes.counts.select(
-        present=PRESENT, **{name: own.value for name, own in formulas(metrics, OfCounts).items()}
-    )
-    table = table.with_columns(zeroed.fill_nan(0))
-    counted = table.select((pl.col(names).is_finite() & pl.col("present")).cast(pl.Float64))
-    values = or_zero(table.select(names))
+def _mean_of_classes(counts: pl.DataFrame, plan: Plan, weighted: bool) -> Pooled:
+    zeroed = [metric.name for metric in plan.averaged if metric.zero_in_averages]
+    values = counts.select(**count_values(plan.averaged)).with_columns(pl.col(zeroed).fill_nan(0))
+    counted = values.select(pl.all().is_finite() & counts.select(PRESENT).to_series()).cast(pl.Float64)
+    values, shares = or_zero(values), counted * (counts["tp"] + counts["fn"]) if weighted else counted
+    totals = sum_runs(shares, len(plan.task.targets))
+    means = sum_runs(shares * values, len(plan.task.targets)) / totals
 
-    def mean(average: Average, shares: pl.DataFrame) -> Pooled:
-        totals = classes.summed(shares)
-        means = classes.summed(shares * values) / totals
+    def derivatives(of_classes: pl.DataFrame) -> pl.DataFrame:
+        cells = of_classes.height
+        moved = repeat_rows(shares, cells) * of_classes[values.columns]
+        if weighted:  # a positive also adds to its class's share
+            is_positive = pl.int_range(cells, eager=True) % len(CELLS) >= CELLS.index("fn")
+            excess = counted * (values - repeat_rows(means, values.height))
+            moved += repeat_rows(excess, cells) * is_positive.cast(pl.Float64)
+        return or_zero(moved / repeat_rows(totals, cells))
 
-        def of_mean() -> pl.DataFrame:
-            moved = classes.in_cells(shares) * derivatives().select(names)
-            if average == "weighted":  # a positive also adds to its class's share
-                is_positive = pl.int_range(moved.height, eager=True) % len(CELLS) >= CELLS.index("fn")
-                excess = classes.in_cells(counted) * (classes.in_cells(values) - classes.in_cells(means))
-                moved += excess * is_positive.cast(pl.Float64)
-            return or_zero(moved / classes.in_cells(totals))
-
-        return Pooled(average, means, of_mean)
-
-    yield mean("macro", counted)
-    yield mean("weighted", counted * (classes.counts["tp"] + classes.counts["fn"]))
+    return Pooled(means, derivatives)
 
 
-def _micro(classes: _Classes, values: dict[str, pl.Expr], plan: Plan) -> Pooled:
-    counts = classes.summed(classes.counts.select(CELLS)).with_columns(plan.setting_columns)
+def _micro(counts: pl.DataFrame, plan: Plan) -> Pooled:
+    summed = sum_runs(counts.select(CELLS), len(plan.task.targets)).with_columns(plan.setting_columns)
+    values = count_values(plan.averaged)
 
-    def derivatives() -> pl.DataFrame:
-        entry = pl.int_range(classes.counts.height * len(CELLS), eager=True)
-        group, cell = entry // (classes.classes * len(CELLS)), entry % len(CELLS)
-        return by_cell(counts, values)[group * len(CELLS) + cell]
+    def derivatives(_: pl.DataFrame) -> pl.DataFrame:
+        entry = pl.int_range(counts.height * len(CELLS), eager=True)
+        group, cell = entry // (len(plan.task.targets) * len(CELLS)), entry % len(CELLS)
+        return by_cell(summed, values)[group * len(CELLS) + cell]
 
-    return Pooled("micro", counts.select(**values), derivatives)
+    return Pooled(summed.select(**values), derivatives)
 
 
-def _of_classes(classes: _Classes, name: str, formula: OfClasses, plan: Plan) -> Pooled:
-    terms = classes.counts.select(**formula.terms)
-    sums = classes.summed(terms).with_columns(plan.setting_columns)
+def _of_classes(counts: pl.DataFrame, plan: Plan, name: str, formula: OfClasses) -> Pooled:
+    terms = counts.select(**formula.terms).with_columns(pl.all().abs().name.suffix("_size"))
+    sums = sum_runs(terms, len(plan.task.targets)).with_columns(plan.setting_columns)
 
-    def derivatives() -> pl.DataFrame:
+    def derivatives(_: pl.DataFrame) -> pl.DataFrame:
         """By the chain rule: of the value by each sum, times that of the sum's term by each cell."""
-        sizes = classes.summed(terms.select(pl.all().abs().name.suffix("_size")))
         scales = {term: pl.col(f"{term}_size").replace(0, 1) for term in formula.terms}
-        by_sum = differentiate(sums.hstack(sizes), {name: formula.value}, scales).to_series()
+        by_sum = differentiate(sums, {name: formula.value}, scales).to_series()
         by_sums = pl.DataFrame({term: by_sum.gather_every(len(scales), at) for at, term in enumerate(scales)})
-        products = classes.in_cells(by_sums) * by_cell(classes.counts, formula.terms)
+        products = repeat_rows(by_sums, counts.height * len(CELLS)) * by_cell(counts, formula.terms)
         return products.sum_horizontal().to_frame(name)
 
-    return Pooled(None, sums.select(formula.value.alias(name)), derivatives)
+    return Pooled(sums.select(formula.value.alias(name)), derivatives)

@@ -9,10 +9,10 @@ from typing import Self
 import polars as pl
 
 from evalreport.compute.executors import threaded
-from evalreport.compute.layout import Layout
+from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep.binned import BinnedSweeper
 from evalreport.compute.sweep.exact import ExactSweeper
-from evalreport.compute.sweep.table import Corners, ScoreColumn
+from evalreport.compute.sweep.table import Corners
 from evalreport.compute.totals import Key, add_up
 from evalreport.predictions import Dataset, Item, Mapper, Partition, Result, Task
 
@@ -35,7 +35,7 @@ class Rows:
     def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int) -> Self:
         layout = Layout(task, (1, *(len(segmentation.groups) for segmentation in dataset.segmentations)))
         if dataset.streaming:
-            binned = BinnedSweeper.counted(layout, dataset.partitions, mapper)
+            binned = BinnedSweeper(layout, dataset.partitions, mapper)
             return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
         frame = dataset.partitions[0]()
         slices = [partial(_slice, frame, start) for start in range(0, frame.height, SLICE_ROWS)]
@@ -46,8 +46,8 @@ class Rows:
         """Without the segments."""
         return replace(self, layout=self.layout.whole)
 
-    def sweep(self, column: ScoreColumn, segmentation: int) -> Corners:
-        return self.sweeper.sweep(column, segmentation)
+    def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool = False) -> Corners:
+        return self.sweeper.sweep(column, segmentation, with_locate)
 
     def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
         """One pass over the rows. `count` is pickled when it goes to a Dask worker."""
@@ -62,7 +62,7 @@ class Rows:
         return max(1, SLICE_ROWS // (self.height * len(self.layout.classes) if pooled else self.height))
 
     def segmentations_by_pass(self) -> list[list[int]]:
-        """An exact sweep's influence is as long as the rows, and a pass over them is cheap. Streamed, it is the reverse."""
+        """An exact sweep's influence is as long as the rows, and a pass is cheap. Streamed, it is the reverse."""
         if self.streamed or self.height <= SLICE_ROWS // 16:
             return [list(self.layout.segmentations)]
         return [[segmentation] for segmentation in self.layout.segmentations]

@@ -1,15 +1,16 @@
 """What the whole dataset's sweep says before any row is counted: thresholds, and a binary model's gains and ties."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from evalreport.compute import thresholds
+from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.plan import Plan
 from evalreport.compute.rows import Rows
-from evalreport.compute.sweep.table import ScoreColumn, Sweep, sweep_of
+from evalreport.compute.sweep.table import Sweep, sweep_of
 from evalreport.config import Config
 from evalreport.metrics import sweep
 from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, FP, POSITIVES, TIED, TP
@@ -25,7 +26,8 @@ class Scores:
 
     gains: pl.DataFrame
     ties: pl.DataFrame
-    distribution_edges: list[float]
+    bin_edges: list[float]  # of the distribution of the scores
+    edges: list[float]  # those, and every rule's threshold
 
 
 def survey_scores(
@@ -34,7 +36,7 @@ def survey_scores(
     """`tuned` are the thresholds that were chosen on another dataset."""
     task, binary = plan.task, plan.task.kind == "binary"
 
-    def survey(column: ScoreColumn) -> tuple[list[thresholds.Choice], Scores | None]:
+    def survey(column: ScoreColumn) -> tuple[Sequence[thresholds.Choice], Scores | None]:
         table = sweep_of(rows.sweep(column, 0).table, plan.setting_columns)
         model = task.models[column.model]
         own = config.threshold_of(model.name, task.targets[column.class_ or 0])
@@ -42,18 +44,14 @@ def survey_scores(
         choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset)
         if not binary:
             return choices, None
-        return choices, Scores(
-            _gains(table), _ties(table), _distribution_edges(table, model.score_type == "probability")
-        )
+        bin_edges = _distribution_edges(table, model.score_type == "probability")
+        chosen = [choice.threshold for choice in choices if choice.threshold is not None]
+        return choices, Scores(_gains(table), _ties(table), bin_edges, bin_edges + chosen)
 
     if tuned and not binary:
         return tuned, {}
-    columns = [
-        ScoreColumn(position, class_)
-        for position, model in enumerate(task.models)
-        for class_ in rows.layout.classes
-        if thresholds.uses_threshold(task, position) or (binary and model.has_scores)
-    ]
+    swept = [thresholds.uses_threshold(task, at) or (binary and own.has_scores) for at, own in enumerate(task.models)]
+    columns = [column for column in rows.layout.score_columns() if swept[column.model]]
     found = dict(zip(columns, rows.in_parallel(survey, columns), strict=True))
     choices = {column: own for column, (own, _) in found.items()}
     return choices, {column.model: scores for column, (_, scores) in found.items() if scores}
@@ -63,14 +61,11 @@ def _gains(table: Sweep) -> pl.DataFrame:
     """A share that ends among tied scores takes their positives in proportion."""
     share = pl.Series("share", GAIN_SHARES)
     corners = table.select((TP + FP).search_sorted(share * _EVERYONE.first(), "left").clip(0, table.height - 1))
-    flagged = pl.col("share") * _EVERYONE
+    flagged = _EVERYONE * share
     reached = ((flagged - sweep.TP_BEFORE - sweep.FP_BEFORE) / (POSITIVES + TIED)).clip(0, 1)
     caught = sweep.TP_BEFORE + reached * POSITIVES
-    recall = caught / ALL_POSITIVES
-    gains = table[corners.to_series()].with_columns(share)
-    return gains.select(
-        "share", flagged=flagged, positives=caught, recall=recall, precision=caught / flagged, lift=recall / share
-    )
+    rates = {"recall": caught / ALL_POSITIVES, "precision": caught / flagged, "lift": caught / ALL_POSITIVES / share}
+    return table[corners.to_series()].select(share, flagged=flagged, positives=caught, **rates)
 
 
 def _ties(table: Sweep) -> pl.DataFrame:
@@ -82,16 +77,11 @@ def _ties(table: Sweep) -> pl.DataFrame:
 
 def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
     """Evenly spaced, in log-odds for probabilities that crowd one end. The outer bins take in any outliers."""
-    flagged, score = (TP + FP) / _EVERYONE, sweep.SCORE
-    past_outliers = pl.min_horizontal(
-        sweep.RECALL.fill_nan(1).search_sorted(0.005, "left"), flagged.search_sorted(0.005, "left")
-    )
-    lowest, median, high, highest = table.select(
-        lowest=score.last(),
-        median=score.gather(flagged.search_sorted(0.5, "left")),
-        high=score.gather(past_outliers),
-        highest=score.first(),
-    ).row(0)
+    flagged = (TP + FP) / _EVERYONE
+    outliers = pl.min_horizontal(rate.search_sorted(0.005, "left") for rate in (sweep.RECALL.fill_nan(1), flagged))
+    middle = flagged.search_sorted(0.5, "left")
+    high, median = table["score"].gather(table.select(outliers=outliers, middle=middle).row(0))
+    lowest, highest = table["score"][-1], table["score"][0]
     inner = np.linspace(lowest, high, DISTRIBUTION_BINS + 1)
     if probability and not 0.1 < median < 0.9:
         ends = np.clip([lowest, high], 1e-4, 1 - 1e-4)

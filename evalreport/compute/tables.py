@@ -9,7 +9,7 @@ import polars as pl
 from evalreport import significance, wording
 from evalreport.compute import reported
 from evalreport.compute.contingency import Counts
-from evalreport.compute.estimates import COLUMNS, STATUS, Estimates, combined
+from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
 from evalreport.compute.plan import Plan
 from evalreport.compute.totals import aggregate
 from evalreport.compute.uncertainty.comparisons import compare
@@ -19,7 +19,7 @@ from evalreport.predictions import Segmentation
 
 _BLOCK_ROWS = 2**16  # of estimates at a time, since each is widened by some thirty facts
 _OF_A_CLASS = pl.col("class").is_not_null().alias("of_a_class")
-_POSITIVE_ROWS, _NEGATIVE_ROWS = pl.col("positive_rows"), pl.col("negative_rows")
+_POSITIVE_ROWS, _NEGATIVE_ROWS = pl.col("rows_of_positives"), pl.col("rows_of_negatives")
 _RARER_CLASS = pl.min_horizontal("effective_positives", "effective_negatives")
 
 
@@ -29,6 +29,10 @@ class Tables:
     config: Config
     segmentations: Sequence[Segmentation]
     class_sizes: pl.DataFrame
+
+    @property
+    def z(self) -> float:
+        return significance.two_sided_z(self.config.confidence_level)
 
     @cached_property
     def _reported(self) -> pl.DataFrame:
@@ -75,35 +79,31 @@ class Tables:
 
     def classes(self) -> pl.DataFrame:
         whole = self.class_sizes.filter(group=0)
-        table = whole.select(weight="positives", rows="positive_rows")
+        table = whole.select(weight="positives", rows="rows_of_positives")
         if self.plan.task.kind == "binary":
-            table = pl.concat([whole.select(weight="negatives", rows="negative_rows"), table])
+            table = pl.concat([whole.select(weight="negatives", rows="rows_of_negatives"), table])
         return table.with_columns(pl.Series("class", self.plan.task.classes))
 
-    def metrics(self, alone: Estimates) -> Iterator[pl.DataFrame]:
+    def metrics(self, estimates: Estimates) -> Iterator[pl.DataFrame]:
         note = pl.when(pl.col("value").is_null()).then("no_value").when(pl.col("low").is_null()).then("no_interval")
-        for block in self._with_intervals(combined(alone, self._unmeasurable())):
+        for block in self._with_intervals(combined(estimates.filter(~IS_PAIRED), self._unmeasurable())):
             block = block.select(
                 *("model", "group", "class", "average", "metric", "value", "standard_error", "low", "high", "rows"),
-                note=pl.coalesce("note", note),
+                note=pl.coalesce(pl.col("note").cast(pl.String), note),
                 error_bound=pl.when(pl.col("value").is_not_null()).then("error_bound"),
                 effective_rows=pl.when("is_measure").then("effective_rows"),
             )
             yield self._named(block)
 
-    def comparisons(self, alone: Estimates, paired: Estimates) -> Iterator[pl.DataFrame]:
-        """Sorted by model, group and class, like the metrics."""
-        if paired.is_empty():
-            return
+    def comparisons(self, estimates: Estimates) -> Iterator[pl.DataFrame]:
         # The tests of one metric are corrected together, so a large table is taken a metric at a time.
-        names = paired["metric"].unique(maintain_order=True).to_list()
-        batches = [names] if paired.height <= _BLOCK_ROWS else [[name] for name in names]
+        names = estimates.filter(IS_PAIRED)["metric"].unique(maintain_order=True).to_list()
         tests = []
-        for batch in batches:
-            wanted = pl.col("metric").is_in(batch)
-            ours = pl.concat(self._with_intervals(Estimates(alone.filter(wanted))))
-            tests.append(compare(paired.filter(wanted), ours, self.config))
-        yield from map(self._named, self._in_order(pl.concat(tests)))
+        for batch in filter(None, [names] if estimates.height <= _BLOCK_ROWS else [[name] for name in names]):
+            table = estimates.filter(pl.col("metric").is_in(batch))
+            alone = pl.concat(self._with_intervals(table.filter(~IS_PAIRED)))
+            tests.append(compare(table.filter(IS_PAIRED), alone, self.config))
+        return map(self._named, self._in_order(pl.concat(tests)) if tests else [])
 
     def sweeps(self, points: Sequence[pl.DataFrame], counts: Counts) -> pl.DataFrame:
         """The points that were drawn, and the one at each model's own threshold."""
@@ -115,12 +115,9 @@ class Tables:
 
     def _unmeasurable(self) -> pl.DataFrame:
         """Rows for what a model gives no way to measure, so that the results say why."""
-        places = pl.concat(
-            [self.class_sizes.select("group", "class"), self._group_sizes.select("group")], how="diagonal"
-        )
+        places = combined(self.class_sizes["group", "class"], self._group_sizes[["group"]])["group", "class"]
         table = self._reported.filter(measurable=False).join(places.with_columns(_OF_A_CLASS), "of_a_class")
-        table = table.select("model", "group", "class", "average", "metric", status=pl.lit("undefined", STATUS))
-        return pl.concat([combined(), table], how="diagonal").select(COLUMNS)
+        return table.select("model", "group", "class", "average", "metric", status=pl.lit("undefined", STATUS))
 
     def _in_order(self, table: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """In blocks, each with the `order` of its metric among the reported ones."""
@@ -131,7 +128,6 @@ class Tables:
             yield table[block["row"]].with_columns(block["order"])
 
     def _with_intervals(self, table: Estimates) -> Iterator[pl.DataFrame]:
-        z = significance.two_sided_z(self.config.confidence_level)
         facts = self._reported.drop(*reported.KEYS, "order")
         group_sizes = self._group_sizes.select("rows", "all_rows", "pooled_rows", "macro_rows")
         class_sizes = self.class_sizes.select(
@@ -154,7 +150,7 @@ class Tables:
         for block in self._in_order(table):
             of_class = class_sizes[block["group"] * len(self.plan.task.targets) + block["class"]]
             block = block.hstack([*facts[block["order"]], *group_sizes[block["group"]], *of_class])
-            yield with_intervals(block.with_columns(effective_rows=effective_rows), z)
+            yield with_intervals(block.with_columns(effective_rows=effective_rows), self.z)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         models = pl.Series([model.name for model in self.plan.task.models])

@@ -1,17 +1,17 @@
 """Chooses thresholds by rule on the corners of the whole dataset's sweep, and reports what each rule gives."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from evalreport import wording
-from evalreport.compute.histograms import Histogram
-from evalreport.compute.sweep.table import ScoreColumn, Sweep
+from evalreport.compute.histograms import counts_at
+from evalreport.compute.layout import ScoreColumn
+from evalreport.compute.sweep.table import Sweep
 from evalreport.config import Config
 from evalreport.config.decisions import Threshold
-from evalreport.errors import Notice
 from evalreport.metrics import count_formula
 from evalreport.metrics.counts import FN, FP
 from evalreport.metrics.curves import TIE_TOLERANCE
@@ -19,12 +19,11 @@ from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, SCORE, TP
 from evalreport.predictions import Task
 
 LIMIT_SLACK = 1e-12  # 0.3 as a limit admits 3 of 10, whatever the rounding
-_RECALL, _PRECISION, _FALSE_ALARMS = map(count_formula, ("recall", "precision", "false_positive_rate"))
+_RECALL, _PRECISION, _ALARMS = map(count_formula, ("recall", "precision", "false_positive_rate"))
 
 
-@dataclass(frozen=True)
-class _Rule:
-    description: str
+class _Rule(NamedTuple):
+    title: str
     objective: pl.Expr
     at_least: pl.Expr | None = None
     at_most: pl.Expr | None = None
@@ -33,27 +32,23 @@ class _Rule:
 
 
 _RULES = {
-    "max_f1": _Rule("the highest F1", count_formula("f1")),
-    "max_f_beta": _Rule("the highest F-beta", count_formula("f_beta")),
-    "closest_to_corner": _Rule("the point nearest the perfect ROC corner", -((1 - _RECALL) ** 2 + _FALSE_ALARMS**2)),
-    "youden": _Rule("the widest lead of recall over false positive rate", _RECALL - _FALSE_ALARMS, rounding_scale=1),
-    "min_cost": _Rule("the lowest cost", -count_formula("cost")),
-    "min_recall": _Rule("the best precision with recall of at least {}", _PRECISION, _RECALL, usual_limit=0.9),
-    "min_precision": _Rule("the best recall with precision of at least {}", _RECALL, _PRECISION, usual_limit=0.9),
-    "max_false_positive_rate": _Rule(
-        "the best recall with a false positive rate up to {}", _RECALL, at_most=_FALSE_ALARMS, usual_limit=0.01
-    ),
-    "max_flag_rate": _Rule(
-        "the best recall flagging at most {}", _RECALL, at_most=count_formula("flag_rate"), usual_limit=0.05
-    ),
+    "max_f1": _Rule("highest F1", count_formula("f1")),
+    "max_f_beta": _Rule("highest F-beta", count_formula("f_beta")),
+    "closest_to_corner": _Rule("point nearest the perfect ROC corner", -((1 - _RECALL) ** 2 + _ALARMS**2)),
+    "youden": _Rule("widest lead of recall over false positive rate", _RECALL - _ALARMS, rounding_scale=1),
+    "min_cost": _Rule("lowest cost", -count_formula("cost")),
+    "min_recall": _Rule("best precision with recall of at least {}", _PRECISION, _RECALL, None, 0.9),
+    "min_precision": _Rule("best recall with precision of at least {}", _RECALL, _PRECISION, None, 0.9),
+    "max_false_positive_rate": _Rule("best recall with a false positive rate up to {}", _RECALL, None, _ALARMS, 0.01),
+    "max_flag_rate": _Rule("best recall flagging at most {}", _RECALL, None, count_formula("flag_rate"), 0.05),
 }
 _EXTREMES = {math.inf: ("flag_nothing", "flagging nothing"), -math.inf: ("flag_everything", "flagging everything")}
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     rule: str
-    description: str
+    title: str
+    description: str  # the title, as in the middle of a sentence
     threshold: float | None = None
     tuned_on: str | None = None  # None for a fixed threshold
     note: str | None = None  # why there is no threshold
@@ -99,17 +94,19 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
     choices = []
     for written in rules:
         if written.rule == "fixed":
-            choices.append(Choice("fixed", "as configured", written.value))
+            choices.append(Choice("fixed", "as configured", "as configured", written.value))
             continue
         percent = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
-        description, threshold = _RULES[written.rule].description.format(percent), found[written.rule]
-        note = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives {description}"
-        choices.append(Choice(written.rule, description, threshold, dataset, note if threshold is None else None))
+        title, threshold = _RULES[written.rule].title.format(percent), found[written.rule]
+        note = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives the {title}"
+        choices.append(
+            Choice(written.rule, title, f"the {title}", threshold, dataset, note if threshold is None else None)
+        )
     return choices
 
 
 def threshold_table(
-    task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, Histogram], config: Config
+    task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, pl.DataFrame], config: Config
 ) -> pl.DataFrame:
     """What each rule would choose, with its counts on the whole dataset. `counts` are those of the thresholds in use."""
     rows, cells = [], ["tp", "fp", "fn", "tn"]
@@ -118,37 +115,14 @@ def threshold_table(
         thresholds = [choice.threshold for choice in own]
         found = [of_chosen[column] if thresholds[0] is not None else dict.fromkeys(cells)]
         if task.kind == "binary":
-            own = [*own, *(Choice(*words) for words in _EXTREMES.values())]
-            of_all = histograms[column.model].counts_at([*thresholds, *_EXTREMES]).to_dicts()
+            own = [*own, *(Choice(rule, words, words) for rule, words in _EXTREMES.values())]
+            of_all = counts_at(histograms[column.model], [*thresholds, *_EXTREMES]).to_dicts()
             found = found + of_all[1:] if uses_threshold(task, column.model) else of_all
         place = {"model": task.models[column.model].name, "class": task.targets[column.class_ or 0]}
         for position, (choice, own_counts) in enumerate(zip(own, found, strict=True)):
             chosen = position == 0 and uses_threshold(task, column.model)
-            rows.append(place | asdict(choice) | own_counts | {"chosen": chosen})
-    schema = dict.fromkeys(["model", "class", "rule", "description", "tuned_on", "note"], pl.String())
+            rows.append(place | choice._asdict() | own_counts | {"chosen": chosen})
+    schema = dict.fromkeys(["model", "class", "rule", "title", "description", "tuned_on", "note"], pl.String())
     table = pl.DataFrame(rows, {**schema, **dict.fromkeys(["threshold", *cells], pl.Float64), "chosen": pl.Boolean})
     cost = FP * config.costs.false_positive + FN * config.costs.false_negative if config.costs else pl.lit(None)
     return table.with_columns(cost=cost)
-
-
-def threshold_notices(table: pl.DataFrame, dataset: str, config: Config) -> Iterator[Notice]:
-    chosen = table.filter("chosen")
-    columns = ("model", "class", "rule", "threshold", "note", "cost", (TP + FN).alias("positives"))
-    for model, class_name, rule, threshold, note, cost, positives in chosen.select(columns).iter_rows():
-        subject = f"{model}, class {class_name}" if class_name else model
-        if threshold is None:
-            message = f"For {subject}, {note}, so its metrics at a threshold are undefined."
-            yield Notice("threshold_unreachable", message, dataset, model)
-        elif rule == "min_cost" and config.costs and (idle := positives * config.costs.false_negative) < cost:
-            message = (
-                f"For {subject}, flagging nothing would cost {wording.count(idle)}, less than the "
-                f"{wording.count(cost)} at its cheapest threshold."
-            )
-            yield Notice("flagging_nothing_is_cheaper", message, dataset, model)
-    in_sample = chosen.filter(pl.col("threshold").is_not_null(), tuned_on=dataset)
-    if in_sample.height and (config.tune_on is None or dataset == config.primary):
-        message = (
-            f"Thresholds were chosen on the same rows of {dataset} that they are judged on, so the results at a "
-            "threshold are optimistic. Set tune_on to another dataset to avoid that."
-        )
-        yield Notice("threshold_tuned_in_sample", message, dataset)

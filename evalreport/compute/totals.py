@@ -21,9 +21,7 @@ def aggregate(table: pl.DataFrame | pl.LazyFrame, by: Sequence[str], *sums: pl.E
     if not by:
         return table.lazy().select(*sums, **named).collect(engine="in-memory")
     grouped = table.lazy().group_by(by, maintain_order=True).agg(_IN_ROW_ORDER, *sums, **named)
-    result = grouped.collect(engine="in-memory")
-    result.drop_in_place("in_row_order")
-    return result
+    return grouped.collect(engine="in-memory").drop("in_row_order")
 
 
 def merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -44,6 +42,17 @@ def add_up(tables: Iterable[tuple[Key, pl.DataFrame]]) -> dict[Key, pl.DataFrame
     return {key: own[0] if len(own) == 1 else merged(own) for key, own in parts.items()}
 
 
+def sum_runs(table: pl.DataFrame, length: int) -> pl.DataFrame:
+    """The sums of each `length` rows in turn."""
+    run = (pl.int_range(table.height, eager=True) // length).set_sorted()
+    return aggregate(table.with_columns(run=run), ["run"], pl.all().sum()).drop("run")
+
+
+def repeat_rows(table: pl.DataFrame, height: int) -> pl.DataFrame:
+    """Each row in turn, as often as fills `height`."""
+    return table[pl.int_range(height, dtype=pl.UInt32, eager=True) // (height // table.height)]
+
+
 def weighted_sum(term: pl.Expr | None, weight: pl.Expr | None) -> pl.Expr:
     """None stands for 1."""
     if term is None:
@@ -52,7 +61,7 @@ def weighted_sum(term: pl.Expr | None, weight: pl.Expr | None) -> pl.Expr:
 
 
 def sum_by_group(layout: Layout, rows: pl.DataFrame, keys: Sequence[str], sums: Mapping[str, pl.Expr]) -> pl.DataFrame:
-    """`group`, `keys` and `sums`. The rows are grouped by several segment columns at once, and each rolls up from that."""
+    """`group`, `keys` and `sums`. Rows are grouped by several segment columns at once, and each rolls up from that."""
     parts = []
     for segmentations in layout.crossings():
         columns = [layout.group_column(segmentation) for segmentation in segmentations if segmentation]

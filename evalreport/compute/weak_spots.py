@@ -14,18 +14,16 @@ from typing import NamedTuple
 import polars as pl
 
 from evalreport import predictions, progress, significance, wording
-from evalreport.compute.curve_metrics import measure_sweep
 from evalreport.compute.decisions import Decisions, score
 from evalreport.compute.layout import Layout
-from evalreport.compute.plan import formulas
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.exact import Ranking
+from evalreport.compute.sweep.measure import measure
 from evalreport.compute.sweep.table import sweep_of
 from evalreport.compute.totals import aggregate, weighted_sum
 from evalreport.compute.uncertainty.variance import variance
 from evalreport.config import Config
-from evalreport.metrics.curves import ROC_AUC
-from evalreport.metrics.formulas import OfSweep
+from evalreport.metrics.curves import ROC_AREA
 from evalreport.metrics.selections import WEAK_SPOTS
 from evalreport.metrics.sweep import CURVE, EFFECTIVE_NEGATIVES, EFFECTIVE_POSITIVES
 from evalreport.predictions import Dataset, Segmentation
@@ -53,9 +51,7 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
     for position, model in enumerate(layout.task.models):
         if layout.task.kind == "binary":  # without scores, the ROC AUC of a yes-or-no answer
             ranked_by = score(position, 0) if model.has_scores else decisions.flagged(position, 0).cast(pl.Float64)
-            quality = partial(
-                _by_ranking, Ranking.of(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0)))
-            )
+            quality = partial(_by_ranking, Ranking(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0))))
             metric = WEAK_SPOTS["scores" if model.has_scores else "binary"]
         else:
             quality = partial(_by_correctness, layout, _with_surplus(layout, frame, decisions.correct(position)))
@@ -67,7 +63,7 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
 
 def _by_ranking(ranking: Ranking, groups: pl.Series) -> pl.DataFrame:
     sweep = sweep_of(ranking.corners(groups.to_numpy()).table)
-    measured, _ = measure_sweep(sweep, formulas([ROC_AUC], OfSweep))
+    measured = measure(sweep, {"area": ROC_AREA})
     positives, negatives = EFFECTIVE_POSITIVES, EFFECTIVE_NEGATIVES
     size, testable = positives * negatives / (positives + negatives), pl.min_horizontal(positives, negatives)
     table = aggregate(sweep, [CURVE], size=size, testable=testable >= FEWEST_ROWS_OF_A_CLASS).rename({CURVE: "group"})

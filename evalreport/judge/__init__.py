@@ -3,6 +3,7 @@
 from evalreport.judge.advice import Advice, advise
 from evalreport.judge.feasibility import check_feasible
 from evalreport.judge.lead import Compare
+from evalreport.judge.notices import measuring_notices
 from evalreport.judge.verdicts import conclude
 
-__all__ = ["Advice", "Compare", "advise", "check_feasible", "conclude"]
+__all__ = ["Advice", "Compare", "advise", "check_feasible", "conclude", "measuring_notices"]

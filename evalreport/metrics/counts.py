@@ -12,14 +12,8 @@ TN, FP, FN, TP = map(pl.col, CELLS)
 ALL = TP + FP + FN + TN
 FP_COST, FN_COST = pl.col("false_positive_cost"), pl.col("false_negative_cost")  # with needs="costs"
 
-BETA = Setting(
-    "beta",
-    "How many times recall outweighs precision in `f_beta`. Default: 2.",
-    2.0,
-    above=0,
-    at_most=1000,
-    stays_unset=True,
-)
+_ABOUT_BETA = "How many times recall outweighs precision in `f_beta`. Default: 2."
+BETA = Setting("beta", _ABOUT_BETA, 2.0, above=0, at_most=1000, stays_unset=True)
 _BETA_SQUARED = BETA.column**2
 
 NO_POSITIVES = "there are no positives"
@@ -29,10 +23,8 @@ NOTHING_TO_FIND = "there are no positives and nothing is flagged"
 
 
 def _count(cell: str, title: str, lay_title: str, meaning: str) -> Metric:
-    formula = OfCounts(pl.col(cell))
-    return Metric(
-        cell, title, lay_title, cell.upper(), meaning, formula, direction=None, bounds=(0, math.inf), style="count"
-    )
+    facts: dict[str, Any] = {"direction": None, "bounds": (0, math.inf), "style": "count"}
+    return Metric(cell, title, lay_title, cell.upper(), meaning, OfCounts(pl.col(cell)), **facts)
 
 
 def _share(
@@ -46,175 +38,94 @@ def _share(
     return Metric(name, title, lay_title, f"{numerator} / {denominator}", meaning, formula, style="percent", **facts)
 
 
-def _rate(name: str, title: str, lay_title: str, part: str, rest: str, meaning: str, **facts: Any) -> Metric:
-    """A share of one true class."""
-    return _share(name, title, lay_title, [part], [rest], meaning, mcnemar=True, moves_with_prevalence=False, **facts)
-
-
-# In the order of the report's tables.
+# In the order of the report's tables. A record's lines are its names, its words, its formula and its other facts.
 METRICS = (
     Metric(
-        "threshold",
-        "threshold",
-        "Cut-off",
-        "flagged when score ≥ threshold",
-        "The score from which a row is flagged.",
+        "threshold", "threshold", "Cut-off",
+        "flagged when score ≥ threshold", "The score from which a row is flagged.",
         OfCounts(pl.col("threshold")),
-        direction=None,
-        bounds=(-math.inf, math.inf),
-        style="threshold",
-        undefined="the model's own predictions decide",
+        direction=None, bounds=(-math.inf, math.inf), style="threshold", undefined="the model's own predictions decide",
     ),
-    _count("tp", "true positives", "Catches", "Positives that are flagged: the catches."),
+    _count("tp", "true positives", "Caught", "Positives that are flagged: the catches."),
     _count("fp", "false positives", "False alarms", "Negatives that are flagged: the false alarms."),
-    _count("fn", "false negatives", "Misses", "Positives that are not flagged: the misses."),
-    _count("tn", "true negatives", "Rightly left alone", "Negatives that are rightly left alone."),
+    _count("fn", "false negatives", "Missed", "Positives that are not flagged: the misses."),
+    _count("tn", "true negatives", "Rightly passed", "Negatives that are rightly left alone."),
     _share(
-        "accuracy",
-        "accuracy",
-        "Right answers",
-        ["tp", "tn"],
-        ["fp", "fn"],
-        "The share of all answers that are right.",
-        mcnemar=True,
+        "accuracy", "accuracy", "Right answers", ["tp", "tn"], ["fp", "fn"],
+        "The share of all answers that are right.", mcnemar=True,
     ),
     _share(
-        "precision",
-        "precision",
-        "Flags right",
-        ["tp"],
-        ["fp"],
+        "precision", "precision", "Flags right", ["tp"], ["fp"],
         "Of the rows flagged, the share that really are positive.",
-        undefined="nothing is flagged",
-        zero_in_averages=True,
-    ),
-    _rate(
-        "recall",
-        "recall",
-        "Caught",
-        "tp",
-        "fn",
-        "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
-        undefined=NO_POSITIVES,
-        zero_in_averages=True,
-    ),
-    _rate(
-        "specificity",
-        "specificity",
-        "Left alone",
-        "tn",
-        "fp",
-        "Of the negatives, the share that is left alone.",
-        undefined=NO_NEGATIVES,
-    ),
-    _rate(
-        "false_positive_rate",
-        "false positive rate",
-        "Wrongly flagged",
-        "fp",
-        "tn",
-        "Of the negatives, the share that raises a false alarm.",
-        direction="lower",
-        undefined=NO_NEGATIVES,
-    ),
-    _rate(
-        "false_negative_rate",
-        "false negative rate",
-        "Missed",
-        "fn",
-        "tp",
-        "Of the positives, the share that is missed.",
-        direction="lower",
-        undefined=NO_POSITIVES,
+        undefined="nothing is flagged", zero_in_averages=True,
     ),
     _share(
-        "negative_predictive_value",
-        "negative predictive value",
-        "All-clears right",
-        ["tn"],
-        ["fn"],
-        "Of the rows not flagged, the share that really are negative.",
-        undefined="everything is flagged",
+        "recall", "recall", "Caught", ["tp"], ["fn"],
+        "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
+        undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, zero_in_averages=True,
+    ),
+    _share(
+        "specificity", "specificity", "Left alone", ["tn"], ["fp"],
+        "Of the negatives, the share that is left alone.",
+        undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True,
+    ),
+    _share(
+        "false_positive_rate", "false positive rate", "Wrongly flagged", ["fp"], ["tn"],
+        "Of the negatives, the share that raises a false alarm.",
+        direction="lower", undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True,
+    ),
+    _share(
+        "false_negative_rate", "false negative rate", "Missed", ["fn"], ["tp"],
+        "Of the positives, the share that is missed.",
+        direction="lower", undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True,
+    ),
+    _share(
+        "negative_predictive_value", "negative predictive value", "All-clears right", ["tn"], ["fn"],
+        "Of the rows not flagged, the share that really are negative.", undefined="everything is flagged",
     ),
     Metric(
-        "f1",
-        "F1",
-        "Balance of catches and alarms",
-        "2TP / (2TP + FP + FN)",
-        "Precision and recall in one number, high only when both are.",
-        OfCounts(2 * TP / (2 * TP + FP + FN)),
-        undefined=NOTHING_TO_FIND,
+        "f1", "F1", "Balance of catches and alarms",
+        "2TP / (2TP + FP + FN)", "Precision and recall in one number, high only when both are.",
+        OfCounts(2 * TP / (2 * TP + FP + FN)), undefined=NOTHING_TO_FIND,
     ),
     Metric(
-        "f_beta",
-        "F-beta",
-        "Tilted balance of catches and alarms",
-        "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)",
-        "Like F1, with recall counted β times as much as precision.",
+        "f_beta", "F-beta", "Tilted balance of catches and alarms",
+        "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)", "Like F1, with recall counted β times as much as precision.",
         OfCounts((1 + _BETA_SQUARED) * TP / ((1 + _BETA_SQUARED) * TP + _BETA_SQUARED * FN + FP)),
-        settings=(BETA,),
-        title_with_settings="F-beta (β = {beta:g})",
-        undefined=NOTHING_TO_FIND,
+        settings=(BETA,), title_with_settings="F-beta (β = {beta:g})", undefined=NOTHING_TO_FIND,
     ),
     Metric(
-        "balanced_accuracy",
-        "balanced accuracy",
-        "Right in an average class",
-        "the mean recall of the classes",
-        "Accuracy as if every class were equally common.",
+        "balanced_accuracy", "balanced accuracy", "Right in an average class",
+        "the mean recall of the classes", "Accuracy as if every class were equally common.",
         OfCounts((TP / (TP + FN) + TN / (TN + FP)) / 2),
-        moves_with_prevalence=False,
-        style="percent",
-        undefined=ONE_CLASS,
+        moves_with_prevalence=False, style="percent", undefined=ONE_CLASS,
     ),
     Metric(
-        "mcc",
-        "MCC",
-        "Link to the truth",
+        "mcc", "MCC", "Link to the truth",
         "(TP·TN − FP·FN) / √((TP + FP)(TP + FN)(TN + FP)(TN + FN))",
         "Matthews' correlation between answers and truth: 1 is perfect and 0 is guessing.",
         OfCounts((TP * TN - FP * FN) / (((TP + FP) * (TN + FN)).sqrt() * ((TP + FN) * (TN + FP)).sqrt())),
-        bounds=(-1, 1),
-        undefined="the truth or the prediction is the same on every row",
+        bounds=(-1, 1), undefined="the truth or the prediction is the same on every row",
     ),
     Metric(
-        "kappa",
-        "Cohen's kappa",
-        "Agreement beyond luck",
+        "kappa", "Cohen's kappa", "Agreement beyond luck",
         "(accuracy − chance agreement) / (1 − chance agreement)",
         "How far the answers agree with the truth beyond luck: 1 is perfect and 0 is guessing.",
         OfCounts(2 * (TP * TN - FP * FN) / ((TP + FP) * (FP + TN) + (TP + FN) * (FN + TN))),
-        bounds=(-1, 1),
-        undefined="truth and prediction are one and the same class on every row",
+        bounds=(-1, 1), undefined="truth and prediction are one and the same class on every row",
     ),
     _share(
-        "prevalence",
-        "prevalence",
-        "Positive",
-        ["tp", "fn"],
-        ["fp", "tn"],
-        "The share of rows that are positive.",
-        direction=None,
-        of_labels_alone=True,
+        "prevalence", "prevalence", "Positive", ["tp", "fn"], ["fp", "tn"],
+        "The share of rows that are positive.", direction=None, of_labels_alone=True,
     ),
     _share(
-        "flag_rate",
-        "flag rate",
-        "Flagged",
-        ["tp", "fp"],
-        ["fn", "tn"],
-        "The share of rows that are flagged.",
-        direction=None,
+        "flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"],
+        "The share of rows that are flagged.", direction=None,
     ),
     Metric(
-        "cost",
-        "cost per row",
-        "Cost of mistakes",
-        "(FP × its cost + FN × its cost) / all",
-        "What the mistakes cost, on average per row.",
+        "cost", "cost per row", "Cost of mistakes",
+        "(FP × its cost + FN × its cost) / all", "What the mistakes cost, on average per row.",
         OfCounts((FP * FP_COST + FN * FN_COST) / ALL),
-        direction="lower",
-        bounds=(0, math.inf),
-        needs="costs",
+        direction="lower", bounds=(0, math.inf), needs="costs",
     ),
-)
+)  # fmt: skip

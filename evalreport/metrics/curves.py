@@ -20,223 +20,154 @@ def _per_row(weight: pl.Expr, rows: pl.Expr) -> pl.Expr:
     return (stretch / weight.first()).over(sweep.CURVE)
 
 
-# Ties count half.
-_NEGATIVES_BELOW = ALL_NEGATIVES - (FP + FP_BEFORE) / 2
-_SHARE_OVER_TIED = (TP + TP_BEFORE) / 2 / ALL_POSITIVES
-_SHARE_OVER_ABOVE = TP_BEFORE / ALL_POSITIVES
-_PAIRS = POSITIVES.sum() * ALL_NEGATIVES.first()
-
-ROC_AUC = Metric(
-    "roc_auc",
-    "ROC AUC",
-    "Ranked rightly",
-    "area under recall against false positive rate; ties count half",
-    "The chance that a random positive scores above a random negative.",
-    OfSweep(
-        value=(POSITIVES * _NEGATIVES_BELOW).sum() / _PAIRS,
-        columns={
-            "per_positive": _per_row(ALL_POSITIVES, sweep.EFFECTIVE_POSITIVES),
-            "per_negative": _per_row(ALL_NEGATIVES, sweep.EFFECTIVE_NEGATIVES),
-        },
-        derivatives=Derivatives(
-            positive=(_NEGATIVES_BELOW / ALL_NEGATIVES - VALUE) * pl.col("per_positive"),
-            tied=(_SHARE_OVER_TIED - VALUE) * pl.col("per_negative"),
-            above=(_SHARE_OVER_ABOVE - VALUE) * pl.col("per_negative"),
-        ),
-        error_bound=sweep.if_coarse(POSITIVES * sweep.TIED).sum() / 2 / _PAIRS,
+# ROC AUC. Ties count half.
+_NEGATIVES_BELOW, _PAIRS = pl.col("negatives_below"), POSITIVES.sum() * ALL_NEGATIVES.first()
+_SHARE_OVER_TIED, _SHARE_OVER_ABOVE = (TP + TP_BEFORE) / 2 / ALL_POSITIVES, TP_BEFORE / ALL_POSITIVES
+ROC_AREA = OfSweep(
+    columns={
+        "negatives_below": ALL_NEGATIVES - (FP + FP_BEFORE) * 0.5,
+        "per_positive": _per_row(ALL_POSITIVES, sweep.EFFECTIVE_POSITIVES),
+        "per_negative": _per_row(ALL_NEGATIVES, sweep.EFFECTIVE_NEGATIVES),
+    },
+    value=(POSITIVES * _NEGATIVES_BELOW).sum() / _PAIRS,
+    derivatives=Derivatives(
+        positive=(_NEGATIVES_BELOW / ALL_NEGATIVES - VALUE) * pl.col("per_positive"),
+        tied=(_SHARE_OVER_TIED - VALUE) * pl.col("per_negative"),
+        above=(_SHARE_OVER_ABOVE - VALUE) * pl.col("per_negative"),
     ),
-    moves_with_prevalence=False,
-    needs="scores",
-    undefined=ONE_CLASS,
-    no_skill=lambda prevalence: 0.5,
-    newcombe=True,
+    error_bound=sweep.if_coarse(POSITIVES * sweep.TIED).sum() / 2 / _PAIRS,
 )
-
-# The ROC AUC of class i against class j is the share of i's rows that outrank a row of j, averaged over j's rows.
+# That of class i against class j is the share of i's rows that outrank a row of j, averaged over j's rows.
 ONE_AGAINST_ONE = OfClassPairs(
     Derivatives(positive=0 * POSITIVES, tied=_SHARE_OVER_TIED, above=_SHARE_OVER_ABOVE),
     error_bound=sweep.if_coarse(POSITIVES).max() / 2 / ALL_POSITIVES.first(),
 )
 
-GINI = Metric(
-    "gini",
-    "Gini",
-    "Ranking skill",
-    "2 × ROC AUC − 1",
-    "ROC AUC stretched so that guessing scores 0.",
-    Rescaled(ROC_AUC.name, scale=2, shift=-1),
-    bounds=(-1, 1),
-    moves_with_prevalence=False,
-    needs="scores",
-    undefined=ONE_CLASS,
-    no_skill=lambda prevalence: 0.0,
-    newcombe=True,
-)
+_AHEAD, _BEHIND = sweep.RECALL - sweep.FALSE_POSITIVE_RATE, FP_BEFORE / ALL_NEGATIVES - TP_BEFORE / ALL_POSITIVES
+_LONGEST_STEP = pl.max_horizontal(POSITIVES / ALL_POSITIVES, sweep.TIED / ALL_NEGATIVES)
+_KS = OfSweep(pl.max_horizontal(_AHEAD.max(), _BEHIND.max()), error_bound=sweep.if_coarse(_LONGEST_STEP).max())
 
-KS = Metric(
-    "ks",
-    "KS",
-    "Widest separation",
-    "largest absolute gap between recall and false positive rate",
-    "How far apart the scores of the two classes lie at the best cut (Kolmogorov–Smirnov).",
-    OfSweep(
-        value=pl.max_horizontal(
-            (sweep.RECALL - sweep.FALSE_POSITIVE_RATE).max(),
-            (FP_BEFORE / ALL_NEGATIVES - TP_BEFORE / ALL_POSITIVES).max(),
-        ),
-        error_bound=sweep.if_coarse(pl.max_horizontal(POSITIVES / ALL_POSITIVES, sweep.TIED / ALL_NEGATIVES)).max(),
-    ),
-    moves_with_prevalence=False,
-    needs="scores",
-    undefined=ONE_CLASS,
-    no_interval=_BIASED_MAXIMUM,
-    no_skill=lambda prevalence: 0.0,
-)
-
-# A corner adds positives × precision to the area. One more flagged row moves that by `share` × (truth − precision).
-_PRECISION, _SHARE = pl.col("precision"), pl.col("share")
-_AT_THE_CORNER = {"precision": sweep.PRECISION, "share": POSITIVES / (TP + FP)}
-_BY_POSITIVE, _BY_NEGATIVE = _SHARE * (1 - _PRECISION), _SHARE * _PRECISION * -1
-
+# Average precision. A corner adds positives × precision to the area. One more flagged row moves that by its `lever`
+# × (truth − precision), so a negative costs `loss`. A row is flagged at its own corner and at all below.
+_PRECISION, _LEVER, _LOSS = pl.col("precision"), pl.col("lever"), pl.col("loss")
+_AT_THE_CORNER = {"precision": sweep.PRECISION, "lever": POSITIVES / (TP + FP), "loss": _LEVER * _PRECISION}
 # Whatever the order inside a bin, precision there lies between its negatives-first and positives-first ends.
 _PRECISION_RANGE = (TP / (TP + FP_BEFORE)).fill_nan(1) - (TP_BEFORE / (TP_BEFORE + FP)).fill_nan(0)
 _PRECISION_BOUND = sweep.if_coarse(POSITIVES * _PRECISION_RANGE).sum() / ALL_POSITIVES.first()
-
-AVERAGE_PRECISION = Metric(
-    "average_precision",
-    "average precision",
-    "Clean top of the list",
-    "Σ (Rₖ − Rₖ₋₁) Pₖ over the distinct scores, with R₀ = 0",
-    "How cleanly the positives sit at the top of the list: precision, averaged over every level of recall.",
-    OfSweep(
-        value=(POSITIVES * _PRECISION).sum() / POSITIVES.sum(),
-        columns=_AT_THE_CORNER | {"by_negative": sweep.sum_from_here_down(_BY_NEGATIVE) / ALL_POSITIVES},
-        derivatives=Derivatives(
-            positive=(_PRECISION + sweep.sum_from_here_down(_BY_POSITIVE) - VALUE) / ALL_POSITIVES,
-            tied=pl.col("by_negative"),
-            above=pl.col("by_negative"),
-        ),
-        error_bound=_PRECISION_BOUND,
+_STEPS = OfSweep(
+    columns={
+        **_AT_THE_CORNER,
+        "gain_below": sweep.sum_from_here_down(_LEVER - _LOSS),
+        "by_negative": -sweep.sum_from_here_down(_LOSS) / ALL_POSITIVES,
+    },
+    value=(POSITIVES * _PRECISION).sum() / POSITIVES.sum(),
+    derivatives=Derivatives(
+        (_PRECISION + pl.col("gain_below") - VALUE) / ALL_POSITIVES, pl.col("by_negative"), pl.col("by_negative")
     ),
-    needs="scores",
-    undefined=NO_POSITIVES,
-    no_skill=lambda prevalence: prevalence,
+    error_bound=_PRECISION_BOUND,
 )
 
-# A trapezoid's height is the mean of precision at a corner and just above it. A row at a corner's score moves that
-# corner's right side, and both sides of every corner below.
-_PRECISION_BEFORE, _SHARE_BEFORE, _HEIGHT = pl.col("precision_before"), pl.col("share_before"), pl.col("height")
-_AREA_BY_POSITIVE, _AREA_BY_TIED, _AREA_BY_ABOVE = map(pl.col, ("area_by_positive", "area_by_tied", "area_by_above"))
-_BEFORE_BY_POSITIVE, _BEFORE_BY_NEGATIVE = _SHARE_BEFORE * (1 - _PRECISION_BEFORE), -_SHARE_BEFORE * _PRECISION_BEFORE
-_TRAPEZOIDS = _AT_THE_CORNER | {
-    "precision_before": pl.when(sweep.IS_FIRST).then(1).otherwise(TP_BEFORE / (TP_BEFORE + FP_BEFORE)),
-    "share_before": pl.when(sweep.IS_FIRST).then(0).otherwise(POSITIVES / (TP_BEFORE + FP_BEFORE)),
-    "height": (_PRECISION + _PRECISION_BEFORE) / 2,
-    "area_by_positive": sweep.sum_from_here_down(_BY_POSITIVE + sweep.following(_BEFORE_BY_POSITIVE)) / 2,
-    "area_by_tied": sweep.sum_from_here_down(_BY_NEGATIVE + sweep.following(_BEFORE_BY_NEGATIVE)) / 2,
-    "area_by_above": _AREA_BY_TIED + _BEFORE_BY_NEGATIVE / 2,
+# PR AUC. A trapezoid's height is the mean of precision at a corner and just above it, which is 1 above the first.
+# A row at a corner's score moves that corner's own precision, and both of every corner below.
+_HEIGHT, _AREA_GAIN, _AREA_LOSS = pl.col("height"), pl.col("area_gain"), pl.col("area_loss")
+_LEVER_BEFORE, _LOSS_BEFORE = pl.col("lever_before"), pl.col("loss_before")
+_TRAPEZOID_COLUMNS = {
+    **_AT_THE_CORNER,
+    "precision_before": (TP_BEFORE / (TP_BEFORE + FP_BEFORE)).fill_nan(1),
+    "lever_before": pl.when(sweep.IS_FIRST).then(0).otherwise(POSITIVES / (TP_BEFORE + FP_BEFORE)),
+    "loss_before": _LEVER_BEFORE * pl.col("precision_before"),
+    "height": (_PRECISION + pl.col("precision_before")) * 0.5,
+    # A shift past a curve's end meets the next one's first corner, whose lever before is 0.
+    "area_gain": sweep.sum_from_here_down(_LEVER - _LOSS + (_LEVER_BEFORE - _LOSS_BEFORE).shift(-1, fill_value=0)) / 2,
+    "area_loss": sweep.sum_from_here_down(_LOSS + _LOSS_BEFORE.shift(-1, fill_value=0)) / 2,
 }
+_AREA_BY = Derivatives(_HEIGHT + _AREA_GAIN - VALUE, -_AREA_LOSS, _LOSS_BEFORE * -0.5 - _AREA_LOSS)
+_TRAPEZOIDS = OfSweep(
+    columns=_TRAPEZOID_COLUMNS,
+    value=(POSITIVES * _HEIGHT).sum() / POSITIVES.sum(),
+    derivatives=Derivatives(*(derivative / ALL_POSITIVES for derivative in _AREA_BY)),
+    error_bound=_PRECISION_BOUND,
+)
 
-PR_AUC = Metric(
-    "pr_auc",
-    "PR AUC",
-    "Area of right flags",
-    "trapezoid area under precision against recall, starting from (0, 1)",
-    "The area under the precision-recall curve. It flatters tied scores.",
-    OfSweep(
-        value=(POSITIVES * _HEIGHT).sum() / POSITIVES.sum(),
-        columns=_TRAPEZOIDS,
-        derivatives=Derivatives(
-            positive=(_HEIGHT + _AREA_BY_POSITIVE - VALUE) / ALL_POSITIVES,
-            tied=_AREA_BY_TIED / ALL_POSITIVES,
-            above=_AREA_BY_ABOVE / ALL_POSITIVES,
-        ),
-        error_bound=_PRECISION_BOUND,
+# The adjusted form has no trapezoid at the top corner, so a row there acts only through the corners below. When every
+# positive is at the top there is no area at all, and the value is the precision at that score.
+_WIDTH, _ALL_WIDTH, _TOP_RECALL = pl.col("width"), pl.col("all_width"), sweep.RECALL.first()
+
+
+def _adjusted(of_area: pl.Expr, of_area_at_the_top: pl.Expr, of_precision: pl.Expr) -> pl.Expr:
+    derivative = pl.when(sweep.IS_FIRST).then(of_area_at_the_top).otherwise(of_area) / _ALL_WIDTH
+    return pl.when(_ALL_WIDTH > 0).then(derivative).otherwise(of_precision / ALL_POSITIVES)
+
+
+_ADJUSTED_TRAPEZOIDS = OfSweep(
+    columns={**_TRAPEZOID_COLUMNS, "width": POSITIVES * ~sweep.IS_FIRST, "all_width": _WIDTH.sum().over(sweep.CURVE)},
+    value=((_WIDTH * _HEIGHT).sum() / _WIDTH.sum()).fill_nan(TP.first() / (TP + FP).first() * _TOP_RECALL),
+    derivatives=Derivatives(
+        positive=_adjusted(_AREA_BY.positive, _AREA_GAIN - (_LEVER - _LOSS) / 2, _LEVER - _LOSS),
+        tied=_adjusted(_AREA_BY.tied, _LOSS / 2 - _AREA_LOSS, -_LOSS),
+        above=pl.when(_ALL_WIDTH > 0).then(_AREA_BY.above / _ALL_WIDTH).otherwise(0),
     ),
-    needs="scores",
-    undefined=NO_POSITIVES,
-    no_skill=lambda prevalence: prevalence,
+    # Leaving out the top score moves the area by at most its recall, and a bin can hide which score that is.
+    error_bound=pl.when(sweep.COARSE.first())
+    .then(_PRECISION_BOUND + 2 * _TOP_RECALL)
+    .otherwise((_PRECISION_BOUND / (1 - _TOP_RECALL)).fill_nan(0))
+    .clip(upper_bound=1),
 )
 
-# The top corner has no trapezoid, so a row there acts only through the corners below. When every positive is at the
-# top there is no area at all, and the value is the precision at that score.
-_WIDTH, _TOTAL_WIDTH = pl.col("width"), pl.col("total_width")
-_TOP_RECALL = sweep.RECALL.first()
-
-
-def _adjusted_derivative(elsewhere: pl.Expr, at_the_top: pl.Expr, all_on_top: pl.Expr) -> pl.Expr:
-    of_area = pl.when(sweep.IS_FIRST).then(at_the_top).otherwise(elsewhere) / _TOTAL_WIDTH
-    return pl.when(_TOTAL_WIDTH > 0).then(of_area).otherwise(all_on_top / ALL_POSITIVES)
-
-
-AVERAGE_PRECISION_ADJUSTED = Metric(
-    "average_precision_adjusted",
-    "adjusted average precision",
-    "Clean top of the list, adjusted",
-    "trapezoid area under precision against recall from the top score down, over 1 − recall at the top score",
-    "Average precision over the part of the curve that exists, scaled to full width. It misleads on tied scores.",
-    OfSweep(
-        value=pl.when(_WIDTH.sum() > 0)
-        .then((_WIDTH * _HEIGHT).sum() / _WIDTH.sum())
-        .when(ALL_POSITIVES.first() > 0)
-        .then(_PRECISION.first()),
-        columns=_TRAPEZOIDS
-        | {
-            "width": pl.when(sweep.IS_FIRST).then(0).otherwise(POSITIVES),
-            "total_width": _WIDTH.sum().over(sweep.CURVE),
-        },
-        derivatives=Derivatives(
-            _adjusted_derivative(
-                _HEIGHT + _AREA_BY_POSITIVE - VALUE, _AREA_BY_POSITIVE - _BY_POSITIVE / 2, all_on_top=_BY_POSITIVE
-            ),
-            _adjusted_derivative(_AREA_BY_TIED, sweep.following(_AREA_BY_ABOVE), all_on_top=_BY_NEGATIVE),
-            pl.when(_TOTAL_WIDTH > 0).then(_AREA_BY_ABOVE / _TOTAL_WIDTH).otherwise(0),
-        ),
-        # Leaving out the top score moves the area by at most its recall, and a bin can hide which score that is.
-        error_bound=pl.when(sweep.COARSE.first())
-        .then(_PRECISION_BOUND + 2 * _TOP_RECALL)
-        .otherwise((_PRECISION_BOUND / (1 - _TOP_RECALL)).fill_nan(0))
-        .clip(upper_bound=1),
-    ),
-    needs="scores",
-    undefined=NO_POSITIVES,
-    no_skill=lambda prevalence: prevalence,
-)
-
-_F1 = pl.col("f1")
-_WITH_F1 = {"f1": pl.when(ALL_POSITIVES > 0).then(2 * TP / (TP + FP + ALL_POSITIVES))}
-_F1_WITH_POSITIVES_FIRST = 2 * TP / (TP + FP_BEFORE + ALL_POSITIVES)
-
-BEST_F1 = Metric(
-    "best_f1",
-    "best F1",
-    "Best balance in reach",
-    "the highest F1 at any threshold",
-    "The F1 that these rows would reach with a threshold of their own.",
-    OfSweep(
-        value=_F1.max(),
-        columns=_WITH_F1,
-        error_bound=(sweep.if_coarse(_F1_WITH_POSITIVES_FIRST).max() - _F1.max()).clip(0),
-    ),
-    needs="scores",
-    undefined=NO_POSITIVES,
-    no_interval=_BIASED_MAXIMUM,
-    no_skill=lambda prevalence: 2 * prevalence / (1 + prevalence),
-)
-
-BEST_F1_THRESHOLD = Metric(
-    "best_f1_threshold",
-    "best F1 threshold",
-    "Best cut-off",
-    "the highest score that reaches the best F1",
-    "The threshold that suits these rows best.",
-    OfSweep(sweep.SCORE.filter(_F1.max() - TIE_TOLERANCE <= _F1).max(), columns=_WITH_F1),
-    direction=None,
-    bounds=(-math.inf, math.inf),
-    needs="scores",
-    style="threshold",
-    undefined=NO_POSITIVES,
-)
+_F1, _WITH_F1 = pl.col("f1"), {"f1": pl.when(ALL_POSITIVES > 0).then(2 * TP / (TP + FP + ALL_POSITIVES))}
+_F1_WITH_POSITIVES_FIRST = sweep.if_coarse(2 * TP / (TP + FP_BEFORE + ALL_POSITIVES))
 
 # In the order of the report's tables.
-METRICS = (ROC_AUC, GINI, KS, AVERAGE_PRECISION, AVERAGE_PRECISION_ADJUSTED, PR_AUC, BEST_F1, BEST_F1_THRESHOLD)
+METRICS = (
+    Metric(
+        "roc_auc", "ROC AUC", "Ranked rightly",
+        "area under recall against false positive rate; ties count half",
+        "The chance that a random positive scores above a random negative.",
+        ROC_AREA,
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda _: 0.5, newcombe=True,
+    ),
+    Metric(
+        "gini", "Gini", "Ranking skill",
+        "2 × ROC AUC − 1", "ROC AUC stretched so that guessing scores 0.",
+        Rescaled("roc_auc", scale=2, shift=-1), bounds=(-1, 1),
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda _: 0.0, newcombe=True,
+    ),
+    Metric(
+        "ks", "KS", "Widest separation",
+        "largest absolute gap between recall and false positive rate",
+        "How far apart the scores of the two classes lie at the best cut (Kolmogorov–Smirnov).",
+        _KS, no_interval=_BIASED_MAXIMUM,
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda _: 0.0,
+    ),
+    Metric(
+        "average_precision", "average precision", "Clean top of the list",
+        "Σ (Rₖ − Rₖ₋₁) Pₖ over the distinct scores, with R₀ = 0",
+        "How cleanly the positives sit at the top of the list: precision, averaged over every level of recall.",
+        _STEPS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda prevalence: prevalence,
+    ),
+    Metric(
+        "average_precision_adjusted", "adjusted average precision", "Clean top of the list, adjusted",
+        "trapezoid area under precision against recall from the top score down, over 1 − recall at the top score",
+        "Average precision over the part of the curve that exists, scaled to full width. It misleads on tied scores.",
+        _ADJUSTED_TRAPEZOIDS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda prevalence: prevalence,
+    ),
+    Metric(
+        "pr_auc", "PR AUC", "Area of right flags",
+        "trapezoid area under precision against recall, starting from (0, 1)",
+        "The area under the precision-recall curve. It flatters tied scores.",
+        _TRAPEZOIDS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda prevalence: prevalence,
+    ),
+    Metric(
+        "best_f1", "best F1", "Best balance in reach",
+        "the highest F1 at any threshold", "The F1 that these rows would reach with a threshold of their own.",
+        OfSweep(_F1.max(), error_bound=(_F1_WITH_POSITIVES_FIRST.max() - _F1.max()).clip(0), columns=_WITH_F1),
+        needs="scores", undefined=NO_POSITIVES, no_interval=_BIASED_MAXIMUM,
+        no_skill=lambda prevalence: 2 * prevalence / (1 + prevalence),
+    ),
+    Metric(
+        "best_f1_threshold", "best F1 threshold", "Best cut-off",
+        "the highest score that reaches the best F1", "The threshold that suits these rows best.",
+        OfSweep(sweep.SCORE.filter(_F1.max() - TIE_TOLERANCE <= _F1).max(), columns=_WITH_F1),
+        direction=None, bounds=(-math.inf, math.inf), needs="scores", style="threshold", undefined=NO_POSITIVES,
+    ),
+)  # fmt: skip

@@ -9,7 +9,7 @@ import polars as pl
 CELLS = ("tn", "fp", "fn", "tp")  # in the order of 2 × truth + flagged
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfCounts:
     """Over a contingency table: tp, fp, fn, tn and threshold. Its interval follows from its derivative in each cell."""
 
@@ -17,7 +17,7 @@ class OfCounts:
     trials: tuple[str, ...] = ()  # for a proportion, the cells of its denominator: gives a Wilson interval
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfClasses:
     """`terms` are evaluated on each class's contingency table and summed; `value` is an expression over those sums."""
 
@@ -26,14 +26,14 @@ class OfClasses:
 
 
 class Derivatives(NamedTuple):
-    """How a value moves with the weight of one row, for each place that the row can have at a corner."""
+    """How a value moves with the weight of one row, for each place at a corner. Each reads only that corner's row."""
 
     positive: pl.Expr
     tied: pl.Expr
     above: pl.Expr
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfSweep:
     """Over the corners of one curve."""
 
@@ -43,7 +43,7 @@ class OfSweep:
     columns: Mapping[str, pl.Expr] = field(default_factory=dict)  # added first, in order, and shared by name
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfClassPairs:
     """The mean, over ordered pairs of classes, of what the first one's sweep gives the rows of the second."""
 
@@ -51,7 +51,7 @@ class OfClassPairs:
     error_bound: pl.Expr
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfRows:
     """The weighted mean of `term` over the rows, which have these columns:
 
@@ -64,14 +64,14 @@ class OfRows:
     proportion: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OfBins:
     """An aggregation over calibration bins, which hold sums of `weight`, `observed` and `predicted`."""
 
     value: pl.Expr
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Rescaled:
     """Another metric, times `scale`, plus `shift`."""
 

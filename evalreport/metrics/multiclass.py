@@ -20,84 +20,50 @@ def _covariance_over(divisor: pl.Expr, **terms: pl.Expr) -> OfClasses:
     return OfClasses({"covariance": TP * ALL - _ACTUAL * _PREDICTED, **terms}, value)
 
 
+_RIGHT_ROWS = OfRows(pl.col("correct"), proportion=True)
+_MEAN_RECALL = OfClasses(
+    terms={"recalls": (TP / _ACTUAL).fill_nan(0.0), "present": (_ACTUAL > 0).cast(pl.Float64)},
+    value=pl.when(pl.col("present") > 1).then(pl.col("recalls") / pl.col("present")),
+)
+_SPREADS = {"actual_spread": _ACTUAL * (FP + TN), "predicted_spread": _PREDICTED * (FN + TN)}
+_MCC = _covariance_over(pl.col("actual_spread").sqrt() * pl.col("predicted_spread").sqrt(), **_SPREADS)
+
 MULTICLASS = (
-    replace(
-        _BINARY["accuracy"],
-        formula=OfRows(pl.col("correct"), proportion=True),
-        no_skill_of_task=lambda shares, settings: max(shares),
-    ),
-    replace(
-        _BINARY["balanced_accuracy"],
-        formula=OfClasses(
-            {"recalls": (TP / _ACTUAL).fill_nan(0.0), "present": (_ACTUAL > 0).cast(pl.Float64)},
-            pl.when(pl.col("present") > 1).then(pl.col("recalls") / pl.col("present")),
-        ),
-    ),
-    replace(
-        _BINARY["mcc"],
-        formula=_covariance_over(
-            pl.col("actual_spread").sqrt() * pl.col("predicted_spread").sqrt(),
-            actual_spread=_ACTUAL * (FP + TN),
-            predicted_spread=_PREDICTED * (FN + TN),
-        ),
-    ),
+    replace(_BINARY["accuracy"], formula=_RIGHT_ROWS, no_skill_of_task=lambda shares, _: max(shares)),
+    replace(_BINARY["balanced_accuracy"], formula=_MEAN_RECALL),
+    replace(_BINARY["mcc"], formula=_MCC),
     replace(_BINARY["kappa"], formula=_covariance_over(pl.col("disagreement"), disagreement=_ACTUAL * (FN + TN))),
     Metric(
-        "top_k_accuracy",
-        "top-k accuracy",
-        "On the shortlist",
+        "top_k_accuracy", "top-k accuracy", "On the shortlist",
         "rows whose true class is among the k highest scores / all",
         "How often the right answer is on the model's shortlist.",
         OfRows(pl.col("rank") <= TOP_K.column, proportion=True),
-        needs="scores",
-        settings=(TOP_K,),
-        title_with_settings="top-{top_k} accuracy",
-        style="percent",
-        mcnemar=True,
+        needs="scores", settings=(TOP_K,), title_with_settings="top-{top_k} accuracy", style="percent", mcnemar=True,
         no_skill_of_task=lambda shares, settings: sum(sorted(shares)[-int(settings[TOP_K.key]) :]),
     ),
     Metric(
-        "roc_auc_ovo",
-        "one-against-one ROC AUC",
-        "Classes told apart",
+        "roc_auc_ovo", "one-against-one ROC AUC", "Classes told apart",
         "mean ROC AUC over all pairs of classes present (Hand and Till)",
         "How well the scores tell any two classes apart, however common each is.",
         curves.ONE_AGAINST_ONE,
-        moves_with_prevalence=False,
-        needs="scores",
-        undefined=ONE_CLASS,
+        moves_with_prevalence=False, needs="scores", undefined=ONE_CLASS, no_skill_of_task=lambda shares, _: 0.5,
         no_interval="its pairs of classes share rows; macro ROC AUC has one",
-        no_skill_of_task=lambda shares, settings: 0.5,
     ),
-    replace(_BINARY["log_loss"], no_skill_of_task=lambda shares, settings: losses.entropy(*shares)),
-    replace(
-        _BINARY["brier"],
-        bounds=(0, 2),
-        no_skill_of_task=lambda shares, settings: 1 - sum(share**2 for share in shares),
-    ),
+    replace(_BINARY["log_loss"], no_skill_of_task=lambda shares, _: losses.entropy(*shares)),
+    replace(_BINARY["brier"], bounds=(0, 2), no_skill_of_task=lambda shares, _: 1 - sum(share**2 for share in shares)),
     _BINARY["calibration_error"],
-)
+)  # fmt: skip
 
 MULTILABEL = (
     Metric(
-        "exact_match",
-        "exact match",
-        "All labels right",
-        "rows with every label right / all",
-        "How often the whole set of labels is right.",
-        OfRows(pl.col("correct"), proportion=True),
-        style="percent",
-        mcnemar=True,
+        "exact_match", "exact match", "All labels right",
+        "rows with every label right / all", "How often the whole set of labels is right.",
+        _RIGHT_ROWS, style="percent", mcnemar=True,
     ),
     Metric(
-        "hamming_loss",
-        "Hamming loss",
-        "Labels wrong",
-        "wrong labels / (rows × classes)",
-        "The share of all yes-or-no answers that are wrong.",
-        OfRows(pl.col("wrong_share")),
-        direction="lower",
-        style="percent",
-        no_skill_of_task=lambda shares, settings: sum(min(share, 1 - share) for share in shares) / len(shares),
+        "hamming_loss", "Hamming loss", "Labels wrong",
+        "wrong labels / (rows × classes)", "The share of all yes-or-no answers that are wrong.",
+        OfRows(pl.col("wrong_share")), direction="lower", style="percent",
+        no_skill_of_task=lambda shares, _: sum(min(share, 1 - share) for share in shares) / len(shares),
     ),
-)
+)  # fmt: skip

@@ -20,9 +20,6 @@ LEADERBOARD = {
 # The columns of "The ranking by each metric", after the recommended one.
 RANKINGS = ("roc_auc", "average_precision", "f1", "mcc", "accuracy", "log_loss")
 
-# Left out of the tables that set models side by side, because every model has the same value.
-OF_THE_DATA = ("prevalence",)
-
 # The rows of "Averaged over classes".
 MACRO_AVERAGES = (
     "precision", "recall", "f1", "balanced_accuracy", "mcc", "cost", "roc_auc", "average_precision", "log_loss",
@@ -43,9 +40,6 @@ BY_GROUP = {
     "multiclass": ("accuracy", "precision", "recall", "f1"),
     "multilabel": ("exact_match", "precision", "recall", "f1"),
 }
-
-# What the tables of classes and groups call the four counts.
-COUNT_HEADS = {"tp": "Caught", "fn": "Missed", "fp": "False alarms", "tn": "Rightly passed"}
 
 # The rates of each point of a sweep. They are the last columns of sweeps.csv, whose header must not change.
 SWEEP_RATES = ("precision", "recall", "false_positive_rate", "f1", "flag_rate")

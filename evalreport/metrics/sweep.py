@@ -2,14 +2,14 @@
 
 A curve bends only at a positive's score, so a table of those scores, with the highest and lowest added, holds the exact
 curve and every optimal threshold. Each row of the table is such a corner, from the highest score down. Many curves lie
-end to end in one table: an aggregation sees one at a time, and a column reaches along its own by the functions below.
+end to end in one table: an aggregation sees one at a time, and a column stays within its own by `.over(CURVE)`.
 """
 
 import polars as pl
 
 CURVE = "curve"
 SCORE = pl.col("score")
-IS_FIRST, IS_LAST = pl.col("is_first"), pl.col("is_last")
+IS_FIRST = pl.col("is_first")
 COARSE = pl.col("coarse")  # in a streamed dataset: the corner is a bin that hides several scores
 
 # The weight in each of the three places that a row can have, and the squared weights that variances need.
@@ -29,14 +29,6 @@ RECALL, FALSE_POSITIVE_RATE, PRECISION = TP / ALL_POSITIVES, FP / ALL_NEGATIVES,
 EFFECTIVE_POSITIVES = (ALL_POSITIVES.first() ** 2 / POSITIVES_SQUARED.sum()).fill_nan(0)
 EFFECTIVE_NEGATIVES = (ALL_NEGATIVES.first() ** 2 / (TIED_SQUARED.sum() + ABOVE_SQUARED.sum())).fill_nan(0)
 SEVERAL = 1 + 1e-9  # more effective rows than this are more than one
-
-
-def previous(column: pl.Expr) -> pl.Expr:
-    return pl.when(IS_FIRST).then(0).otherwise(column.shift(1))
-
-
-def following(column: pl.Expr) -> pl.Expr:
-    return pl.when(IS_LAST).then(0).otherwise(column.shift(-1))
 
 
 def sum_from_here_down(column: pl.Expr) -> pl.Expr:

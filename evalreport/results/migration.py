@@ -14,6 +14,8 @@ def with_newer_columns(name: str, table: pl.DataFrame, saved_columns: Collection
     if name == "recommendations" and "against_accuracy" not in saved_columns:
         reasons = [_against_accuracy(avoid or []) for avoid in table["avoid"].to_list()]
         return table.with_columns(against_accuracy=pl.Series(reasons, dtype=pl.String))
+    if name == "thresholds" and "title" not in saved_columns:
+        return table.with_columns(title=pl.col("description").str.strip_prefix("the "))
     return table
 
 

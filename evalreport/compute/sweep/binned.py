@@ -7,17 +7,16 @@ they agree, and every threshold is an observed score. NumPy fills them, over ten
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
-from typing import Self
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from evalreport.compute.layout import Layout
+from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep import sort
 from evalreport.compute.sweep.exact import corner_table
 from evalreport.compute.sweep.sort import Floats, Indices
-from evalreport.compute.sweep.table import Corners, Locate, ScoreColumn, scored_rows
+from evalreport.compute.sweep.table import Corners
 from evalreport.predictions import WEIGHT, Mapper, Partition
 
 MOST_BINS = 32_768
@@ -63,54 +62,35 @@ class Filled:
         return Filled(np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest), weights)
 
 
-@dataclass(frozen=True)
 class BinnedSweeper:
-    layout: Layout
-    bins: Mapping[ScoreColumn, Bins]
-    filled: Mapping[ScoreColumn, Filled]
-
-    @classmethod
-    def counted(cls, layout: Layout, partitions: Sequence[Partition], mapper: Mapper) -> Self:
+    def __init__(self, layout: Layout, partitions: Sequence[Partition], mapper: Mapper) -> None:
         """In two passes: one samples the scores to place the edges, and one fills the bins."""
-        classes = [*layout.classes] if layout.task.kind == "binary" else [*layout.classes, None]
-        scored = [position for position, model in enumerate(layout.task.models) if model.has_scores]
-        columns = [ScoreColumn(model, class_) for model in scored for class_ in classes]
-        if not columns:
-            return cls(layout, {}, {})
-        bins = _choose_bins(layout, columns, partitions, mapper)
-        parts = mapper(partial(_fill, layout, bins), partitions, "Counting scores")
-        filled = reduce(lambda total, part: {column: total.pop(column) + part[column] for column in columns}, parts)
-        return cls(layout, bins, filled)
+        columns = layout.score_columns() + ([] if layout.task.kind == "binary" else layout.score_columns(pooled=True))
+        columns = [column for column in columns if layout.task.models[column.model].has_scores]
+        self._layout, self._filled = layout, dict[ScoreColumn, Filled]()
+        if columns:
+            self._bins = _choose_bins(layout, columns, partitions, mapper)
+            for part in mapper(partial(_fill, layout, self._bins), partitions, "Counting scores"):
+                for column, filled in part.items():
+                    self._filled[column] = self._filled[column] + filled if column in self._filled else filled
 
-    def sweep(self, column: ScoreColumn, segmentation: int) -> Corners:
-        bins, filled = self.bins[column], self.filled[column]
+    def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
+        bins, filled = self._bins[column], self._filled[column]
         first_fine_bins = np.flatnonzero(np.diff(bins.merged[segmentation], prepend=-1))
-        lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1]
-        highest = np.maximum.reduceat(filled.highest, first_fine_bins)[::-1]
+        lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1].repeat(2)
+        highest = np.maximum.reduceat(filled.highest, first_fine_bins)[::-1].repeat(2)
 
         # Each cell that holds rows is one weighted row to the kernel, already in order.
         weight, squared = filled.weights[segmentation][0], filled.weights[segmentation][-1]
-        cells = np.flatnonzero(weight)
-        score = np.repeat(lowest, 2)
-        ties = sort.Ties.of(score)
-        group, position = np.divmod(cells, len(score))
+        cells, ties = np.flatnonzero(weight), sort.Ties.of(lowest)
+        group, position = np.divmod(cells, len(lowest))
         cut = sort.cut_into_corners((group << ties.bits | position << 1 | cells & 1).astype(np.uint64), ties)
         entries = cut.entries()
-        table = corner_table(
-            cut,
-            cut.weights(weight[cells], entries),
-            cut.weights(squared[cells], entries),
-            score=score[cut.position],
-            score_above=score[cut.position_above],
-            coarse=np.repeat(lowest < highest, 2)[cut.position],
-        )
-
-        def locator() -> Locate:
-            by_cell = np.zeros(len(weight), np.uint32)
-            by_cell[cells] = entries
-            return partial(_locate, self.layout, column, bins, segmentation, by_cell)
-
-        return Corners(table, locator)
+        table = corner_table(cut, lowest, cut.weights(weight[cells], entries), cut.weights(squared[cells], entries))
+        by_cell = np.zeros(len(weight), np.uint32)
+        by_cell[cells] = entries
+        locate = partial(_locate, self._layout, column, bins, segmentation, by_cell) if with_locate else None
+        return Corners(table.with_columns(coarse=(lowest < highest)[cut.position]), locate)
 
 
 def _choose_bins(
@@ -137,7 +117,7 @@ def _sample(
     frame = partition(groups=False)
     samples: dict[ScoreColumn, list[Floats]] = {column: [] for column in columns}
     for column in columns:
-        rows = scored_rows(layout, frame, column)
+        rows = layout.scored_rows(frame, column)
         for among in (rows.filter("truth"), rows):
             drawn = among if among.height <= size else among[np.random.default_rng(0).choice(among.height, size, False)]
             weight = np.ones(drawn.height) if layout.weight is None else drawn[WEIGHT].to_numpy()
@@ -160,7 +140,7 @@ def _edges(samples: Sequence[Floats], bins: int) -> Floats:
 def _fill(layout: Layout, bins: Mapping[ScoreColumn, Bins], partition: Partition) -> dict[ScoreColumn, Filled]:
     frame, filled = partition(), {}
     for column, own in bins.items():
-        rows = scored_rows(layout, frame, column, *map(layout.group_column, layout.segmentations[1:]))
+        rows = layout.scored_rows(frame, column, *map(layout.group_column, layout.segmentations[1:]))
         fine, score = own.fine(rows), rows["score"].to_numpy()
         lowest, highest = np.full(len(own.edges) + 1, np.inf), np.full(len(own.edges) + 1, -np.inf)
         np.minimum.at(lowest, fine, score)
@@ -179,5 +159,5 @@ def _fill(layout: Layout, bins: Mapping[ScoreColumn, Bins], partition: Partition
 def _locate(
     layout: Layout, column: ScoreColumn, bins: Bins, segmentation: int, by_cell: Indices, frame: pl.DataFrame
 ) -> pl.Series:
-    rows = scored_rows(layout, frame, column, *([layout.group_column(segmentation)] if segmentation else []))
+    rows = layout.scored_rows(frame, column, *([layout.group_column(segmentation)] if segmentation else []))
     return pl.Series(by_cell[bins.cells(layout, rows, bins.fine(rows), segmentation)])

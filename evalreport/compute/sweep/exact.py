@@ -3,66 +3,53 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
 
-from evalreport.compute.layout import Layout
+from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep import sort
-from evalreport.compute.sweep.sort import Flags, Floats, Indices
-from evalreport.compute.sweep.table import PLACES, Corners, Locate, ScoreColumn, scored_rows
+from evalreport.compute.sweep.table import PLACES, Corners
 from evalreport.metrics.sweep import CURVE
 from evalreport.predictions import WEIGHT
 
 
 def corner_table(
-    cut: sort.Cut, weights: Sequence[Floats], squared: Sequence[Floats], **scores: np.ndarray
+    cut: sort.Cut, score: sort.Floats, weights: Sequence[sort.Floats], squared: Sequence[sort.Floats]
 ) -> pl.DataFrame:
-    columns = {CURVE: cut.group.astype(np.uint32), **scores, **dict(zip(PLACES, weights, strict=True))}
-    return pl.DataFrame(columns | {f"{place}_squared": own for place, own in zip(PLACES, squared, strict=True)})
+    columns = {CURVE: cut.group, "score": score[cut.position], "score_above": score[cut.position_above]}
+    for place, weight, squared_weight in zip(PLACES, weights, squared, strict=True):
+        columns |= {place: weight, f"{place}_squared": squared_weight}
+    return pl.DataFrame(columns, schema_overrides={CURVE: pl.UInt32}).with_columns(coarse=False)
 
 
-@dataclass(frozen=True)
 class Ranking:
     """One score column's rows, from the highest score to the lowest."""
 
-    score: Floats  # in the rows' own order, which spares a copy
-    order: Indices
-    truth: Flags
-    ties: sort.Ties
-    weight: Floats | None
-    sampled: bool  # the weights are sampling weights
+    def __init__(self, layout: Layout, rows: pl.DataFrame) -> None:
+        self.order, self.score, self.truth = sort.descending_order(rows["score"].to_numpy(), rows["truth"].to_numpy())
+        self.ties = sort.Ties.of(self.score)
+        self.weight = None if layout.weight is None else sort.take(rows[WEIGHT].to_numpy(), self.order)
+        self.sampled = layout.task.weight_type == "sampling"
 
-    @classmethod
-    def of(cls, layout: Layout, rows: pl.DataFrame) -> Self:
-        score = rows["score"].to_numpy()
-        order, ranked, truth = sort.descending_order(score, rows["truth"].to_numpy())
-        weight = None if layout.weight is None else sort.take(rows[WEIGHT].to_numpy(), order)
-        return cls(score, order, truth, sort.Ties.of(ranked), weight, layout.task.weight_type == "sampling")
-
-    def corners(self, groups: Indices | None) -> Corners:
+    def corners(self, groups: sort.Indices | None, with_locate: bool = False) -> Corners:
         """`groups` are in the rows' own order. A group without rows has no curve."""
-        keys = sort.grouped_keys(self.truth, None if groups is None else sort.take(groups, self.order))
+        ranked_groups = np.zeros(len(self.order), np.uint8) if groups is None else sort.take(groups, self.order)
+        keys = sort.grouped_keys(self.truth, ranked_groups)
         cut = sort.cut_into_corners(keys, self.ties)
-        weights: Sequence[Floats] = cut.rows
-        squared = weights
+        if self.weight is None and not with_locate:
+            return Corners(corner_table(cut, self.score, cut.rows, cut.rows), None)
+        entries, positions = cut.entries(), self.ties.positions(keys)
+        weights = squared = cut.rows
         if self.weight is not None:
-            weight = self.weight if groups is None else sort.take(self.weight, self.ties.positions(keys))
-            entries = cut.entries().astype(np.intp)
+            weight = self.weight if groups is None else sort.take(self.weight, positions)
             weights = cut.weights(weight, entries)
             squared = cut.weights(weight**2, entries) if self.sampled else weights
-        score = sort.take(self.score, sort.take(self.order, cut.position))
-        score_above = sort.take(self.score, sort.take(self.order, cut.position_above))
-
-        def locator() -> Locate:
-            rows = self.order if groups is None else sort.take(self.order, self.ties.positions(keys))
-            by_row = pl.Series(sort.put(cut.entries(), rows))
-            return lambda frame: by_row.slice(frame["row"][0], frame.height)
-
-        table = corner_table(cut, weights, squared, score=score, score_above=score_above)
-        return Corners(table.with_columns(coarse=False), locator)
+        table = corner_table(cut, self.score, weights, squared)
+        if not with_locate:
+            return Corners(table, None)
+        by_row = pl.Series(sort.put(entries, self.order if groups is None else sort.take(self.order, positions)))
+        return Corners(table, lambda frame: by_row.slice(frame["row"][0], frame.height))
 
 
 class ExactSweeper:
@@ -71,12 +58,11 @@ class ExactSweeper:
         self._rankings: dict[ScoreColumn, Ranking] = {}
         self._locks: dict[ScoreColumn, threading.Lock] = defaultdict(threading.Lock)
 
-    def sweep(self, column: ScoreColumn, segmentation: int) -> Corners:
+    def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
         with self._locks[column]:
             if column not in self._rankings:
-                self._rankings[column] = Ranking.of(self._layout, scored_rows(self._layout, self._frame, column))
-        groups = None
-        if segmentation:
-            groups = self._frame[self._layout.group_column(segmentation)].to_numpy()
-            groups = np.tile(groups, len(self._layout.classes)) if column.class_ is None else groups
-        return self._rankings[column].corners(groups)
+                self._rankings[column] = Ranking(self._layout, self._layout.scored_rows(self._frame, column))
+        groups = self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None
+        if groups is not None and column.class_ is None:
+            groups = np.tile(groups, len(self._layout.classes))
+        return self._rankings[column].corners(groups, with_locate)

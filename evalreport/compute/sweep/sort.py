@@ -34,7 +34,7 @@ def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Floats, Flag
     keys <<= np.uint64(64 - max(int(keys.max()).bit_length(), 1))
     low_bits = np.uint64(2**bits - 1)
     keys &= ~low_bits
-    keys |= _numbered(truth)
+    _number(keys, truth)
     keys.sort()
     order: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
     order &= 2**bits - 1
@@ -57,11 +57,15 @@ def key_bits(positions: int) -> int:
     return (2 * positions + 1).bit_length()
 
 
-def _numbered(truth: Flags) -> Indices:
-    """2 × position + truth."""
-    keys: np.ndarray = np.arange(0, 2 * len(truth), 2, dtype=np.uint32 if key_bits(len(truth)) <= 32 else np.uint64)
-    keys |= truth
-    return keys
+def _number(keys: np.ndarray, truth: Flags) -> None:
+    """Puts 2 × position + truth into the keys' low bits."""
+    for block in _blocks(len(keys)):
+        keys[block] |= np.arange(2 * block.start, 2 * block.stop, 2, dtype=keys.dtype) | truth[block]
+
+
+def _blocks(length: int) -> list[slice]:
+    """A step in blocks keeps its intermediate arrays, such as NumPy's 64-bit copy of any positions, in the cache."""
+    return [slice(start, min(start + _BLOCK, length)) for start in range(0, length, _BLOCK)]
 
 
 def _truths(keys: Indices) -> Flags:
@@ -70,32 +74,27 @@ def _truths(keys: Indices) -> Flags:
     return last_bit.view(bool)
 
 
-def grouped_keys(truth: Flags, groups: Indices | None) -> Indices:
+def grouped_keys(truth: Flags, groups: Indices) -> Indices:
     """The second sort, of rows that are in order of score."""
-    if groups is None:
-        return _numbered(truth)
-    bits = key_bits(len(truth))
-    keys: np.ndarray = groups.astype(np.uint32 if int(groups.max()).bit_length() + bits <= 32 else np.uint64)
-    keys <<= bits
-    keys |= _numbered(truth)
-    keys.sort()
+    bits, last_group = key_bits(len(truth)), int(groups.max())
+    keys: np.ndarray = np.left_shift(groups, bits, dtype=np.uint32 if last_group << bits < 2**32 else np.uint64)
+    _number(keys, truth)
+    if last_group:
+        keys.sort()
     return keys
 
 
 def take(values: np.ndarray, positions: Indices) -> np.ndarray:
-    """In blocks, because NumPy first copies narrow positions to 64 bits."""
     taken = np.empty(len(positions), values.dtype)
-    for start in range(0, len(positions), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        values.take(positions[block].astype(np.intp), out=taken[block], mode="clip")
+    for block in _blocks(len(positions)):
+        values.take(positions[block], out=taken[block], mode="clip")
     return taken
 
 
 def put(values: np.ndarray, positions: Indices) -> np.ndarray:
     """The inverse of `take`, for positions that each occur once."""
     placed = np.empty_like(values)
-    for start in range(0, len(positions), _BLOCK):
-        block = slice(start, start + _BLOCK)
+    for block in _blocks(len(positions)):
         placed[positions[block].astype(np.intp)] = values[block]
     return placed
 
@@ -105,15 +104,15 @@ class Ties:
     """Which positions hold equal scores."""
 
     bits: int
-    continues: Flags  # by position: the score is that of the position before
+    shared: Flags  # by position: another has the same score
     runs: Indices  # the first and the last position of each run of equal scores
 
     @classmethod
     def of(cls, ranked: Floats) -> Self:
-        continues = np.zeros(len(ranked) + 1, bool)
+        continues = np.zeros(len(ranked) + 1, bool)  # a position's score is that of the one before
         np.equal(ranked[1:], ranked[:-1], out=continues[1:-1])
         runs = np.flatnonzero(continues[1:] != continues[:-1]).reshape(-1, 2).T.copy()
-        return cls(key_bits(len(ranked)), continues, runs)
+        return cls(key_bits(len(ranked)), continues[:-1] | continues[1:], runs)
 
     def positions(self, keys: Indices) -> Indices:
         positions = keys & keys.dtype.type(2**self.bits - 1)
@@ -123,8 +122,8 @@ class Ties:
     def widened(self, keys: Indices, rows: Indices) -> tuple[Indices, Indices]:
         """The start and stop, among sorted keys, of the rows that share their group and score with each of `rows`."""
         starts, stops = rows.copy(), rows + 1
-        positions = self.positions(keys[rows]).astype(np.intp)
-        tied = np.flatnonzero(self.continues[positions] | self.continues[1:][positions])
+        positions = self.positions(keys[rows])
+        tied = np.flatnonzero(take(self.shared, positions))
         run = np.searchsorted(self.runs[0], positions[tied], side="right") - 1
         first, last = self.runs[:, run].astype(keys.dtype)
         group = keys[rows[tied]] >> self.bits << self.bits
@@ -140,7 +139,7 @@ class Cut:
     group: Indices
     position: Indices
     position_above: Indices  # of the row just before the corner
-    rows: tuple[Floats, Floats, Floats]  # how many are positives, tied and above
+    rows: tuple[Floats, ...]  # how many are positives, tied and above
     entries: Callable[[], Indices]  # for each key: its place × the number of corners + its corner
 
     def weights(self, weight: Floats, entries: Indices) -> tuple[Floats, ...]:

@@ -1,58 +1,69 @@
-"""A sweep as a Polars frame. `metrics/sweep.py` explains its columns."""
+"""A sweep as a Polars frame, and the few points of it that are worth drawing. `metrics/sweep.py` has its columns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, NewType
 
 import polars as pl
 
-from evalreport import predictions
 from evalreport.compute.layout import Layout
-from evalreport.metrics.sweep import ABOVE, CURVE, FP, POSITIVES, TIED, TP, previous
+from evalreport.metrics import sweep
+from evalreport.metrics.sweep import ABOVE, ALL_NEGATIVES, ALL_POSITIVES, CURVE, FP, IS_FIRST, TP
 
 Sweep = NewType("Sweep", pl.DataFrame)
-Locate = Callable[[pl.DataFrame], pl.Series]
 PLACES = ("positives", "tied", "above")
+BLOCK_CORNERS = 2**17
 
 
-class ScoreColumn(NamedTuple):
-    model: int
-    class_: int | None  # None pools all classes, for micro averages
-
-
-@dataclass(frozen=True)
-class Corners:
+class Corners(NamedTuple):
     """Of one score column in the groups of one segmentation, which `curve` numbers from 0."""
 
     table: pl.DataFrame  # curve, score, score_above, coarse, and the weight and squared weight in each place
-    locator: Callable[[], Locate]  # finds a row's entry in a table with a block of corners for each of `PLACES`
+    locate: Callable[[pl.DataFrame], pl.Series] | None  # each row's place × the number of corners + its corner
 
 
-def scored_rows(layout: Layout, frame: pl.DataFrame, column: ScoreColumn, *others: str) -> pl.DataFrame:
-    """`score`, `truth`, any weight and `others`. Pooled, the classes follow one another."""
-    classes = layout.classes if column.class_ is None else [column.class_]
-    shared = [*others] if layout.weight is None else [*others, predictions.WEIGHT]
-    return pl.concat(
-        frame.select(*shared, score=predictions.score_column(column.model, class_), truth=layout.truth(class_))
-        for class_ in classes
-    )
+def in_blocks(corners: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Of whole curves, since formulas widen a sweep to some forty columns."""
+    curve, start = corners[CURVE], 0
+    while start < corners.height:
+        stop = curve.search_sorted(curve[min(start + BLOCK_CORNERS, corners.height) - 1], "right")
+        yield corners.slice(start, stop - start)
+        start = stop
 
 
 def sweep_of(corners: pl.DataFrame, settings: Sequence[pl.Expr] = ()) -> Sweep:
     """Adds the running counts. Summing each curve apart keeps a heavy group from costing a light one its digits."""
-    curve = pl.col(CURVE)
-    table = corners.set_sorted(CURVE).lazy()
-    table = table.with_columns(
+    curve, steps = pl.col(CURVE), corners.set_sorted(CURVE).lazy()
+    steps = steps.with_columns(
         *settings,
         is_first=curve.ne_missing(curve.shift(1)),
-        is_last=curve.ne_missing(curve.shift(-1)),
-        tp=POSITIVES.cum_sum().over(CURVE),
-        fp=(TIED + ABOVE).cum_sum().over(CURVE),
+        tp=sweep.POSITIVES.cum_sum().over(CURVE),
+        fp=(sweep.TIED + ABOVE).cum_sum().over(CURVE),
     )
-    table = table.with_columns(
-        tp_before=previous(TP),
-        fp_before=previous(FP) + ABOVE,
+    steps = steps.with_columns(
+        tp_before=pl.when(IS_FIRST).then(0).otherwise(TP.shift(1)),
+        fp_before=pl.when(IS_FIRST).then(0).otherwise(FP.shift(1)) + ABOVE,
         all_positives=TP.last().over(CURVE),
         all_negatives=FP.last().over(CURVE),
     )
-    return Sweep(table.collect(engine="in-memory"))
+    return Sweep(steps.collect(engine="in-memory"))
+
+
+def points_per_curve(layout: Layout, segmentation: int) -> int:
+    if segmentation == 0:
+        return min(max(4000 // len(layout.classes), 10), 150)
+    return min(max(3000 // (layout.groups * len(layout.classes)), 4), 50)
+
+
+def thinned(table: Sweep) -> pl.DataFrame:
+    """About `points` for each curve: evenly along it, and closer at the top, where a few rows move precision most."""
+    recall, alarms = (rate.cast(pl.Float32).fill_nan(0) for rate in (sweep.RECALL, sweep.FALSE_POSITIVE_RATE))
+    distance = (recall + recall.sqrt() + alarms.sqrt()) * (pl.col("points") / 3).cast(pl.Float32)
+    stride, is_last = pl.col("stride"), IS_FIRST.shift(-1, fill_value=True)
+    steps = table.lazy().with_columns(stride=distance.cast(pl.Int32, strict=False).diff())
+    steps = steps.filter(IS_FIRST | is_last | (stride > 0) | (stride.shift(-1) > 1))  # a long stride needs both ends
+    corners = steps.collect(engine="in-memory")
+    # A long run of negatives is a flat stretch of the curve, which ends just above the next corner.
+    flat_ends = corners.filter(ALL_NEGATIVES / (3 * pl.col("points")) < ABOVE)
+    flat_ends = flat_ends.with_columns(score="score_above", tp=sweep.TP_BEFORE, fp=sweep.FP_BEFORE)
+    points = pl.concat([corners, flat_ends])
+    return points.select(CURVE, threshold="score", tp=TP, fp=FP, fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP)

@@ -1,4 +1,4 @@
-"""What needs each row's place in several sweeps at once: paired differences, macro averages and pairs of classes."""
+"""The pass that sees each row's place in several sweeps at once: for paired tests, macro averages and class pairs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,17 +6,16 @@ from typing import Literal, NamedTuple, Self
 
 import polars as pl
 
-from evalreport.compute.estimates import KEYS, Estimates, combined, estimates, place
-from evalreport.compute.layout import Layout
+from evalreport.compute.estimates import Estimates, combined, estimates, labelled
+from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.plan import Plan, Subject, formulas
-from evalreport.compute.sweep.table import ScoreColumn
 from evalreport.compute.totals import aggregate, weighted_sum
 from evalreport.compute.uncertainty.influence import Influence
 from evalreport.compute.uncertainty.variance import variance
 from evalreport.metrics.formulas import OfClassPairs, OfSweep
 from evalreport.predictions import LABEL
 
-Key = tuple[Subject, int | Literal["all classes", "class pairs"]]
+Sums = tuple[Literal["variances", "class pairs"], pl.DataFrame]
 
 
 class SweepKey(NamedTuple):
@@ -25,108 +24,85 @@ class SweepKey(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class RowPass:
     layout: Layout
-    subjects: Sequence[Subject]
-    varying: Sequence[str]  # the metrics that have derivatives
-    varying_in: Sequence[int]  # the segmentations that need them row by row
-    of_class_pairs: Sequence[str]
+    models: Sequence[int]  # that are swept
+    subjects: Sequence[Subject]  # that need this pass
+    varying: list[str]  # the metrics that have derivatives
+    varying_in: Sequence[int]  # the segmentations that need those row by row
+    of_class_pairs: list[str]
 
     @classmethod
-    def of(cls, layout: Layout, plan: Plan, subjects: Sequence[Subject]) -> Self:
-        if layout.task.kind == "binary":  # with one class, a model alone needs nothing but its own sweep
-            subjects = [subject for subject in subjects if subject.baseline is not None]
-        everywhere = plan.curve_averages_in_groups or any(subject.baseline is not None for subject in subjects)
-        segmentations = layout.segmentations if everywhere else [0]
+    def of(cls, layout: Layout, plan: Plan) -> Self:
+        scored = {position for position, model in enumerate(layout.task.models) if model.has_scores}
+        alone, pairs = ([one for one in own if scored.issuperset(one.models)] for own in (plan.alone, plan.pairs))
+        models = sorted({model for subject in alone + pairs for model in subject.models})
+        subjects = pairs if layout.task.kind == "binary" else alone + pairs
         varying = [name for name, formula in formulas(plan.per_class, OfSweep).items() if formula.derivatives]
+        varying_in = layout.segmentations if pairs or plan.curve_averages_in_groups else [0]
         of_class_pairs = list(formulas(plan.whole_task, OfClassPairs))
-        return cls(layout, subjects, varying, segmentations if subjects else [], of_class_pairs)
-
-    @property
-    def takes_a_pass(self) -> bool:
-        return bool(self.subjects)
+        return cls(layout, models, subjects, varying, varying_in if subjects else [], of_class_pairs)
 
     def columns(self, segmentation: int) -> list[str]:
         """Of the influence tables."""
-        return [*self.varying, *self.of_class_pairs] if segmentation in self.varying_in else [*self.of_class_pairs]
+        return self.varying + self.of_class_pairs if segmentation in self.varying_in else self.of_class_pairs
 
+    def count(self, influences: Mapping[SweepKey, Influence], frame: pl.DataFrame) -> Iterator[Sums]:
+        for segmentation in sorted({key.segmentation for key in influences}):
+            rows = frame.with_columns(group=self.layout.group(segmentation))
+            in_all_classes: dict[int, pl.DataFrame] = {}
+            for class_ in self.layout.classes:
+                keys = {model: SweepKey(ScoreColumn(model, class_), segmentation) for model in self.models}
+                in_class = {model: influences[key].of(frame) for model, key in keys.items()}
+                yield from self._variances(rows, segmentation, in_class, class_)
+                for model, derivatives in in_class.items():
+                    in_all_classes[model] = in_all_classes[model] + derivatives if class_ else derivatives
+            if self.layout.task.kind != "binary" and segmentation in self.varying_in:
+                yield from self._variances(rows, segmentation, in_all_classes, None)
+            for model in self.models if self.of_class_pairs else ():
+                sums = weighted_sum(pl.col(self.of_class_pairs), self.layout.weight)
+                table = aggregate(rows.hstack(in_all_classes[model]), ["group", LABEL], sums)
+                yield "class pairs", labelled(table, Subject(model))
 
-def sum_influence(
-    request: Request, influences: Mapping[SweepKey, Influence], frame: pl.DataFrame
-) -> Iterator[tuple[Key, pl.DataFrame]]:
-    layout, weights = request.layout, frame.select(pl.selectors.by_name("weight", require_all=False))
-    for segmentation in sorted({key.segmentation for key in influences}):
-        group = layout.group(segmentation).alias("group")
-        shared = frame.select(pl.selectors.by_name(LABEL, *weights.columns, require_all=False), group)
+    def _variances(
+        self, rows: pl.DataFrame, segmentation: int, derivatives: Mapping[int, pl.DataFrame], class_: int | None
+    ) -> Iterator[Sums]:
+        for subject in self.subjects:
+            if subject.baseline is None and class_ is not None:
+                continue  # which its own sweep has given
+            ours, *theirs = (derivatives[model] for model in subject.models)
+            table = rows.set_sorted("group") if segmentation == 0 else rows
+            table = table.hstack(ours - theirs[0] if theirs else ours)
+            table = aggregate(table, ["group"], variance(pl.col(self.varying), self.layout.squared_weight))
+            yield "variances", labelled(table, subject).with_columns(pl.lit(class_, pl.UInt32).alias("class"))
 
-        def variances(derivatives: pl.DataFrame) -> pl.DataFrame:
-            sums = variance(pl.col(request.varying), layout.squared_weight)
-            if segmentation == 0:  # a plain sum is several times as fast as a sum by group
-                return aggregate(derivatives.hstack(weights), [], group, sums)
-            return aggregate(derivatives.hstack(shared), ["group"], sums)
+    def completed(self, by_class: Estimates, sums: Sequence[Sums], sizes: pl.DataFrame) -> Estimates:
+        """Adds what the pass found. A model's macro rows hold only a variance."""
+        of_pairs = pl.col("metric").is_in(self.of_class_pairs)
+        tables = [by_class.remove(of_pairs)]
+        if variances := [table for name, table in sums if name == "variances"]:
+            tables.append(self._scaled(pl.concat(variances), by_class.filter(pl.col("class").is_not_null())))
+        if of_class_pairs := [table for name, table in sums if name == "class pairs"]:
+            tables.append(self._mean_over_pairs(pl.concat(of_class_pairs), by_class.filter(of_pairs), sizes))
+        return combined(*tables)
 
-        in_all_classes: dict[int, pl.DataFrame] = {}
-        for class_ in layout.classes:
-            of_rows = {}
-            for model in {model for subject in request.subjects for model in subject.models}:
-                of_rows[model] = influences[SweepKey(ScoreColumn(model, class_), segmentation)].of(frame)
-                in_all_classes[model] = in_all_classes[model] + of_rows[model] if class_ else of_rows[model]
-            for subject in request.subjects:
-                if subject.baseline is not None:
-                    yield (subject, class_), variances(of_rows[subject.model] - of_rows[subject.baseline])
-        for subject in request.subjects if layout.task.kind != "binary" else ():
-            total = in_all_classes[subject.model]
-            if subject.baseline is not None:
-                total = total - in_all_classes[subject.baseline]
-            elif request.of_class_pairs:
-                sums = weighted_sum(pl.col(request.of_class_pairs), layout.weight)
-                yield (subject, "class pairs"), aggregate(total.hstack(shared), ["group", LABEL], sums)
-            if segmentation in request.varying_in:
-                yield (subject, "all classes"), variances(total)
+    def _scaled(self, sums: pl.DataFrame, by_class: Estimates) -> Estimates:
+        """A macro average is over the classes that are defined. Where no class has enough rows, there is no test."""
+        by, testable = ["model", "group", "metric"], pl.col("variance").is_not_null()
+        defined = pl.col("value").count().cast(pl.Float64)
+        of_macro = by_class.group_by(by).agg(scale=pl.when(testable.any()).then(1 / defined**2))
+        scales = pl.concat([by_class.select(*by, "class", scale=pl.when(testable).then(1.0)), of_macro], how="diagonal")
+        macro = pl.when(pl.col("class").is_null()).then(pl.lit("macro", pl.Categorical))
+        table = estimates(sums.drop(self.varying).with_columns(average=macro), variance=sums[self.varying])
+        table = table.join(scales, [*by, "class"], "left", nulls_equal=True, maintain_order="left")
+        return table.with_columns(pl.col("variance") * pl.col("scale")).drop("scale")
 
-
-class Spanning(NamedTuple):
-    paired: Estimates
-    macro_variances: Estimates
-    of_class_pairs: Estimates
-
-
-def of_row_sums(
-    request: Request, sums: Sequence[Mapping[Key, pl.DataFrame]], by_class: Estimates, sizes: pl.DataFrame
-) -> Spanning:
-    """`by_class` tells which classes are defined, and which have enough rows for a variance."""
-    variances, of_class_pairs = [], []
-    for (subject, scope), table in (item for own in sums for item in own.items()):
-        if scope == "class pairs":
-            of_class_pairs.append(table.with_columns(place(*subject)[0]))
-        else:
-            variances.append(table.with_columns(place(*subject, None if scope == "all classes" else scope)))
-    if not variances:
-        return Spanning(combined(), combined(), combined())
-    wide = pl.concat(variances).with_columns(average=pl.when(pl.col("class").is_null()).then(pl.lit("macro")))
-    table = estimates(wide, variance=wide.select(request.varying))
-
-    of_a_class = by_class.filter(pl.col("class").is_not_null())
-    testable, defined = pl.col("variance").is_not_null(), pl.col("value").count().cast(pl.Float64)
-    macro_scales = of_a_class.group_by("model", "group", "metric").agg(
-        scale=pl.when(testable.any()).then(1 / defined**2)
-    )
-    class_scales = of_a_class.select("model", "group", "class", "metric", scale=pl.when(testable).then(1.0))
-    scales = pl.concat([class_scales, macro_scales], how="diagonal")
-    table = table.join(scales, ["model", "group", "class", "metric"], "left", nulls_equal=True, maintain_order="left")
-    table = table.with_columns(pl.col("variance") * pl.col("scale")).drop("scale")
-    is_paired = pl.col("baseline").is_not_null()
-    means = _mean_over_pairs(request, pl.concat(of_class_pairs), by_class, sizes) if of_class_pairs else combined()
-    return Spanning(Estimates(table.filter(is_paired)), Estimates(table.filter(~is_paired)), means)
-
-
-def _mean_over_pairs(request: Request, sums: pl.DataFrame, by_class: Estimates, sizes: pl.DataFrame) -> Estimates:
-    """`sums` are by the rows' own class, so those are the classes that are present."""
-    by, names, present = ["model", "group"], pl.col(request.of_class_pairs), pl.len().cast(pl.Float64)
-    sums = sums.with_columns(pl.col(LABEL).cast(pl.UInt32).alias("class"))
-    sums = sums.join(sizes, ["group", "class"], maintain_order="left")
-    values = aggregate(sums, by, (names / pl.col("positives")).sum() / (present * (present - 1)))
-    table = estimates(values, value=values.select(request.of_class_pairs))
-    bounds = by_class.filter(pl.col("metric").is_in(request.of_class_pairs))
-    bounds = aggregate(bounds, [*by, "metric"], pl.col("error_bound").mean())
-    return Estimates(table.update(bounds, on=[*by, "metric"], maintain_order="left"))
+    def _mean_over_pairs(self, sums: pl.DataFrame, by_class: Estimates, sizes: pl.DataFrame) -> Estimates:
+        """`sums` are by the rows' own class, so those are the classes that are present."""
+        by, present = ["model", "group"], pl.len().cast(pl.Float64)
+        sums = sums.join(sizes, left_on=["group", LABEL], right_on=["group", "class"], maintain_order="left")
+        mean = (pl.col(self.of_class_pairs) / pl.col("positives")).sum() / (present * (present - 1))
+        values = aggregate(sums, by, mean)
+        bounds = aggregate(by_class, [*by, "metric"], pl.col("error_bound").mean())
+        table = estimates(values[by], value=values[self.of_class_pairs])
+        return table.update(bounds, on=[*by, "metric"], maintain_order="left")

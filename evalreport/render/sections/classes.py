@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalreport.metrics.selections import BY_CLASS, COUNT_HEADS
+from evalreport.metrics.selections import BY_CLASS
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.sections.curves import worst_classes
@@ -45,7 +45,9 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
         ]
         for label in shown
     ]
-    head = [name("Class"), Head("Rows"), *(Head(COUNT_HEADS.get(own) or Measure(own).metric.heading) for own in names)]
+    metrics = [Measure(own).metric for own in names]
+    titles = [metric.lay_title if metric.style == "count" else metric.heading for metric in metrics]
+    head = [name("Class"), Head("Rows"), *map(Head, titles)]
     notes = left_out(len(view.task.classes), len(shown), "classes")
     return Table([*head, Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, []))], rows, notes)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, is_averaged
-from evalreport.metrics.selections import EVERY_AVERAGE, MACRO_AVERAGES, OF_THE_DATA
+from evalreport.metrics.selections import EVERY_AVERAGE, MACRO_AVERAGES
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.view import View, sentence_case
 from evalreport.results.reading import Measure
@@ -96,7 +96,9 @@ def build(view: View) -> dict[str, object]:
     kind = view.task.kind
     if kind == "binary":
         shown = [
-            Measure(name) for name, metric in PER_CLASS.items() if metric.style != "count" and name not in OF_THE_DATA
+            Measure(name)
+            for name, metric in PER_CLASS.items()
+            if metric.style != "count" and not metric.of_labels_alone
         ]
         parts = [
             (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport import significance
-from evalreport.metrics.selections import BY_GROUP, COUNT_HEADS
+from evalreport.metrics.selections import BY_GROUP
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.points import sweep_points
@@ -128,7 +128,9 @@ class _Column:
         titles = [
             "Quality"
             if len(one.title) > 18 and one == view.quality
-            else COUNT_HEADS.get(one.name) or sentence_case(one.title)
+            else one.metric.lay_title
+            if one.metric.style == "count"
+            else sentence_case(one.title)
             for one in measures
         ]
         return Table([name(self.title), *map(Head, titles)], rows)

@@ -76,7 +76,7 @@ def _rules(view: View, model: str) -> Table:
         remark = "in use" if rule.chosen else "unreachable" if rule.note else ""
         shown = "" if rule.rule in _TRIVIAL_RULES else _THRESHOLD.format(rule.threshold)
         row = [
-            Cell(sentence_case(rule.description.removeprefix("the ")), remark, tone=tone),
+            Cell(sentence_case(rule.title), remark, tone=tone),
             Cell(shown, sort=rule.threshold, tone=tone, hover=str(rule.threshold or "")),
             *map(count_cell, (rule.tp, rule.fn, rule.fp)),
             *map(percent_cell, (rule.precision, rule.recall)),

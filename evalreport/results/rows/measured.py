@@ -161,6 +161,7 @@ class ThresholdRow(Row):
     cost: float | None = None  # the total
     chosen: bool
     note: str | None = None  # why there is no threshold
+    title: str  # the description as a heading has it, without an article
 
 
 @dataclass(frozen=True, kw_only=True)
