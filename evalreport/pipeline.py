@@ -14,7 +14,7 @@ from evalreport.errors import Notice
 from evalreport.predictions import Dataset, Task
 from evalreport.render.assets import collect_assets
 from evalreport.report import Report
-from evalreport.results import DatasetFacts, EarlierRuns, Results, RunFacts
+from evalreport.results import TABLES, DatasetFacts, EarlierRuns, Results, RunFacts
 from evalreport.results.reading import Reading
 from evalreport.results.rows import WarningRow
 from evalreport.scratch import scratch_folder
@@ -57,7 +57,7 @@ def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None
             results = Results(run, results.tables).adding(warnings=_warnings(notices, config))
     results = judge.conclude(results, advice, config, earlier)
     results = results.adding(trends=list(history.trends(earlier, results)))
-    return Report(results.run, results.tables)
+    return Report(results.run, {name: getattr(results, name) for name in TABLES})
 
 
 def _warnings(notices: list[Notice], config: Config) -> list[WarningRow]:

@@ -1,4 +1,4 @@
-"""Each row as one model sees it: what the model decided, how likely it found the truth, and what that adds to a mean."""
+"""Each row as one model sees it: what it decided, how likely it found the truth, and what that adds to a mean."""
 
 import operator
 import sys
@@ -76,7 +76,7 @@ class Decisions:
         return [name for name in ours if name in theirs]
 
     def table(self, frame: pl.DataFrame, model: int, class_: int | None) -> pl.DataFrame:
-        """`frame` with `truth`, `flagged`, each row mean's term and, if there is a `probability`, its calibration `bin`.
+        """`frame` with `truth`, `flagged`, each row mean's term and any `probability`, with its calibration `bin`.
 
         Without a class it is about the whole row: the truth is that the model is correct, and it always says so.
         """

@@ -23,7 +23,7 @@ _NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.da
 def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """In order, and never far ahead of the consumer, so that results do not pile up."""
     with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(partial(pool.submit, work), Future.result, items, ahead=threads)
+        yield from _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=threads)
 
 
 def _in_order(

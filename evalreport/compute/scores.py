@@ -80,10 +80,11 @@ def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
     flagged = (TP + FP) / _EVERYONE
     outliers = pl.min_horizontal(rate.search_sorted(0.005, "left") for rate in (sweep.RECALL.fill_nan(1), flagged))
     middle = flagged.search_sorted(0.5, "left")
-    high, median = table["score"].gather(table.select(outliers=outliers, middle=middle).row(0))
+    high, median = table.select(high=sweep.SCORE.get(outliers), median=sweep.SCORE.get(middle)).row(0)
     lowest, highest = table["score"][-1], table["score"][0]
     inner = np.linspace(lowest, high, DISTRIBUTION_BINS + 1)
     if probability and not 0.1 < median < 0.9:
         ends = np.clip([lowest, high], 1e-4, 1 - 1e-4)
-        inner = 1 / (1 + np.exp(-np.linspace(*np.log(ends / (1 - ends)), DISTRIBUTION_BINS + 1)))
+        first, last = np.log(ends / (1 - ends))
+        inner = 1 / (1 + np.exp(-np.linspace(first, last, DISTRIBUTION_BINS + 1)))
     return sorted({lowest, *np.clip(inner[1:-1], lowest, highest).tolist(), highest})

@@ -108,7 +108,7 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
 def threshold_table(
     task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, pl.DataFrame], config: Config
 ) -> pl.DataFrame:
-    """What each rule would choose, with its counts on the whole dataset. `counts` are those of the thresholds in use."""
+    """What each rule would choose, with its counts on the whole dataset. `counts` are at the thresholds in use."""
     rows, cells = [], ["tp", "fp", "fn", "tn"]
     of_chosen = counts.select("model", "class", *cells).rows_by_key(["model", "class"], named=True, unique=True)
     for column, own in choices.items():

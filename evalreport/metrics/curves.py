@@ -1,4 +1,4 @@
-"""The metrics of a threshold sweep, each with its derivatives and the error that a streamed dataset's bins can cause."""
+"""The metrics of a threshold sweep, each with its derivatives and the error that streamed bins can cause."""
 
 import math
 

@@ -32,9 +32,9 @@ def _normal_end(z: float) -> pl.Expr:
 
 
 def with_intervals(table: pl.DataFrame, z: float) -> pl.DataFrame:
-    """Adds `standard_error`, `low` and `high` to estimates that are joined with their metric's facts and group's sizes."""
+    """Adds `standard_error`, `low` and `high` to estimates that have their metric's facts and their group's sizes."""
     proportion, rows = pl.col("is_proportion"), pl.col("effective_rows")
-    near_lowest = LOWEST.is_finite() & (VALUE - LOWEST <= NEGLIGIBLE * LOWEST.abs())
+    near_lowest = LOWEST.is_finite() & (VALUE - LOWEST).le(NEGLIGIBLE * LOWEST.abs())
     near_highest = HIGHEST - VALUE <= NEGLIGIBLE
     has_variance = pl.col("status").is_in(["estimated", "degenerate"])
     unmoved = has_variance & ~proportion & ((pl.col("status") == "degenerate") | near_lowest | near_highest)
