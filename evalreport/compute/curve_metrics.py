@@ -48,7 +48,7 @@ def _batches(rows: Rows, plan: Plan, models: Sequence[int], segmentations: Seque
     batches = []
     for pooled in (True, False) if plan.alone and plan.averaged else (False,):
         columns = [column for column in rows.layout.score_columns(pooled) if column.model in models]
-        keys = [SweepKey(column, segmentation) for segmentation in segmentations for column in columns]
+        keys = [SweepKey(column, segmentation) for column in columns for segmentation in segmentations]
         size = rows.sweeps_at_once(pooled)
         batches += [keys[start : start + size] for start in range(0, len(keys), size)]
     return batches

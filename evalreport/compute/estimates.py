@@ -20,7 +20,8 @@ SCHEMA = pl.Schema(
         "note": pl.Categorical(),
     }
 )
-NEGLIGIBLE = 1e-12  # derivatives and sums are good to about this, relative to the value
+NEGLIGIBLE = 1e-12  # a difference below this share of a value is rounding
+NO_NOISE = 1e-10  # and so is a standard error below this one, since derivatives have fewer good digits than sums
 IS_PAIRED = pl.col("baseline").is_not_null()
 
 
@@ -51,7 +52,7 @@ def status(has_variance: pl.Expr) -> pl.Expr:
         "undefined": value.is_null(),
         "no_variance": ~has_variance,
         "too_few_rows": variance.is_null(),
-        "degenerate": variance.sqrt() <= NEGLIGIBLE * value.abs(),
+        "degenerate": variance.sqrt() <= NO_NOISE * value.abs(),
         "estimated": pl.lit(True),
     }
     return pl.coalesce(pl.when(holds).then(pl.lit(name, STATUS)) for name, holds in first_that_holds.items())

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import polars as pl
 
 from evalreport.compute.decisions import LABEL, Decisions, bin_of, predicted, score
+from evalreport.compute.layout import Layout
 from evalreport.compute.plan import Subject
 from evalreport.compute.rows import Rows
 from evalreport.compute.totals import aggregate, weigh_by_group, weighted_sum
@@ -38,10 +39,13 @@ def _count(
     decisions: Decisions, histogram_edges: Mapping[int, pl.Series], frame: pl.DataFrame
 ) -> Iterator[tuple[tuple[Name, Subject], pl.DataFrame]]:
     layout = decisions.layout
-    for subject in (*decisions.plan.alone, *decisions.plan.pairs):
-        for class_ in _classes_to_count(decisions, subject):
-            cube = _cube(decisions, frame, subject, class_).with_columns(pl.lit(class_, pl.UInt32).alias("class"))
-            yield ("by_row" if class_ is None else "by_class", subject), cube
+    subjects = {subject: _classes_to_count(decisions, subject) for subject in decisions.plan.subjects}
+    for class_ in (*layout.classes, None):
+        table_of = cache(partial(decisions.table, frame, class_=class_))
+        for subject in (subject for subject, classes in subjects.items() if class_ in classes):
+            cube = _cube(layout, list(map(table_of, subject.models)), decisions.means(subject, class_))
+            name: Name = "by_row" if class_ is None else "by_class"
+            yield (name, subject), cube.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
     for subject in decisions.plan.alone:
         model = subject.model
         if layout.task.kind == "multiclass":
@@ -63,14 +67,14 @@ def _classes_to_count(decisions: Decisions, subject: Subject) -> list[int | None
     return [*classes, None] if decisions.means(subject, None) else [*classes]
 
 
-def _cube(decisions: Decisions, frame: pl.DataFrame, subject: Subject, class_: int | None) -> pl.DataFrame:
-    table, means = decisions.table(frame, subject.model, class_), decisions.means(subject, class_)
-    if subject.baseline is not None:
-        differences = table[means] - decisions.table(frame, subject.baseline, class_)[means]
-        return weigh_by_group(decisions.layout, frame.hstack(differences), [], varying=means)
-    if "probability" in table:
-        return weigh_by_group(decisions.layout, table, ["truth", "flagged", "bin"], ["probability"], means)
-    return weigh_by_group(decisions.layout, table, ["truth", "flagged"], varying=means)
+def _cube(layout: Layout, tables: list[pl.DataFrame], means: list[str]) -> pl.DataFrame:
+    """Of one model's rows, or of the differences between two models'."""
+    ours, *theirs = tables
+    if theirs:
+        return weigh_by_group(layout, ours.with_columns(ours[means] - theirs[0][means]), [], varying=means)
+    if "probability" in ours:
+        return weigh_by_group(layout, ours, ["truth", "flagged", "bin"], ["probability"], means)
+    return weigh_by_group(layout, ours, ["truth", "flagged"], varying=means)
 
 
 def _multiclass_cells(answers: pl.DataFrame) -> pl.DataFrame:

@@ -82,11 +82,11 @@ class BinnedSweeper:
 
         # Each cell that holds rows is one weighted row to the kernel, already in order.
         weight, squared = filled.weights[segmentation][0], filled.weights[segmentation][-1]
-        cells, ties = np.flatnonzero(weight), sort.Ties.of(lowest)
+        cells, ties = np.flatnonzero(weight), sort.Ties.of(np.arange(len(lowest) + 1) % 2 == 1)
         group, position = np.divmod(cells, len(lowest))
         cut = sort.cut_into_corners((group << ties.bits | position << 1 | cells & 1).astype(np.uint64), ties)
         entries = cut.entries()
-        table = corner_table(cut, lowest, cut.weights(weight[cells], entries), cut.weights(squared[cells], entries))
+        table = corner_table(cut, lowest.take, *(cut.weights(own[cells], entries) for own in (weight, squared)))
         by_cell = np.zeros(len(weight), np.uint32)
         by_cell[cells] = entries
         locate = partial(_locate, self._layout, column, bins, segmentation, by_cell) if with_locate else None

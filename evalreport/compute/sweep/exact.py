@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,12 @@ from evalreport.compute.sweep.table import PLACES, Corners
 from evalreport.metrics.sweep import CURVE
 from evalreport.predictions import WEIGHT
 
+ScoreAt = Callable[[sort.Indices], sort.Floats]  # by position
+ByPlace = Sequence[sort.Floats]
 
-def corner_table(
-    cut: sort.Cut, score: sort.Floats, weights: Sequence[sort.Floats], squared: Sequence[sort.Floats]
-) -> pl.DataFrame:
-    columns = {CURVE: cut.group, "score": score[cut.position], "score_above": score[cut.position_above]}
+
+def corner_table(cut: sort.Cut, score_at: ScoreAt, weights: ByPlace, squared: ByPlace) -> pl.DataFrame:
+    columns = {CURVE: cut.group, "score": score_at(cut.position), "score_above": score_at(cut.position_above)}
     for place, weight, squared_weight in zip(PLACES, weights, squared, strict=True):
         columns |= {place: weight, f"{place}_squared": squared_weight}
     return pl.DataFrame(columns, schema_overrides={CURVE: pl.UInt32}).with_columns(coarse=False)
@@ -27,8 +28,9 @@ class Ranking:
     """One score column's rows, from the highest score to the lowest."""
 
     def __init__(self, layout: Layout, rows: pl.DataFrame) -> None:
-        self.order, self.score, self.truth = sort.descending_order(rows["score"].to_numpy(), rows["truth"].to_numpy())
-        self.ties = sort.Ties.of(self.score)
+        score = rows["score"].to_numpy()
+        order, self.truth, self.ties = sort.descending_order(score, rows["truth"].to_numpy())
+        self.order, self.score_at = order, lambda positions: sort.take(score, sort.take(order, positions))
         self.weight = None if layout.weight is None else sort.take(rows[WEIGHT].to_numpy(), self.order)
         self.sampled = layout.task.weight_type == "sampling"
 
@@ -38,17 +40,21 @@ class Ranking:
         keys = sort.grouped_keys(self.truth, ranked_groups)
         cut = sort.cut_into_corners(keys, self.ties)
         if self.weight is None and not with_locate:
-            return Corners(corner_table(cut, self.score, cut.rows, cut.rows), None)
-        entries, positions = cut.entries(), self.ties.positions(keys)
+            return Corners(corner_table(cut, self.score_at, cut.rows, cut.rows), None)
+
+        def as_keys(ranked: np.ndarray) -> np.ndarray:
+            return ranked if groups is None else sort.take(ranked, self.ties.positions(keys))
+
+        entries = cut.entries()
         weights = squared = cut.rows
         if self.weight is not None:
-            weight = self.weight if groups is None else sort.take(self.weight, positions)
+            weight = as_keys(self.weight)
             weights = cut.weights(weight, entries)
             squared = cut.weights(weight**2, entries) if self.sampled else weights
-        table = corner_table(cut, self.score, weights, squared)
+        table = corner_table(cut, self.score_at, weights, squared)
         if not with_locate:
             return Corners(table, None)
-        by_row = pl.Series(sort.put(entries, self.order if groups is None else sort.take(self.order, positions)))
+        by_row = pl.Series(sort.put(entries, as_keys(self.order)))
         return Corners(table, lambda frame: by_row.slice(frame["row"][0], frame.height))
 
 

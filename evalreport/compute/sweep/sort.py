@@ -14,42 +14,41 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 _BLOCK = 2**16
+_FEW_GROUPS = 16  # picking these out one by one is quicker than a sort
 
 
-def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Floats, Flags]:
-    """The rows from the highest score to the lowest, with their scores and truths."""
+def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Flags, "Ties"]:
+    """The rows from the highest score to the lowest, their truths, and which of them tie."""
     bits = key_bits(len(score))
-    falling = score.view(np.int64) >> 63  # turned into unsigned integers that fall as the score rises
-    np.invert(falling, out=falling)
-    falling &= np.int64(2**63 - 1)
-    falling ^= score.view(np.int64)
-    keys = falling.view(np.uint64)
-    keys -= keys.min()
+    rising = (0.0 - score).view(np.int64)  # which also makes −0 and 0 the same
+    for block in _blocks(len(score)):  # a negative float's bits count the wrong way
+        rising[block] ^= rising[block] >> 63 & (2**63 - 1)
+    rising -= rising.min()
+    keys, low_bits = rising.view(np.uint64), np.uint64(2**bits - 1)
     keys <<= np.uint64(64 - max(int(keys.max()).bit_length(), 1))
-    low_bits = np.uint64(2**bits - 1)
     keys &= ~low_bits
     _number(keys, truth)
-    keys.sort()
-    order: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
+    in_order = _sorted(keys)
+    order: np.ndarray = in_order.astype(np.int32 if bits < 32 else np.int64)
     order &= 2**bits - 1
-    truth = _truths(order)
-    order >>= 1
-    ranked = take(score, order)
-    # Scores that differ only in the bits that were given up are still in row order, and are sorted again.
-    prefixes = np.unique(keys[np.flatnonzero(ranked[1:] > ranked[:-1])] & ~low_bits)
-    if len(prefixes):
-        starts = np.searchsorted(keys, prefixes)
-        lengths = np.searchsorted(keys, prefixes | low_bits, side="right") - starts
-        rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        moved = rows[np.argsort(-ranked[rows])]
-        order[rows], ranked[rows], truth[rows] = order[moved], ranked[moved], truth[moved]
-    return order, ranked, truth
+
+    # Only neighbours whose leading bits agree can tie or be out of order, so only their scores are looked at.
+    agree = np.bitwise_xor(in_order[1:], in_order[:-1], out=keys[1:]) <= low_bits
+    close = np.flatnonzero(np.append(agree, False) | np.append(False, agree))
+    close_scores = take(score, order[close] >> 1)
+    if (close_scores[1:] > close_scores[:-1]).any():
+        moved = np.argsort(-close_scores, kind="stable")
+        order[close], close_scores = order[close[moved]], close_scores[moved]
+    continues = np.zeros(len(score) + 1, bool)
+    continues[close[1:]] = close_scores[1:] == close_scores[:-1]
+    return order >> 1, _truths(order), Ties.of(continues)
 
 
 def key_bits(positions: int) -> int:
@@ -79,9 +78,14 @@ def grouped_keys(truth: Flags, groups: Indices) -> Indices:
     bits, last_group = key_bits(len(truth)), int(groups.max())
     keys: np.ndarray = np.left_shift(groups, bits, dtype=np.uint32 if last_group << bits < 2**32 else np.uint64)
     _number(keys, truth)
-    if last_group:
-        keys.sort()
-    return keys
+    if last_group >= _FEW_GROUPS:
+        return _sorted(keys)
+    return np.concatenate([keys.compress(groups == group) for group in range(last_group + 1)]) if last_group else keys
+
+
+def _sorted(keys: np.ndarray) -> np.ndarray:
+    """NumPy's own sort is quicker on most processors, but takes three times as long as this on AMD's Zen 4."""
+    return pl.Series(keys).sort().to_numpy()
 
 
 def take(values: np.ndarray, positions: Indices) -> np.ndarray:
@@ -108,11 +112,10 @@ class Ties:
     runs: Indices  # the first and the last position of each run of equal scores
 
     @classmethod
-    def of(cls, ranked: Floats) -> Self:
-        continues = np.zeros(len(ranked) + 1, bool)  # a position's score is that of the one before
-        np.equal(ranked[1:], ranked[:-1], out=continues[1:-1])
+    def of(cls, continues: Flags) -> Self:
+        """`continues` says of each position, and of one past the last, whether its score is that of the one before."""
         runs = np.flatnonzero(continues[1:] != continues[:-1]).reshape(-1, 2).T.copy()
-        return cls(key_bits(len(ranked)), continues[:-1] | continues[1:], runs)
+        return cls(key_bits(len(continues) - 1), continues[:-1] | continues[1:], runs)
 
     def positions(self, keys: Indices) -> Indices:
         positions = keys & keys.dtype.type(2**self.bits - 1)
@@ -166,7 +169,7 @@ def cut_into_corners(keys: Indices, ties: Ties) -> Cut:
         corner = np.arange(count, dtype=np.uint32)
         as_negatives = np.column_stack([2 * count + corner, count + corner]).ravel()
         found: np.ndarray = np.repeat(as_negatives, np.column_stack([above, at_the_score]).ravel())
-        found -= truth * count
+        found[marked[truth[marked]]] -= count
         return found
 
     first_keys = keys[starts]

@@ -5,10 +5,9 @@ import math
 import polars as pl
 
 from evalreport import significance
+from evalreport.compute.estimates import NEGLIGIBLE, NO_NOISE
 from evalreport.config import Config
 
-_SAME = 1e-12  # a difference below this share of the values is rounding
-_NO_NOISE = 1e-10  # and so is a standard error below this one
 _PLACE = ["group", "class", "average", "metric"]
 OURS, THEIRS, DIFFERENCE = pl.col("value"), pl.col("value_baseline"), pl.col("difference")
 
@@ -71,7 +70,7 @@ def _with_noise(table: pl.LazyFrame, z: float) -> pl.LazyFrame:
     """Adds `difference` and `standard_error`, the `noise` for its interval, and the `null_error` for its test."""
     same, no_noise, trials = pl.col("same"), pl.col("no_noise"), pl.col("trials")
     scale, error = pl.max_horizontal(OURS.abs(), THEIRS.abs()), pl.col("paired_variance").sqrt()
-    table = table.with_columns(same=(OURS - THEIRS).abs() <= _SAME * scale, no_noise=error <= _NO_NOISE * scale)
+    table = table.with_columns(same=(OURS - THEIRS).abs() <= NEGLIGIBLE * scale, no_noise=error <= NO_NOISE * scale)
     table = table.with_columns(
         difference=pl.when(same).then(0).otherwise(OURS - THEIRS),
         standard_error=pl.when(no_noise & same).then(0).when(~no_noise & same.is_not_null()).then(error),

@@ -57,7 +57,7 @@ class RowPass:
                 yield from self._variances(rows, segmentation, in_class, class_)
                 for model, derivatives in in_class.items():
                     in_all_classes[model] = in_all_classes[model] + derivatives if class_ else derivatives
-            if self.layout.task.kind != "binary" and segmentation in self.varying_in:
+            if self.layout.task.kind != "binary":
                 yield from self._variances(rows, segmentation, in_all_classes, None)
             for model in self.models if self.of_class_pairs else ():
                 sums = weighted_sum(pl.col(self.of_class_pairs), self.layout.weight)
@@ -67,14 +67,20 @@ class RowPass:
     def _variances(
         self, rows: pl.DataFrame, segmentation: int, derivatives: Mapping[int, pl.DataFrame], class_: int | None
     ) -> Iterator[Sums]:
-        for subject in self.subjects:
-            if subject.baseline is None and class_ is not None:
-                continue  # which its own sweep has given
-            ours, *theirs = (derivatives[model] for model in subject.models)
-            table = rows.set_sorted("group") if segmentation == 0 else rows
-            table = table.hstack(ours - theirs[0] if theirs else ours)
-            table = aggregate(table, ["group"], variance(pl.col(self.varying), self.layout.squared_weight))
-            yield "variances", labelled(table, subject).with_columns(pl.lit(class_, pl.UInt32).alias("class"))
+        """Of all subjects in one `group_by`. A model's own sweep has given it the variances of each class."""
+        subjects = [subject for subject in self.subjects if subject.baseline is not None or class_ is None]
+        if not subjects or not self.varying or segmentation not in self.varying_in:
+            return
+        table = rows.set_sorted("group") if segmentation == 0 else rows
+        names = {subject: {f"{name} of {subject}": name for name in self.varying} for subject in subjects}
+        for subject in subjects:
+            ours, *theirs = (derivatives[model][self.varying] for model in subject.models)
+            table = table.hstack(pl.DataFrame((ours - theirs[0] if theirs else ours).get_columns(), [*names[subject]]))
+        columns = pl.col(column for own in names.values() for column in own)
+        sums = aggregate(table, ["group"], variance(columns, self.layout.squared_weight))
+        sums = sums.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
+        for subject, own in names.items():
+            yield "variances", labelled(sums["group", "class", *own].rename(own), subject)
 
     def completed(self, by_class: Estimates, sums: Sequence[Sums], sizes: pl.DataFrame) -> Estimates:
         """Adds what the pass found. A model's macro rows hold only a variance."""

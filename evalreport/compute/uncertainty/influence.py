@@ -1,5 +1,6 @@
 """How much each row moves a value: the derivative of the value by the row's weight."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ class Influence:
 
 def or_zero(table: pl.DataFrame) -> pl.DataFrame:
     """No row moves an undefined value, so its class adds nothing to an average."""
+    if all(math.isfinite(column.sum()) and not column.has_nulls() for column in table):
+        return table  # without a copy
     return table.select(pl.when(pl.all().is_finite()).then(pl.all()).otherwise(0.0))
 
 
