@@ -92,6 +92,7 @@ _TRAPEZOIDS = OfSweep(
 # The adjusted form has no trapezoid at the top corner, so a row there acts only through the corners below. When every
 # positive is at the top there is no area at all, and the value is the precision at that score.
 _WIDTH, _ALL_WIDTH, _TOP_RECALL = pl.col("width"), pl.col("all_width"), sweep.RECALL.first()
+_BELOW_THE_TOP = pl.when(sweep.IS_FIRST).then(0).otherwise(POSITIVES)
 
 
 def _adjusted(of_area: pl.Expr, of_area_at_the_top: pl.Expr, of_precision: pl.Expr) -> pl.Expr:
@@ -100,7 +101,7 @@ def _adjusted(of_area: pl.Expr, of_area_at_the_top: pl.Expr, of_precision: pl.Ex
 
 
 _ADJUSTED_TRAPEZOIDS = OfSweep(
-    columns={**_TRAPEZOID_COLUMNS, "width": POSITIVES * ~sweep.IS_FIRST, "all_width": _WIDTH.sum().over(sweep.CURVE)},
+    columns={**_TRAPEZOID_COLUMNS, "width": _BELOW_THE_TOP, "all_width": _WIDTH.sum().over(sweep.CURVE)},
     value=((_WIDTH * _HEIGHT).sum() / _WIDTH.sum()).fill_nan(TP.first() / (TP + FP).first() * _TOP_RECALL),
     derivatives=Derivatives(
         positive=_adjusted(_AREA_BY.positive, _AREA_GAIN - (_LEVER - _LOSS) / 2, _LEVER - _LOSS),

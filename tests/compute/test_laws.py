@@ -126,7 +126,8 @@ class TestInEveryTask:
 def test_the_packed_sort_orders_any_scores(values):
     score = np.array(values)
     truth = np.arange(len(score)) % 3 == 0
-    order, ranked, ranked_truth = descending_order(score, truth)
+    order, ranked_truth, ties = descending_order(score, truth)
     assert sorted(order) == list(range(len(score)))
-    assert list(ranked) == list(score[order]) == sorted(values, reverse=True)
+    assert list(score[order]) == sorted(values, reverse=True)
+    assert list(ties.shared) == [values.count(value) > 1 for value in score[order]]
     assert list(ranked_truth) == list(truth[order])
