@@ -128,7 +128,7 @@ def read_and_check(config):
     from pathlib import Path
 
     from evalreport import data
-    from evalreport.compute import open_mapper
+    from evalreport.compute.executors import open_mapper
     from evalreport.config import load_config
 
     loaded = load_config(config)

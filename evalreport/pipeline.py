@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evalreport import data, history, judge, progress
-from evalreport.compute import evaluate_dataset, open_mapper
+from evalreport.compute.evaluate import evaluate_dataset
+from evalreport.compute.executors import open_mapper
 from evalreport.config import Config, load_config
 from evalreport.errors import Notice
 from evalreport.predictions import Dataset, Task

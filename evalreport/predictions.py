@@ -70,6 +70,10 @@ class Model:
         return self.score_type is not None
 
     @property
+    def gives_logits(self) -> bool:
+        return self.score_type == "logit"
+
+    @property
     def has_probabilities(self) -> bool:
         return self.score_type in ("probability", "logit")
 

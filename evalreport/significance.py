@@ -1,4 +1,4 @@
-"""Normal tests and their corrections, shared by comparisons, gaps, findings and gates."""
+"""Textbook tests, corrections and score intervals, which know nothing of the tables that they are used on."""
 
 import math
 from statistics import NormalDist
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 FEWEST_OF_A_CLASS = 10  # below this, tests raise too many false alarms to judge by
 ROUGH_BELOW = 30  # rows of a class, below which intervals cover less than they claim
 
+Floats = NDArray[np.float64]
 Values = TypeVar("Values", float, pl.Expr)
 
 
@@ -22,19 +23,27 @@ def two_sided_z(confidence_level: float) -> float:
     return quantile((1 + confidence_level) / 2)
 
 
-def tail(z: ArrayLike) -> NDArray[np.float64]:
+def tail(z: ArrayLike) -> Floats:
     """The chance that a standard normal exceeds `z`."""
     return np.asarray(np.frompyfunc(math.erfc, 1, 1)(np.asarray(z) / math.sqrt(2)) / 2, np.float64)
 
 
-def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Down the first axis. NaN is no test, and stays NaN."""
-    p = np.asarray(p_values, float)
-    order = np.argsort(p, axis=0)
-    remaining = np.isfinite(p).sum(axis=0) - np.arange(len(p)).reshape(-1, *[1] * (p.ndim - 1))
-    adjusted = np.empty_like(p)
-    np.put_along_axis(adjusted, order, np.maximum.accumulate(np.take_along_axis(p, order, 0) * remaining), 0)
-    return np.asarray(np.minimum(adjusted, 1), np.float64)
+def holm_of_sorted(p_values: pl.Expr) -> pl.Expr:
+    """Holm's correction of p-values in rising order. Null is no test, and stays null."""
+    remaining = p_values.count() + 1 - p_values.cum_count()
+    return (p_values * remaining).cum_max().clip(upper_bound=1)
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """In any order. NaN is no test, and stays NaN."""
+    table = pl.DataFrame({"p": np.asarray(p_values, float)}, nan_to_null=True)
+    return table.select(holm_of_sorted(pl.col("p")).over(order_by="p")).to_series().to_numpy()
+
+
+def wilson(share: pl.Expr, trials: pl.Expr, z: float) -> tuple[pl.Expr, pl.Expr]:
+    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
+    reach = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)).sqrt() / (1 + z**2 / trials)
+    return pl.when(share == 0).then(0).otherwise(centre - reach), pl.when(share == 1).then(1).otherwise(centre + reach)
 
 
 def unseen_rows(value: Values, lowest: Values, highest: Values, rows: Values, z: float) -> tuple[Values, Values]:
@@ -45,3 +54,19 @@ def unseen_rows(value: Values, lowest: Values, highest: Values, rows: Values, z:
     """
     unseen = z**2 / (rows + z**2)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
+
+
+def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
+    """The score interval of a ROC AUC, which needs no observed variance. Its ends are found by bisection."""
+
+    def plausible(true: Floats) -> NDArray[np.bool_]:
+        overlap = (1 - true) / (2 - true) + true / (1 + true)
+        variance = true * (1 - true) * (1 + ((positives + negatives) / 2 - 1) * overlap) / (positives * negatives)
+        return (area - true) ** 2 <= z**2 * variance
+
+    inside, outside = np.stack([area, area]), np.stack([np.zeros_like(area), np.ones_like(area)])
+    for _ in range(60):
+        middle = (inside + outside) / 2
+        accepted = plausible(middle)
+        inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
+    return inside[0], inside[1]

@@ -22,7 +22,7 @@ def count_metrics(rows: Rows, decisions: Decisions, counts: Counts) -> Estimates
     derivatives = by_cell(counts, varying) if varying else pl.DataFrame()
     pooled = pooled_metrics(counts, plan)
     influences = {average: patterns.pooled(layout, own.derivatives(derivatives)) for average, own in pooled.items()}
-    subjects = plan.subjects if pooled else plan.pairs if varying else []
+    subjects = [*plan.alone, *plan.pairs] if pooled else plan.pairs if varying else []
     sums = patterns.sum_patterns(rows, decisions, subjects, influences)
 
     tables = [_of_each_class(counts, plan, derivatives)] if plan.alone else []

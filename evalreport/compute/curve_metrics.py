@@ -8,13 +8,13 @@ from functools import partial
 import polars as pl
 
 from evalreport import progress
-from evalreport.compute.averages import class_averages
+from evalreport.compute.averages import class_averages, with_rescaled
 from evalreport.compute.estimates import IS_PAIRED, NUMBERS, Estimates, combined, estimates, noted
 from evalreport.compute.plan import Plan, formulas
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.measure import measure
 from evalreport.compute.sweep.table import PLACES, in_blocks, points_per_curve, sweep_of, thinned
-from evalreport.compute.uncertainty.curves import RowPass, SweepKey
+from evalreport.compute.uncertainty.curves import RowPass, Sums, SweepKey
 from evalreport.compute.uncertainty.influence import Influence, or_zero
 from evalreport.metrics.formulas import OfClassPairs, OfSweep
 from evalreport.metrics.sweep import CURVE
@@ -27,7 +27,7 @@ def curve_metrics(rows: Rows, plan: Plan, sizes: pl.DataFrame) -> tuple[Estimate
     if not row_pass.models or not formulas(plan.per_class, OfSweep):
         return combined(), []
     passes = rows.segmentations_by_pass() if row_pass.subjects else [list(rows.layout.segmentations)]
-    tables, points, sums = [], [], []
+    tables, points, sums = [], [], list[Sums]()
     for done, segmentations in enumerate(passes, 1):
         progress.step("Sweeping thresholds", done, len(passes))
         influences: dict[SweepKey, Influence] = {}
@@ -40,7 +40,7 @@ def curve_metrics(rows: Rows, plan: Plan, sizes: pl.DataFrame) -> tuple[Estimate
             sums += rows.reduce(partial(row_pass.count, influences), "Pairing scores").items()
     table = row_pass.completed(combined(*tables), sums, sizes)
     averages = class_averages(table, sizes, plan)
-    return combined(table.remove(~IS_PAIRED, average="macro"), averages), points
+    return with_rescaled(combined(table.remove(~IS_PAIRED, average="macro"), averages), plan), points
 
 
 def _batches(rows: Rows, plan: Plan, models: Sequence[int], segmentations: Sequence[int]) -> list[list[SweepKey]]:
@@ -58,7 +58,7 @@ def _measure(
     rows: Rows, plan: Plan, row_pass: RowPass, keys: Sequence[SweepKey]
 ) -> tuple[Estimates, list[pl.DataFrame], dict[SweepKey, Influence]]:
     layout, pooled = rows.layout, keys[0].column.class_ is None
-    parts, curves, locators = [], list[tuple[int, int | None, int]](), {}
+    parts, curves, locators = list[pl.DataFrame](), list[tuple[int, int | None, int]](), {}
     for key in keys:
         corners = rows.sweep(*key, with_locate=not pooled and bool(row_pass.columns(key.segmentation)))
         if corners.locate:

@@ -52,7 +52,7 @@ class Decisions:
         return pl.all_horizontal(self.layout.truth(one) == self.flagged(model, one) for one in self.layout.classes)
 
     def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
-        return 1 / (1 + (-of_score).exp()) if self._gives_logits(model) else of_score
+        return 1 / (1 + (-of_score).exp()) if self.layout.task.models[model].gives_logits else of_score
 
     def confidence(self, model: int) -> pl.Expr:
         """Multiclass: the probability of the predicted class."""
@@ -103,7 +103,7 @@ class Decisions:
         if not self.layout.task.models[model].has_probabilities:
             return rows
         own = score(model, class_)
-        against = -own if self._gives_logits(model) else 1 - own
+        against = -own if self.layout.task.models[model].gives_logits else 1 - own
         probability, true_score = self.probability(model, own), pl.when(TRUTH).then(own).otherwise(against)
         rows = rows.with_columns(probability=probability, true_score=true_score)
         squared_error = (pl.col("probability") - TRUTH) ** 2
@@ -128,13 +128,10 @@ class Decisions:
         rows = rows.with_columns(true_score=self._score_of(model, LABEL), squared_error=pl.sum_horizontal(errors))
         return rows.with_columns(rank=pl.sum_horizontal(ahead) + 1, log_probability=self._log_probability(model))
 
-    def _gives_logits(self, model: int) -> bool:
-        return self.layout.task.models[model].score_type == "logit"
-
     def _score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:
         return pl.coalesce(pl.when(chosen == one).then(score(model, one)) for one in self.layout.classes)
 
     def _log_probability(self, model: int) -> pl.Expr:
-        if self._gives_logits(model):  # in a form that neither overflows nor needs clipping
+        if self.layout.task.models[model].gives_logits:  # in a form that neither overflows nor needs clipping
             return TRUE_SCORE.clip(upper_bound=0) - (-TRUE_SCORE.abs()).exp().log1p()
         return TRUE_SCORE.clip(SMALLEST_PROBABILITY).log()

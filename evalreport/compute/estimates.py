@@ -48,14 +48,17 @@ def estimates(places: pl.DataFrame, **numbers: pl.DataFrame) -> Estimates:
 def status(has_variance: pl.Expr) -> pl.Expr:
     """`no_variance`: the method gives none. `degenerate`: no row moves the value, which does not make it certain."""
     value, variance = pl.col("value"), pl.col("variance")
-    first_that_holds = {
-        "undefined": value.is_null(),
-        "no_variance": ~has_variance,
-        "too_few_rows": variance.is_null(),
-        "degenerate": variance.sqrt() <= NO_NOISE * value.abs(),
-        "estimated": pl.lit(True),
-    }
-    return pl.coalesce(pl.when(holds).then(pl.lit(name, STATUS)) for name, holds in first_that_holds.items())
+    return first_that_holds(
+        undefined=value.is_null(),
+        no_variance=~has_variance,
+        too_few_rows=variance.is_null(),
+        degenerate=variance.sqrt() <= NO_NOISE * value.abs(),
+        estimated=True,
+    ).cast(STATUS)
+
+
+def first_that_holds(**conditions: pl.Expr | bool) -> pl.Expr:
+    return pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in conditions.items())
 
 
 def noted(table: Estimates, where: pl.Expr, note: str, undefined: bool = False) -> Estimates:

@@ -7,7 +7,6 @@ import polars as pl
 
 from evalreport import progress
 from evalreport.compute import histograms, thresholds
-from evalreport.compute.averages import with_rescaled
 from evalreport.compute.contingency import Counts, class_sizes, contingency_tables
 from evalreport.compute.count_metrics import count_metrics
 from evalreport.compute.curve_metrics import curve_metrics
@@ -63,7 +62,8 @@ def evaluate_dataset(
     plan = Plan.of(task, config)
     rows = Rows.of(task, dataset, mapper, config.compute.threads)
     choices, scores = survey_scores(rows, plan, config, dataset.name, tuned)
-    decisions = Decisions(rows.layout, plan, thresholds.in_use(task, choices))
+    in_use = {key: own[0].threshold for key, own in choices.items() if thresholds.uses_threshold(task, key.model)}
+    decisions = Decisions(rows.layout, plan, in_use)
 
     progress.step("Counting outcomes")
     edges = histograms.edges_by_model(task, {model: own.edges for model, own in scores.items()})
@@ -73,7 +73,7 @@ def evaluate_dataset(
     estimates, points = _estimate(rows, decisions, outcomes, counts, tables.class_sizes)
 
     bins = {model: histograms.histogram(outcomes["histogram"][Subject(model)], edges[model]) for model in edges}
-    whole_counts = Counts(counts.filter(group=0))
+    whole_rows, whole_counts = replace(rows, layout=rows.layout.whole), Counts(counts.filter(group=0))
     parts: dict[str, Iterable[pl.DataFrame]] = {
         "thresholds": [thresholds.threshold_table(task, choices, whole_counts, bins, config)],
         "no_skill": [no_skill(tables.class_sizes.filter(group=0), plan)],
@@ -92,17 +92,16 @@ def evaluate_dataset(
         {key: conform(key, *(part.with_columns(named) for part in own if part.height)) for key, own in parts.items()},
         {task.models[subject.model].name: int(table.item()) for subject, table in outcomes["clipped"].items()},
         choices,
-        PairedTest(rows.whole, decisions, whole_counts, estimates.filter(~IS_PAIRED, group=0), tables),
+        PairedTest(whole_rows, decisions, whole_counts, estimates.filter(~IS_PAIRED, group=0), tables),
     )
 
 
 def _estimate(
     rows: Rows, decisions: Decisions, outcomes: Outcomes, counts: Counts, sizes: pl.DataFrame
 ) -> tuple[Estimates, list[pl.DataFrame]]:
-    plan = decisions.plan
-    of_curves, points = curve_metrics(rows, plan, sizes)
+    of_curves, points = curve_metrics(rows, decisions.plan, sizes)
     of_counts = count_metrics(rows, decisions, counts)
-    return combined(with_rescaled(of_curves, plan), of_counts, loss_metrics(outcomes, plan, sizes)), points
+    return combined(of_curves, of_counts, loss_metrics(outcomes, decisions.plan, sizes)), points
 
 
 def _tables_by_model(

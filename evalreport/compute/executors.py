@@ -18,6 +18,8 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
 _WORKERS_DIE = "Dask workers keep dying on one partition. Give each about 1 GB a thread."
 _NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.dask."
+_NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
+_Run = Callable[..., Iterator[Any]]  # a function over items, here or on a cluster
 
 
 def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
@@ -26,9 +28,7 @@ def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int
         yield from _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=threads)
 
 
-def _in_order(
-    submit: Callable[[Item], Any], wait: Callable[[Any], Result], items: Iterable[Item], ahead: int
-) -> Iterator[Result]:
+def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
     running: deque[Any] = deque()
     for item in items:
         running.append(submit(item))
@@ -38,18 +38,14 @@ def _in_order(
         yield wait(running.popleft())
 
 
-def _with_progress(results: Iterator[Result], total: int, step: str) -> Iterator[Result]:
-    for done, result in enumerate(results, 1):
-        if total > 1:
-            progress.step(step, done, total)
+def _with_progress(run: _Run, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]:
+    for done, result in enumerate(run(work, items), 1):
+        if len(items) > 1:
+            progress.step(step, done, len(items))
         yield result
 
 
-def _local(threads: int, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]:
-    return _with_progress(threaded(work, items, threads), len(items), step)
-
-
-def _on_dask(client: Any, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]:
+def _on_dask(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     import cloudpickle
     from distributed import KilledWorker
 
@@ -69,14 +65,13 @@ def _on_dask(client: Any, work: Callable[[Item], Result], items: Sequence[Item],
                     raise EvalReportError(_NO_WORKERS) from None
 
     submit = partial(client.submit, operator.call, shared, pure=False)
-    ahead = 2 * max(sum(client.nthreads().values()), 2)
-    return _with_progress(_in_order(submit, wait, items, ahead), len(items), step)
+    return _in_order(submit, wait, items, ahead=2 * max(sum(client.nthreads().values()), 2))
 
 
 @contextmanager
 def open_mapper(settings: Compute) -> Iterator[Mapper]:
     if not settings.dask:
-        yield partial(_local, settings.threads)
+        yield partial(_with_progress, partial(threaded, threads=settings.threads))
         return
     try:
         from distributed import Client, LocalCluster
@@ -97,7 +92,5 @@ def open_mapper(settings: Compute) -> Iterator[Mapper]:
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError):
-            raise EvalReportError(
-                f"No Dask scheduler answered at {settings.dask} within {CONNECT_SECONDS} s. Check compute.dask."
-            ) from None
-        yield partial(_on_dask, client)
+            raise EvalReportError(_NO_ANSWER.format(settings.dask, CONNECT_SECONDS)) from None
+        yield partial(_with_progress, partial(_on_dask, client))

@@ -8,9 +8,9 @@ import polars as pl
 
 from evalreport.compute.decisions import bin_of
 from evalreport.compute.totals import aggregate
-from evalreport.compute.uncertainty.intervals import wilson
 from evalreport.metrics.counts import ALL, FN, FP, TN, TP
 from evalreport.predictions import Task
+from evalreport.significance import wilson
 
 BENEFIT_THRESHOLDS = [hundredths / 100 for hundredths in range(1, 100)]
 _NEAR_ZERO = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.05]
@@ -21,7 +21,7 @@ _WEIGHT = pl.col("weight")
 
 
 def on_its_scale(task: Task, model: int, probabilities: Sequence[float]) -> list[float]:
-    of_logits = task.models[model].score_type == "logit" and task.kind != "multiclass"
+    of_logits = task.models[model].gives_logits and task.kind != "multiclass"
     return [math.log(probability / (1 - probability)) if of_logits else probability for probability in probabilities]
 
 

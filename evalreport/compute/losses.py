@@ -32,21 +32,17 @@ def _row_means(cube: pl.DataFrame, plan: Plan) -> Estimates:
     means = {name: own for name, own in formulas([*plan.per_class, *plan.whole_task], OfRows).items() if name in cube}
     if not means:
         return combined()
-    values = aggregate(cube, _BY, *map(_mean, means), trials=_WEIGHT**2 / SQUARED_WEIGHT.sum())
+    values = aggregate(cube, _BY, pl.col(list(means)).sum() / _WEIGHT, trials=_WEIGHT**2 / SQUARED_WEIGHT.sum())
     variances = aggregate(cube, _BY, *map(_variance_of_mean, means))
     trials = values.select(pl.col("trials").alias(name) for name, formula in means.items() if formula.proportion)
     return estimates(values[_BY], value=values[list(means)], variance=variances, trials=trials)
-
-
-def _mean(name: str) -> pl.Expr:
-    return pl.col(name).sum() / _WEIGHT
 
 
 def _variance_of_mean(name: str) -> pl.Expr:
     """A row's derivative is its term's distance from the mean, over the total weight."""
     by_squares, squared = pl.col(f"{name}_by_squares"), pl.col(f"{name}_squared")
     own_mean = by_squares / SQUARED_WEIGHT
-    spread = variance(own_mean - _mean(name), scatter=squared - by_squares * own_mean)
+    spread = variance(own_mean - pl.col(name).sum() / _WEIGHT, scatter=squared - by_squares * own_mean)
     is_rounding = spread <= NEGLIGIBLE * squared.sum()
     return (pl.when(is_rounding).then(0).otherwise(spread) / _WEIGHT**2).alias(name)
 

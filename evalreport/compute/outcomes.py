@@ -38,15 +38,15 @@ def count_outcomes(rows: Rows, decisions: Decisions, histogram_edges: Mapping[in
 def _count(
     decisions: Decisions, histogram_edges: Mapping[int, pl.Series], frame: pl.DataFrame
 ) -> Iterator[tuple[tuple[Name, Subject], pl.DataFrame]]:
-    layout = decisions.layout
-    subjects = {subject: _classes_to_count(decisions, subject) for subject in decisions.plan.subjects}
+    layout, plan = decisions.layout, decisions.plan
+    subjects = {subject: _classes_to_count(decisions, subject) for subject in (*plan.alone, *plan.pairs)}
     for class_ in (*layout.classes, None):
         table_of = cache(partial(decisions.table, frame, class_=class_))
         for subject in (subject for subject, classes in subjects.items() if class_ in classes):
             cube = _cube(layout, list(map(table_of, subject.models)), decisions.means(subject, class_))
             name: Name = "by_row" if class_ is None else "by_class"
             yield (name, subject), cube.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
-    for subject in decisions.plan.alone:
+    for subject in plan.alone:
         model = subject.model
         if layout.task.kind == "multiclass":
             answers = frame.select(pl.exclude("^score_.*$"), actual=LABEL, predicted=predicted(model))

@@ -64,10 +64,6 @@ class Plan:
         return replace(self, per_class=per_class, whole_task=whole_task, alone=[], pairs=[pair])
 
     @property
-    def subjects(self) -> list[Subject]:
-        return [*self.alone, *self.pairs]
-
-    @property
     def averaged(self) -> list[Metric]:
         return [metric for metric in self.per_class if is_averaged(metric, self.task.kind)]
 

@@ -1,6 +1,7 @@
 """Every metric that is reported for a model, with the facts of its record as columns."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import polars as pl
 
@@ -11,7 +12,6 @@ from evalreport.metrics.formulas import OfBins, OfCounts, OfRows
 from evalreport.predictions import Model
 
 KEYS = ["model", "of_a_class", "average", "metric"]
-_VERDICTS = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}
 _NO_INTERVAL = {
     "macro": "too few rows vary, or it is a group's and neither a baseline, a gate nor the ranking needs it",
     "weighted": "the macro average has one",
@@ -21,37 +21,33 @@ _NO_INTERVAL = {
 
 def reported_metrics(plan: Plan, config: Config) -> pl.DataFrame:
     """In the order of the results, which `order` numbers."""
-    rows = []
-    for position, model in enumerate(plan.task.models):
-        for metric, average, of_a_class in _scopes(plan):
-            formula = metric.formula
-            is_share_of_cells = of_a_class and isinstance(formula, OfCounts) and bool(formula.trials)
-            measurable = can_measure(model, metric, whole_task=not (average or of_a_class))
-            is_share_of_rows = measurable and not average and isinstance(formula, OfRows) and formula.proportion
-            is_proportion = is_share_of_cells or is_share_of_rows
-            rows.append(
-                {
-                    "model": position,
-                    "of_a_class": of_a_class,
-                    "average": average,
-                    "metric": metric.name,
-                    "measurable": measurable,
-                    "is_measure": metric.is_measure,
-                    "lowest": float(metric.bounds[0]),
-                    "highest": float(metric.bounds[1]),
-                    "is_proportion": is_proportion,
-                    "rests_on_all_rows": metric.rests_on == "all rows",
-                    "mcnemar": metric.mcnemar and is_proportion,
-                    "newcombe": metric.newcombe and of_a_class,
-                    "mistake": config.cost_of_a_mistake(metric),
-                    "if_above": _VERDICTS[metric.direction][0],
-                    "if_below": _VERDICTS[metric.direction][1],
-                    "no_value": _why_no_value(model, metric, measurable),
-                    "no_interval": _why_no_interval(metric, average),
-                }
-            )
+    scopes = product(enumerate(plan.task.models), _scopes(plan))
+    rows = [{"model": position, **_facts(config, model, *scope)} for (position, model), scope in scopes]
     types = {"model": pl.UInt32, "average": pl.Categorical, "metric": pl.Categorical}
     return pl.DataFrame(rows, schema_overrides=types, infer_schema_length=None).with_row_index("order")
+
+
+def _facts(config: Config, model: Model, metric: Metric, average: str | None, of_a_class: bool) -> dict[str, object]:
+    formula, measurable = metric.formula, can_measure(model, metric, whole_task=not (average or of_a_class))
+    is_share_of_cells = of_a_class and isinstance(formula, OfCounts) and bool(formula.trials)
+    is_share_of_rows = measurable and not average and isinstance(formula, OfRows) and formula.proportion
+    return {
+        "of_a_class": of_a_class,
+        "average": average,
+        "metric": metric.name,
+        "measurable": measurable,
+        "is_measure": metric.is_measure,
+        "lowest": float(metric.bounds[0]),
+        "highest": float(metric.bounds[1]),
+        "is_proportion": is_share_of_cells or is_share_of_rows,
+        "on_all_rows": metric.rests_on == "all rows",
+        "mcnemar": metric.mcnemar and (is_share_of_cells or is_share_of_rows),
+        "newcombe": metric.newcombe and of_a_class,
+        "mistake": config.cost_of_a_mistake(metric),
+        "sign": metric.sign if metric.direction else 0,
+        "no_value": _why_no_value(model, metric, measurable),
+        "no_interval": _why_no_interval(metric, average),
+    }
 
 
 def _scopes(plan: Plan) -> Iterator[tuple[Metric, str | None, bool]]:
@@ -75,7 +71,7 @@ def _why_no_value(model: Model, metric: Metric, measurable: bool) -> str:
 def _why_no_interval(metric: Metric, average: str | None) -> str | None:
     if metric.no_interval:
         return f"No interval: {metric.no_interval}."
-    has_variance = isinstance(metric.formula, OfCounts) or (metric.is_row_mean and average == "macro")
+    has_variance = isinstance(metric.formula, OfCounts) or (isinstance(metric.formula, OfRows) and average == "macro")
     if average and not has_variance:
         return f"No interval: {_NO_INTERVAL[average]}."
     return "No interval: too few rows vary." if metric.is_measure else None

@@ -1,7 +1,7 @@
 """A dataset's rows, which can be swept and summed. This is the only place where exact and streamed data differ."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Self
@@ -40,11 +40,6 @@ class Rows:
         frame = dataset.partitions[0]()
         slices = [partial(_slice, frame, start) for start in range(0, frame.height, SLICE_ROWS)]
         return cls(layout, dataset.rows, False, slices, ExactSweeper(layout, frame), mapper, threads)
-
-    @property
-    def whole(self) -> Self:
-        """Without the segments."""
-        return replace(self, layout=self.layout.whole)
 
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool = False) -> Corners:
         return self.sweeper.sweep(column, segmentation, with_locate)

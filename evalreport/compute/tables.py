@@ -20,6 +20,7 @@ from evalreport.predictions import Segmentation
 _BLOCK_ROWS = 2**16  # of estimates at a time, since each is widened by some thirty facts
 _OF_A_CLASS = pl.col("class").is_not_null().alias("of_a_class")
 _POSITIVE_ROWS, _NEGATIVE_ROWS = pl.col("rows_of_positives"), pl.col("rows_of_negatives")
+_RARER_CLASS_ROWS = pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS).alias("rarer_class_rows")
 _RARER_CLASS = pl.min_horizontal("effective_positives", "effective_negatives")
 
 
@@ -42,10 +43,7 @@ class Tables:
     def _group_sizes(self) -> pl.DataFrame:
         rows, weight = (_POSITIVE_ROWS + _NEGATIVE_ROWS).first(), (pl.col("positives") + pl.col("negatives")).first()
         all_rows, rarer = weight**2 / pl.col("squared_weight").first(), _RARER_CLASS.filter(_RARER_CLASS > 0)
-        binary = self.plan.task.kind == "binary"
-        rarest = (
-            pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS) if binary else _POSITIVE_ROWS.filter(_POSITIVE_ROWS > 0)
-        )
+        rarest = _RARER_CLASS_ROWS if self.plan.task.kind == "binary" else _POSITIVE_ROWS.filter(_POSITIVE_ROWS > 0)
         return aggregate(
             self.class_sizes,
             ["group"],
@@ -130,33 +128,19 @@ class Tables:
     def _with_intervals(self, table: Estimates) -> Iterator[pl.DataFrame]:
         facts = self._reported.drop(*reported.KEYS, "order")
         group_sizes = self._group_sizes.select("rows", "all_rows", "pooled_rows", "macro_rows")
-        class_sizes = self.class_sizes.select(
-            "effective_positives",
-            "effective_negatives",
-            rarer_class_rows=pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS),
-        )
+        class_sizes = self.class_sizes.select("effective_positives", "effective_negatives", _RARER_CLASS_ROWS)
         # What a value rests on: a proportion's denominator, all rows for a mean, and else the rarer class.
-        effective_rows = (
-            pl.when("is_proportion")
-            .then("trials")
-            .when("rests_on_all_rows")
-            .then("all_rows")
-            .when(_OF_A_CLASS)
-            .then(_RARER_CLASS)
-            .when(pl.col("average") == "macro")
-            .then("macro_rows")
-            .otherwise("pooled_rows")
-        )
+        of_all_classes = pl.when(pl.col("average") == "macro").then("macro_rows").otherwise("pooled_rows")
+        of_the_rarer = pl.when(_OF_A_CLASS).then(_RARER_CLASS).otherwise(of_all_classes)
+        rests_on = pl.when("is_proportion").then("trials").when("on_all_rows").then("all_rows").otherwise(of_the_rarer)
         for block in self._in_order(table):
             of_class = class_sizes[block["group"] * len(self.plan.task.targets) + block["class"]]
             block = block.hstack([*facts[block["order"]], *group_sizes[block["group"]], *of_class])
-            yield with_intervals(block.with_columns(effective_rows=effective_rows), self.z)
+            yield with_intervals(block.with_columns(effective_rows=rests_on), self.z)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         models = pl.Series([model.name for model in self.plan.task.models])
-        names = {
-            "segment": self.groups["segment"].gather(table["group"]),
-            "class": pl.Series(self.plan.task.targets, dtype=pl.String).gather(table["class"]),
-            **{column: models.gather(table[column]) for column in ("model", "baseline") if column in table},
-        }
+        names = {column: models.gather(table[column]) for column in ("model", "baseline") if column in table}
+        names["class"] = pl.Series(self.plan.task.targets, dtype=pl.String).gather(table["class"])
+        names["segment"] = self.groups["segment"].gather(table["group"])
         return table.with_columns(**names).drop("group", "order", strict=False)

@@ -61,10 +61,6 @@ def uses_threshold(task: Task, model: int) -> bool:
     return task.kind != "multiclass" and not task.models[model].has_prediction
 
 
-def in_use(task: Task, choices: Choices) -> dict[ScoreColumn, float | None]:
-    return {column: own[0].threshold for column, own in choices.items() if uses_threshold(task, column.model)}
-
-
 def other_rules(config: Config, own: Threshold) -> list[Threshold]:
     names = [name for name in _RULES if name != own.rule and (config.costs or name != "min_cost")]
     return [Threshold.model_validate({"rule": name, "value": _RULES[name].usual_limit}) for name in names]
@@ -84,11 +80,8 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
         tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
         best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()
     table = sweep.lazy().with_columns(fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP).with_columns(**merits)
-    found = (
-        table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best)
-        .collect(engine="in-memory")
-        .row(0, named=True)
-    )
+    table = table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best)
+    found = table.collect(engine="in-memory").row(0, named=True)
 
     lacking = "positives" if not found["all_positives"] else "negatives" if not found["all_negatives"] else None
     choices = []
@@ -98,10 +91,9 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
             continue
         percent = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
         title, threshold = _RULES[written.rule].title.format(percent), found[written.rule]
-        note = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives the {title}"
-        choices.append(
-            Choice(written.rule, title, f"the {title}", threshold, dataset, note if threshold is None else None)
-        )
+        why = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives the {title}"
+        note = why if threshold is None else None
+        choices.append(Choice(written.rule, title, f"the {title}", threshold, dataset, note))
     return choices
 
 

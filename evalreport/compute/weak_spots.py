@@ -85,11 +85,8 @@ def _mean(layout: Layout, term: pl.Expr) -> pl.Expr:
 
 
 def _by_correctness(layout: Layout, table: pl.DataFrame, groups: pl.Series) -> pl.DataFrame:
-    surplus, size, squared = (
-        pl.col("surplus"),
-        weighted_sum(None, layout.weight),
-        weighted_sum(None, layout.squared_weight),
-    )
+    surplus, size = pl.col("surplus"), weighted_sum(None, layout.weight)
+    squared = weighted_sum(None, layout.squared_weight)
     own_variance = variance(surplus - _mean(layout, surplus), layout.squared_weight)
     # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
     overall = aggregate(table, [], _mean(layout, surplus**2)).item()
@@ -143,13 +140,12 @@ class _Search:
         table = self.quality(groups).join(self._rows_by_group(groups), "group", maintain_order="left")
         table = table.filter(merit.is_finite(), own_variance.is_finite(), pl.col("group") != aside)
 
-        def of_others(term: pl.Expr) -> pl.Expr:
-            return term.sum() - term
-
-        drop = of_others(size * merit) / of_others(size) - merit
-        z = drop / (own_variance + of_others(size**2 * own_variance) / of_others(size) ** 2).sqrt()
+        terms = (size, size * merit, size**2 * own_variance)
+        size_of_others, merit_of_others, variance_of_others = (term.sum() - term for term in terms)
+        drop = merit_of_others / size_of_others - merit
+        z = drop / (own_variance + variance_of_others / size_of_others**2).sqrt()
         weak = pl.col("testable") & (drop >= SMALLEST_DROP) & (pl.col("rows") >= self.config.min_rows)
-        table = table.with_columns(z=z).filter(weak, of_others(size) >= FEWEST_ROWS_OF_A_CLASS / 2)
+        table = table.with_columns(z=z).filter(weak, size_of_others >= FEWEST_ROWS_OF_A_CLASS / 2)
         return [_Candidate(z, columns, group) for z, group in table.select("z", "group").iter_rows()]
 
     def _rows_by_group(self, groups: pl.Series) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import polars as pl
 
 from evalreport import significance
 from evalreport.judge.differences import Difference, NormalDifference, PairedShares
+from evalreport.metrics.formulas import OfRows
 from evalreport.results.reading import Measure, Place, Reading
 from evalreport.results.rows import ComparisonRow, MetricRow
 
@@ -97,7 +98,7 @@ class Estimates:
         """
         metric = self.measure.metric
         worst = metric.bounds[0] if metric.sign > 0 else metric.bounds[1]
-        if metric.is_row_mean and math.isinf(worst) and baseline.standard_error:
+        if isinstance(metric.formula, OfRows) and math.isinf(worst) and baseline.standard_error:
             rough = self.reading.groups[baseline.segment].rough  # then the baseline's error is itself unsure
             return (2 if rough else math.sqrt(2)) * baseline.standard_error
         return math.inf

@@ -87,18 +87,11 @@ class Metric:
         return self.style in ("decimal", "percent")
 
     @property
-    def is_row_mean(self) -> bool:
-        return isinstance(self.formula, OfRows)
-
-    @property
     def rests_on(self) -> Literal["its denominator", "all rows", "the rarer class"]:
         """The rows whose number limits its precision."""
         if isinstance(self.formula, OfCounts) and self.formula.trials:
             return "its denominator"
-        return "all rows" if self.is_row_mean or self.needs == "costs" else "the rarer class"
-
-    def titled(self, average: str | None) -> str:
-        return f"{average} {self.title}" if average else self.title
+        return "all rows" if isinstance(self.formula, OfRows) or self.needs == "costs" else "the rarer class"
 
     def title_in(self, config: Mapping[str, Any]) -> str:
         """With the values that a resolved config gives its settings."""

@@ -37,7 +37,8 @@ class Measure:
 
     @property
     def title(self) -> str:
-        return self.metric.titled(self.average) + (f" of class {self.class_name}" if self.class_name else "")
+        title = f"{self.average} {self.metric.title}" if self.average else self.metric.title
+        return f"{title} of class {self.class_name}" if self.class_name else title
 
     @property
     def selects(self) -> pl.Expr:

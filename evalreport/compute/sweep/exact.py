@@ -41,21 +41,18 @@ class Ranking:
         cut = sort.cut_into_corners(keys, self.ties)
         if self.weight is None and not with_locate:
             return Corners(corner_table(cut, self.score_at, cut.rows, cut.rows), None)
-
-        def as_keys(ranked: np.ndarray) -> np.ndarray:
-            return ranked if groups is None else sort.take(ranked, self.ties.positions(keys))
-
-        entries = cut.entries()
-        weights = squared = cut.rows
+        entries, weights, squared = cut.entries(), cut.rows, cut.rows
+        in_key_order = slice(None) if groups is None else self.ties.positions(keys)
         if self.weight is not None:
-            weight = as_keys(self.weight)
+            weight = self.weight[in_key_order]
             weights = cut.weights(weight, entries)
             squared = cut.weights(weight**2, entries) if self.sampled else weights
         table = corner_table(cut, self.score_at, weights, squared)
         if not with_locate:
             return Corners(table, None)
-        by_row = pl.Series(sort.put(entries, as_keys(self.order)))
-        return Corners(table, lambda frame: by_row.slice(frame["row"][0], frame.height))
+        by_row = np.empty_like(entries)
+        by_row[self.order[in_key_order]] = entries
+        return Corners(table, lambda frame: pl.Series(by_row[frame["row"][0] :][: frame.height]))
 
 
 class ExactSweeper:

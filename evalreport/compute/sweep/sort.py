@@ -52,8 +52,7 @@ def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Flags, "Ties
 
 
 def key_bits(positions: int) -> int:
-    """How many a position and a truth take."""
-    return (2 * positions + 1).bit_length()
+    return (2 * positions + 1).bit_length()  # of a position and a truth
 
 
 def _number(keys: np.ndarray, truth: Flags) -> None:
@@ -68,9 +67,7 @@ def _blocks(length: int) -> list[slice]:
 
 
 def _truths(keys: Indices) -> Flags:
-    last_bit = keys.astype(np.uint8)
-    last_bit &= 1
-    return last_bit.view(bool)
+    return (keys.astype(np.uint8) & 1).view(bool)
 
 
 def grouped_keys(truth: Flags, groups: Indices) -> Indices:
@@ -93,14 +90,6 @@ def take(values: np.ndarray, positions: Indices) -> np.ndarray:
     for block in _blocks(len(positions)):
         values.take(positions[block], out=taken[block], mode="clip")
     return taken
-
-
-def put(values: np.ndarray, positions: Indices) -> np.ndarray:
-    """The inverse of `take`, for positions that each occur once."""
-    placed = np.empty_like(values)
-    for block in _blocks(len(positions)):
-        placed[positions[block].astype(np.intp)] = values[block]
-    return placed
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,11 @@
 """Confidence intervals that stay within a metric's bounds."""
 
-import numpy as np
 import polars as pl
 
 from evalreport import significance
 from evalreport.compute.estimates import NEGLIGIBLE
-from evalreport.compute.sweep.sort import Flags, Floats
 
 VALUE, ERROR, LOWEST, HIGHEST = map(pl.col, ("value", "standard_error", "lowest", "highest"))
-
-
-def wilson(share: pl.Expr, trials: pl.Expr, z: float) -> tuple[pl.Expr, pl.Expr]:
-    centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
-    reach = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)).sqrt() / (1 + z**2 / trials)
-    return pl.when(share == 0).then(0).otherwise(centre - reach), pl.when(share == 1).then(1).otherwise(centre + reach)
 
 
 def _normal_end(z: float) -> pl.Expr:
@@ -43,7 +35,7 @@ def with_intervals(table: pl.DataFrame, z: float) -> pl.DataFrame:
     floor = pl.when(LOWEST.is_finite()).then(LOWEST).otherwise(VALUE - pl.col("mistake"))
     ceiling = pl.when(HIGHEST.is_finite()).then(HIGHEST).otherwise(VALUE + pl.col("mistake"))
     ways = zip(
-        wilson(VALUE, pl.col("trials"), z),
+        significance.wilson(VALUE, pl.col("trials"), z),
         significance.unseen_rows(VALUE, floor, ceiling, rows, z),
         (_normal_end(-z), _normal_end(z)),
         strict=True,
@@ -67,21 +59,5 @@ def _with_newcombe(table: pl.DataFrame, z: float) -> pl.DataFrame:
     areas = table[at].select((VALUE - LOWEST) / (HIGHEST - LOWEST), "effective_positives", "effective_negatives")
     area, positives, negatives = (column.to_numpy() for column in areas)
     lowest, highest = table["lowest"][at], table["highest"][at]
-    low, high = (lowest + (highest - lowest) * end for end in newcombe(area, positives, negatives, z))
+    low, high = (lowest + (highest - lowest) * end for end in significance.newcombe(area, positives, negatives, z))
     return table.with_columns(table["low"].clone().scatter(at, low), table["high"].clone().scatter(at, high))
-
-
-def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
-    """The score interval of a ROC AUC, which needs no observed variance. Its ends are found by bisection."""
-
-    def plausible(true: Floats) -> Flags:
-        overlap = (1 - true) / (2 - true) + true / (1 + true)
-        variance = true * (1 - true) * (1 + ((positives + negatives) / 2 - 1) * overlap) / (positives * negatives)
-        return (area - true) ** 2 <= z**2 * variance
-
-    inside, outside = np.stack([area, area]), np.stack([np.zeros_like(area), np.ones_like(area)])
-    for _ in range(60):
-        middle = (inside + outside) / 2
-        accepted = plausible(middle)
-        inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
-    return inside[0], inside[1]

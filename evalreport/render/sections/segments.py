@@ -56,10 +56,17 @@ class _Column:
             if (test := self.tests.get((model, group.segment))) and test.verdict == verdict
         ]
 
+    def _why_undefined(self, row: MetricRow) -> str:
+        """Where the whole dataset has a value, the cause lies in the group, and the metric's record names it."""
+        measure = self.view.quality
+        if measure.metric.undefined and self.view.overall(self.view.leader, measure).value is not None:
+            return f"n/a: {measure.metric.undefined}"
+        return row.note or "n/a"
+
     def _remark(self, group: GroupRow) -> Cell:
         row = self.values[self.view.leader, group.segment]
         if row.value is None:
-            return Cell("", f"n/a: {str(row.note).removeprefix('Undefined because ').rstrip('.')}")
+            return Cell("", self._why_undefined(row))
         if group.small:
             return Cell("", "too small to judge")
         for verdict in ("worse", "better"):

@@ -96,9 +96,7 @@ def _lay_measures(view: View) -> list[Measure]:
 
 def _lay_head(measure: Measure) -> Head:
     """A lay title would hide that the value is an average."""
-    if measure.average or not measure.metric.lay_title:
-        return Head(sentence_case(measure.title))
-    return Head(measure.metric.lay_title)
+    return Head(sentence_case(measure.title) if measure.average else measure.metric.lay_title)
 
 
 def leaderboard(view: View, most: int | None = None) -> Table:
