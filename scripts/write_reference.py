@@ -1,6 +1,7 @@
 """Writes docs/config.md and docs/metrics.md from the config's schema and the metric catalogue."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -66,9 +67,17 @@ def config_page() -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def better(metric: Metric) -> str:
+    if metric.ideal is None:
+        return ""
+    ideal = f" ({metric.ideal:g})".replace("-", "−") if math.isfinite(metric.ideal) else ""
+    return f"{metric.direction or ''}{ideal}".strip()
+
+
 def metric_row(metric: Metric) -> list[str]:
     undefined = f" Undefined when {metric.undefined}." if metric.undefined else ""
-    return [f"`{metric.name}`", metric.direction or "", metric.definition, metric.meaning + undefined]
+    moves = ("yes" if metric.moves_with_prevalence else "no") if metric.is_measure else ""
+    return [f"`{metric.name}`", better(metric), moves, metric.definition, metric.meaning + undefined]
 
 
 def metrics_page() -> str:
@@ -85,10 +94,12 @@ def metrics_page() -> str:
         "TP are the catches, FP the false alarms, FN the misses and TN "
         "the negatives left alone. Rₖ and Pₖ are recall and\n"
         "precision at the kth highest distinct score. [Methods](methods.md) covers intervals and averages over classes."
+        "\nA metric moves with prevalence if the same model scores differently where positives are more common."
     )
     parts = [GENERATED, "# Metrics", introduction]
+    head = ["Metric", "Better (ideal)", "Moves with prevalence", "Definition", "Meaning"]
     for title, metrics in groups.items():
-        parts += [f"## {title}", table(["Metric", "Better", "Definition", "Meaning"], list(map(metric_row, metrics)))]
+        parts += [f"## {title}", table(head, list(map(metric_row, metrics)))]
     return "\n\n".join(parts) + "\n"
 
 
