@@ -39,7 +39,7 @@ def count_metrics(rows: Rows, decisions: Decisions, counts: Counts) -> Estimates
 
 def _of_each_class(counts: Counts, plan: Plan, derivatives: pl.DataFrame) -> Estimates:
     squared_weight = pl.concat_arr(f"{cell}_squared" for cell in CELLS).alias("squared_weight")
-    cells = counts.select(squared_weight).with_row_index("place").explode("squared_weight").set_sorted("place")
+    cells = counts.select(squared_weight).with_row_index("place").explode("squared_weight")
     variances = aggregate(cells.hstack(derivatives), ["place"], variance(pl.col(derivatives.columns)))
     trials = {
         name: pl.sum_horizontal(own.trials) ** 2 / pl.sum_horizontal(f"{cell}_squared" for cell in own.trials)

@@ -39,8 +39,10 @@ def curve_metrics(rows: Rows, plan: Plan, sizes: pl.DataFrame) -> tuple[Estimate
         if influences:
             sums += rows.reduce(partial(row_pass.count, influences), "Pairing scores").items()
     table = row_pass.completed(combined(*tables), sums, sizes)
-    averages = class_averages(table, sizes, plan)
-    return with_rescaled(combined(table.remove(~IS_PAIRED, average="macro"), averages), plan), points
+    table = combined(table.remove(~IS_PAIRED, average="macro"), class_averages(table, sizes, plan))
+    if rows.streamed:  # everywhere or nowhere, since an average would otherwise leave classes out
+        table = noted(table, (pl.col("note") == _NO_BOUND).any().over("model", "metric"), _NO_BOUND, undefined=True)
+    return with_rescaled(table, plan), points
 
 
 def _batches(rows: Rows, plan: Plan, models: Sequence[int], segmentations: Sequence[int]) -> list[list[SweepKey]]:
@@ -93,5 +95,5 @@ def _measure(
     if any(part["coarse"].any() for part in parts):
         measures = pl.col("metric").is_in([metric.name for metric in plan.per_class if metric.is_measure])
         unbounded = measures & pl.col("value").is_not_null() & pl.col("error_bound").is_null()
-        table = noted(table, unbounded, _NO_BOUND, undefined=True)
+        table = noted(table, unbounded, _NO_BOUND)
     return table, drawn, influences

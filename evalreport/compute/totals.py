@@ -7,9 +7,10 @@ from typing import TypeVar
 import polars as pl
 
 from evalreport.compute.layout import Layout
+from evalreport.compute.sweep.sort import order_by_codes
 
 Key = TypeVar("Key")
-_ROWS_BEFORE_MERGING = 2**16
+_MANY_ROWS = 2**16
 
 # Polars shares a sum's rows among its threads as they come free, which moves the last digit from run to run.
 # A median cannot be merged from such shares, so asking for one makes it add each group's rows in order.
@@ -22,6 +23,17 @@ def aggregate(table: pl.DataFrame | pl.LazyFrame, by: Sequence[str], *sums: pl.E
         return table.lazy().select(*sums, **named).collect(engine="in-memory")
     grouped = table.lazy().group_by(by, maintain_order=True).agg(_IN_ROW_ORDER, *sums, **named)
     return grouped.collect(engine="in-memory").drop("in_row_order")
+
+
+def sum_by_codes(rows: pl.DataFrame, by: Sequence[str], sums: Sequence[pl.Expr]) -> pl.DataFrame:
+    """`aggregate` in any order, by columns of small numbers. Sorting many rows by them first saves over a third."""
+    packed = order_by_codes([rows[key].to_numpy() for key in by]) if by and rows.height >= _MANY_ROWS else None
+    if packed is None:
+        return aggregate(rows, by, *sums)
+    (key, order), summed = packed, {name for own in sums for name in own.meta.root_names()}
+    in_order = rows.select(pl.col(summed), key=pl.Series(key)).with_row_index("row")[order].set_sorted("key")
+    table = aggregate(in_order, ["key"], pl.col("row").first(), *sums)
+    return rows[table["row"], by].hstack(table.drop("key", "row"))
 
 
 def merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -37,15 +49,14 @@ def add_up(tables: Iterable[tuple[Key, pl.DataFrame]]) -> dict[Key, pl.DataFrame
     for key, table in tables:
         parts[key].append(table)
         waiting_rows[key] += max(table.height, 1000)  # even a tiny table takes some memory
-        if waiting_rows[key] > 2 * parts[key][0].height + _ROWS_BEFORE_MERGING:
+        if waiting_rows[key] > 2 * parts[key][0].height + _MANY_ROWS:
             parts[key], waiting_rows[key] = [merged(parts[key])], 0
     return {key: own[0] if len(own) == 1 else merged(own) for key, own in parts.items()}
 
 
 def sum_runs(table: pl.DataFrame, length: int) -> pl.DataFrame:
     """The sums of each `length` rows in turn."""
-    run = (pl.int_range(table.height, eager=True) // length).set_sorted()
-    return aggregate(table.with_columns(run=run), ["run"], pl.all().sum()).drop("run")
+    return table.select(pl.all().reshape((-1, length)).arr.sum())
 
 
 def repeat_rows(table: pl.DataFrame, height: int) -> pl.DataFrame:
@@ -65,7 +76,7 @@ def sum_by_group(layout: Layout, rows: pl.DataFrame, keys: Sequence[str], sums: 
     parts = []
     for segmentations in layout.crossings():
         columns = [layout.group_column(segmentation) for segmentation in segmentations if segmentation]
-        crossed = aggregate(rows, [*columns, *keys], **sums)
+        crossed = sum_by_codes(rows, [*columns, *keys], [own.alias(name) for name, own in sums.items()])
         parts += [crossed.select(layout.group(one).alias("group"), *keys, *sums) for one in segmentations]
     return parts[0] if len(parts) == 1 else merged(parts)
 

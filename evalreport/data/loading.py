@@ -12,14 +12,13 @@ import polars as pl
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data import sources
+from evalreport.data import memory, sources
 from evalreport.data.batches import Batch, batches
 from evalreport.data.categories import first_row
 from evalreport.data.classes import Classes, StrayLabel, markers_of_empty, settle_classes
 from evalreport.data.cleaning import ALL_ROLES, Rules, readers, repeated_columns
 from evalreport.data.fields import Field, key, segment_columns
 from evalreport.data.joining import join, repeated_ids
-from evalreport.data.memory import should_stream
 from evalreport.data.missing import count_lacking, missing_predictions
 from evalreport.data.models import Encoder, settle_model
 from evalreport.data.segments import Grouping, cut_numbers, settle_groups, similar_values
@@ -51,18 +50,30 @@ def check(config: Config, scratch: Path) -> list[Table]:
 def load(config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Path) -> tuple[Task, list[Dataset]]:
     plan = sources.plan(config, frames, scratch)
     try:
-        return _load(config, plan, mapper)
+        return _load_within_the_limit(config, plan, mapper)
     finally:  # a change is also the true cause of any error that it led to
         check_unchanged([table for source in plan.sources.values() for table in source.tables])
 
 
-def _load(config: Config, plan: Plan, mapper: Mapper) -> tuple[Task, list[Dataset]]:
+def _load_within_the_limit(config: Config, plan: Plan, mapper: Mapper) -> tuple[Task, list[Dataset]]:
     if len(config.discover) > MOST_DISCOVER_COLUMNS:
         raise InputError(
             f"discover lists {len(config.discover)} columns; the limit is {MOST_DISCOVER_COLUMNS}. Remove some."
         )
-    scores = sum(config.model(name).score is not None or len(plan.classes) or 1 for name in plan.models)
-    streams = {name: should_stream(config, name, own.tables, plan.fields, scores) for name, own in plan.sources.items()}
+    sizes = [memory.Size.before_reading(config, plan, name) for name in plan.sources]
+    streamed = memory.choose_streamed(config, sizes)
+    while True:
+        task, datasets = _load(config, plan, mapper, {name: name in streamed for name in plan.sources})
+        # Only the rows show how many classes, groups and positives there are, so more may have to stream.
+        sizes = [size.as_read(task, dataset) for size, dataset in zip(sizes, datasets, strict=True)]
+        loaded_streamed, streamed = streamed, memory.choose_streamed(config, sizes, streamed)
+        if streamed == loaded_streamed:
+            memory.announce(config, streamed)
+            return task, datasets
+        del datasets
+
+
+def _load(config: Config, plan: Plan, mapper: Mapper, streams: Mapping[str, bool]) -> tuple[Task, list[Dataset]]:
     rules = Rules(config.droppable, config.weight_type == "count", config.label_separator, len(plan.classes))
     while True:
         reads = {name: _first_pass(config, plan, name, rules, mapper if streams[name] else None) for name in streams}

@@ -36,6 +36,7 @@ class Table:
     constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
     notices: Sequence[Notice] = ()
     decimal: str | None = None
+    reader_bytes: int = 0  # the memory that parsing a piece takes, beyond the columns that it gives
     held_whole: str | None = None  # what kind of source this is, if it cannot be read in pieces
     local_only: bool = False  # in this process's memory or temporary folder, where no other machine can read it
 

@@ -39,7 +39,7 @@ ROC_AREA = OfSweep(
 )
 # That of class i against class j is the share of i's rows that outrank a row of j, averaged over j's rows.
 ONE_AGAINST_ONE = OfClassPairs(
-    Derivatives(positive=0 * POSITIVES, tied=_SHARE_OVER_TIED, above=_SHARE_OVER_ABOVE),
+    Derivatives(positive=pl.lit(0.0), tied=_SHARE_OVER_TIED, above=_SHARE_OVER_ABOVE),
     error_bound=sweep.if_coarse(POSITIVES).max() / 2 / ALL_POSITIVES.first(),
 )
 

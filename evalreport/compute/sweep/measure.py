@@ -40,7 +40,7 @@ def measure(
         # Most corners have no ties, and a place without rows adds nothing.
         corners = table.filter(pl.col(place) > 0) if place == "tied" and not with_derivatives else table
         by_metric = [
-            corners.lazy().with_columns(value=f"value_of_{name}").select(own[at].alias(name))
+            corners.lazy().with_columns(value=f"value_of_{name}").with_columns(own[at].alias(name)).select(name)
             for name, own in varying.items()
         ]
         derivatives = pl.DataFrame([own.collect(engine="in-memory").to_series() for own in by_metric])

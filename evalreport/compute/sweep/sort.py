@@ -9,7 +9,7 @@ which matters because random access is the slowest thing here. So each sort pack
 A row's position is its place in the first sort, so the second leaves every group in order of score.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -78,6 +78,17 @@ def grouped_keys(truth: Flags, groups: Indices) -> Indices:
     if last_group >= _FEW_GROUPS:
         return _sorted(keys)
     return np.concatenate([keys.compress(groups == group) for group in range(last_group + 1)]) if last_group else keys
+
+
+def order_by_codes(columns: Sequence[np.ndarray]) -> tuple[Indices, Indices] | None:
+    """Small numbers packed into one key, and the rows in its order. None if the key would take over 16 bits."""
+    key, combinations = np.zeros(len(columns[0]), np.uint16), 1
+    for codes in columns:
+        count = int(codes.max()) + 1
+        if (combinations := combinations * count) >= 2**16:
+            return None
+        key = key * np.uint16(count) + codes.astype(np.uint16)
+    return key, np.argsort(key, kind="stable").astype(np.uint32)  # a radix sort, for 16 bits
 
 
 def _sorted(keys: np.ndarray) -> np.ndarray:

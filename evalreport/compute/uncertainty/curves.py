@@ -9,7 +9,7 @@ import polars as pl
 from evalreport.compute.estimates import Estimates, combined, estimates, labelled
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.plan import Plan, Subject, formulas
-from evalreport.compute.totals import aggregate, weighted_sum
+from evalreport.compute.totals import aggregate, sum_by_codes, weighted_sum
 from evalreport.compute.uncertainty.influence import Influence
 from evalreport.compute.uncertainty.variance import variance
 from evalreport.metrics.formulas import OfClassPairs, OfSweep
@@ -76,8 +76,8 @@ class RowPass:
         for subject in subjects:
             ours, *theirs = (derivatives[model][self.varying] for model in subject.models)
             table = table.hstack(pl.DataFrame((ours - theirs[0] if theirs else ours).get_columns(), [*names[subject]]))
-        columns = pl.col(column for own in names.values() for column in own)
-        sums = aggregate(table, ["group"], variance(columns, self.layout.squared_weight))
+        variances = [variance(pl.col(column), self.layout.squared_weight) for own in names.values() for column in own]
+        sums = sum_by_codes(table, ["group"], variances) if segmentation else aggregate(table, ["group"], *variances)
         sums = sums.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
         for subject, own in names.items():
             yield "variances", labelled(sums["group", "class", *own].rename(own), subject)

@@ -100,7 +100,7 @@ def _entries(layout: Layout, patterns: pl.DataFrame, subject: Subject, columns: 
         entries = entries.with_columns((pl.int_range(pl.len(), dtype=pl.UInt32) % len(columns)).alias("class"))
         entries = entries.filter((pl.col("bits") > 0) | (class_ == 0))
         held = {name: pl.col("bits") & 2**at > 0 for at, name in enumerate(names)}
-    return entries.select(pl.col("pattern").set_sorted(), "group", "class", "squared_weight", **held)
+    return entries.select("pattern", "group", "class", "squared_weight", **held)
 
 
 def paired_variances(

@@ -11,7 +11,7 @@ from evalreport.config.sources import Source
 from evalreport.data.formats.decoding import Text
 from evalreport.data.formats.dialect import Record, UnclosedQuote, detect, records, totals_row
 from evalreport.data.formats.lines import count_lines, runs
-from evalreport.data.table import Piece, Table, Wanted
+from evalreport.data.table import PIECE_BYTES, Piece, Table, Wanted
 from evalreport.data.values import is_blank, is_text
 from evalreport.errors import InputError, Notice
 
@@ -126,4 +126,5 @@ def open_delimited(text: Text, source: Source, expected: Sequence[str], unit: st
             lines = _Lines(text, run.start, run.end, separator, width, unit)
             yield Piece(lines.read, lines.place, run.lines)
 
-    return Table(text.name, dialect.columns, count_lines(text, start, end), pieces, notices=notices)
+    lines, reader_bytes = count_lines(text, start, end), 3 * min(end - start, PIECE_BYTES)
+    return Table(text.name, dialect.columns, lines, pieces, notices=notices, reader_bytes=reader_bytes)

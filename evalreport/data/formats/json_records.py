@@ -13,7 +13,7 @@ import polars as pl
 
 from evalreport.data.formats.decoding import Text, spool
 from evalreport.data.formats.lines import count_lines, runs
-from evalreport.data.table import Piece, Table, Wanted
+from evalreport.data.table import PIECE_BYTES, Piece, Table, Wanted
 from evalreport.errors import InputError
 
 SAMPLE_BYTES = 2**20
@@ -121,4 +121,6 @@ def _open_lines(text: Text, unit: str) -> Table:
             lines = _Lines(text, run.start, run.end, header, unit)
             yield Piece(lines.read, lines.place, run.lines)
 
-    return Table(text.name, header, count_lines(text, 0, text.size), pieces)
+    return Table(
+        text.name, header, count_lines(text, 0, text.size), pieces, reader_bytes=5 * min(text.size, PIECE_BYTES)
+    )
