@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from functools import lru_cache
 from importlib import import_module
 
 from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError
@@ -34,11 +35,11 @@ def _breakable(text: str) -> Markup:
     return Markup("<wbr>").join(map(printable, parts))
 
 
-def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
+@lru_cache(maxsize=4)  # an environment keeps the templates that it has compiled
+def _environment(overrides: frozenset[tuple[str, str]], markdown: bool) -> SandboxedEnvironment:
     # Sandboxed, because a report.json from someone else may carry templates.
-    overrides = {name: text for name, text in results.run.assets.items() if name.startswith("sections/")}
     environment = SandboxedEnvironment(
-        loader=ChoiceLoader([DictLoader(overrides), FileSystemLoader(bundled("templates"))]),
+        loader=ChoiceLoader([DictLoader(dict(overrides)), FileSystemLoader(bundled("templates"))]),
         autoescape=not markdown,
         finalize=_markdown if markdown else lambda value: printable(value) if type(value) is str else value,
         undefined=StrictUndefined,
@@ -53,7 +54,8 @@ def _environment(results: Results, markdown: bool) -> SandboxedEnvironment:
 def render_page(results: Results, medium: str, squeeze: int = 0, only: str | None = None) -> str:
     """`medium` is html, pdf or md. `only` names a single section to show."""
     view = View(results, results.run.primary_dataset, medium, squeeze)
-    environment = _environment(results, medium == "md")
+    overrides = frozenset((name, text) for name, text in results.run.assets.items() if name.startswith("sections/"))
+    environment = _environment(overrides, medium == "md")
     context: dict[str, object] = {
         "run": results.run,
         "medium": medium,
