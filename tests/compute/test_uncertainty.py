@@ -3,9 +3,11 @@ import polars as pl
 import pytest
 from scipy import optimize, stats
 
+from evalreport.compute.totals import aggregate
+from evalreport.compute.uncertainty.variance import variance
 from evalreport.metrics import CATALOGUE
 from evalreport.significance import holm
-from tests.support import KEYS, TASKS, TWO_MODELS, binary, record, run
+from tests.support import KEYS, MULTILABEL, TASKS, TWO_MODELS, binary, multiclass, multilabel, record, run
 
 SCORES = pl.col("^[ab](_.*)?$")
 SAMPLE_VARIANCE = ["roc_auc", "gini"]  # DeLong divides by n − 1, and has a test of its own
@@ -62,6 +64,23 @@ def test_delong_against_its_definition():
     assert test["p_value"] == pytest.approx(2 * stats.norm.sf(abs(difference.mean()) / error(difference)), abs=1e-12)
 
 
+@pytest.mark.parametrize("by", [[], ["g"]])
+def test_the_variance_of_clusters_is_the_sandwich_estimator(by):
+    """Of a weighted mean, as a regression on a constant. Clusters differ in size and span the groups."""
+    frame = binary(200).with_columns(weight="w", customer=(pl.col("b") * 25).cast(int))
+    weight, score = pl.col("weight"), pl.col("a")
+    derivative = (score - (weight * score).sum() / weight.sum()) / weight.sum()
+    found = aggregate(frame, by, variance=variance(derivative, cluster=pl.col("customer")))
+    assert found.height == (3 if by else 1)
+    for group in found.to_dicts():
+        rows = frame.filter(True, **{key: group[key] for key in by})
+        x, w, customer = (rows[name].to_numpy() for name in ("a", "w", "customer"))
+        residuals, same_cluster = w * (x - np.average(x, weights=w)), customer[:, None] == customer
+        clusters = len(np.unique(customer))
+        expected = residuals @ same_cluster @ residuals / w.sum() ** 2 * clusters / (clusters - 1)
+        assert group["variance"] == pytest.approx(expected, rel=1e-10)
+
+
 def test_wilson_and_mcnemar():
     frame = binary(300)
     report = run(frame, **TWO_MODELS, baseline="a", threshold=0.5, confidence_level=0.9)
@@ -96,8 +115,8 @@ def test_a_roc_auc_without_variance_gets_newcombes_interval(score, area):
     report = run(pl.DataFrame({"y": [1] * 12 + [0] * 50}).with_columns(s=score), score="s")
 
     def excess(true):
-        variance = true * (1 - true) * (1 + 30 * ((1 - true) / (2 - true) + true / (1 + true))) / (12 * 50)
-        return (area - true) ** 2 - stats.norm.ppf(0.975) ** 2 * variance
+        spread = true * (1 - true) * (1 + 30 * ((1 - true) / (2 - true) + true / (1 + true))) / (12 * 50)
+        return (area - true) ** 2 - stats.norm.ppf(0.975) ** 2 * spread
 
     low = optimize.brentq(excess, 0, area - 1e-9) if area > 0 else 0
     high = optimize.brentq(excess, area + 1e-9, 1) if area < 1 else 1
@@ -112,6 +131,23 @@ def test_other_metrics_at_a_bound_get_wilsons_interval_on_the_rarer_class():
         assert record(report, metric)["low"] == pytest.approx(low)
     assert record(report, "mcc")["low"] == pytest.approx(2 * low - 1)
     assert record(run(frame.with_columns(p=0), prediction="p"), "f1")["high"] == pytest.approx(1 - low)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_an_average_that_no_row_moves_is_not_taken_for_certain(weight):
+    """Whatever the rows weigh, one answer for all has a balanced accuracy of 0.5, and the right answers an F1 of 1."""
+    constant = run(multilabel(20).with_columns(SCORES * 0), **MULTILABEL, threshold=0.5, weight=weight)
+    perfect = run(multiclass(12), prediction="y", weight=weight)
+    for average in ("weighted", "micro"):
+        for metric, expected in (("balanced_accuracy", 0.5), ("kappa", 0)):
+            found = record(constant, metric, model="a", average=average)
+            assert found["value"] == pytest.approx(expected) and found["standard_error"] is None
+            assert found["low"] < expected - 0.05 and found["high"] > expected + 0.05
+        found = record(perfect, "f1", average=average)
+        assert (found["value"], found["standard_error"], found["high"]) == (1, None, 1) and found["low"] < 0.8
+    one_class = run(multiclass(12).with_columns(p=pl.lit("c3")), prediction="p", weight=weight)
+    averages = pl.concat(report.metrics for report in (constant, perfect, one_class)).drop_nulls("average")
+    assert averages.filter((pl.col("high") - pl.col("low") < 0.01) | (pl.col("standard_error") < 1e-9)).is_empty()
 
 
 @pytest.mark.parametrize("task", TASKS)

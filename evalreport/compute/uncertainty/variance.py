@@ -22,7 +22,8 @@ def variance(
     Rows of one `cluster` are not independent, so their `weight` × derivative is added up before it is squared.
     """
     if cluster is not None:
-        totals = (derivative * pl.col("weight")).sum().over(cluster).filter(cluster.is_first_distinct())
-        return variance(totals, None) * cluster.n_unique() / (cluster.n_unique() - 1)
+        terms = (derivative * pl.col("weight")).sort_by(cluster, maintain_order=True)  # `over` would split its sums too
+        ends = terms.cum_sum().filter(cluster.sort().is_last_distinct())
+        return variance(ends - ends.shift(fill_value=0), None) * cluster.n_unique() / (cluster.n_unique() - 1)
     between = weighted_sum(derivative**2, squared_weight)
     return between if scatter is None else between + scatter.sum()
