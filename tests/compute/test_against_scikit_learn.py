@@ -65,6 +65,26 @@ def test_every_binary_metric_in_every_segment(weighted, decimals, dtype):
         assert {name: value(report, name, segment=segment) for name in expected} == close(expected)
 
 
+@pytest.mark.parametrize("mode", ["exact", "streaming"])
+@pytest.mark.parametrize(("dtype", "weight"), [(pl.Float64, None), (pl.Float32, "w")])
+def test_many_groups_whose_scores_hold_both_zeros(dtype, weight, mode):
+    """0.0 and -0.0 differ in their bits and are one score. Each group has both, in both classes."""
+    row = pl.int_range(1140)
+    zero = pl.Series(np.where(np.arange(1140) % 2, 0.0, -0.0))
+    score = pl.when(row < 380).then(zero).otherwise((pl.col("a") - 0.3).round(1))
+    frame = binary(1140, prevalence=0.5).with_columns(g=row % 19, a=score.cast(dtype), w=weight or pl.lit(1.0))
+    assert frame.filter(a=0).select(pl.struct("g", "y", sign=1 / pl.col("a")).n_unique()).item() == 19 * 4
+    report = run(frame, score="a", threshold=0, segments=["g"], weight=weight, compute={"mode": mode})
+    for segment, rows in [({}, frame), *(({"g": str(group)}, frame.filter(g=group)) for group in range(19))]:
+        y, score, options = rows["y"].to_numpy(), rows["a"].to_numpy(), {"sample_weight": rows["w"].to_numpy()}
+        expected = {
+            "roc_auc": sk.roc_auc_score(y, score, **options),
+            "average_precision": sk.average_precision_score(y, score, **options),
+            "f1": sk.f1_score(y, score >= 0, **options),
+        }
+        assert {name: value(report, name, segment=segment) for name in expected} == close(expected)
+
+
 def averaged(truth, flags, scores, average, weight):
     options = {"average": average, "sample_weight": weight}
     return {

@@ -9,15 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalreport.compute.sweep.sort import descending_order
-from evalreport.metrics import CATALOGUE, WHOLE_TASK
+from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
 from evalreport.results import Results
-from tests.support import TASKS, TWO_MODELS, assert_same, run
+from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, run
 
 COUNTS = ["tp", "fp", "fn", "tn"]
 scores = st.sampled_from([0.0, 0.1, 0.5, 0.5, 0.9, 1.0]) | st.floats(0, 1)
 row = st.tuples(st.integers(0, 1), scores, scores, st.sampled_from("xy"), st.integers(1, 3))
 small_tables = st.lists(row, min_size=1, max_size=25).map(lambda rows: pl.DataFrame(rows, list("yabgn"), orient="row"))
 COMPARED = {**TWO_MODELS, "baseline": "a", "segments": ["g"], "min_rows": 2}
+COSTS = {"false_positive": 1, "false_negative": 3}
 few = settings(max_examples=12)
 
 
@@ -114,6 +115,45 @@ class TestInEveryTask:
     def test_tiny_groups(self, case):
         frame, config = case
         check_bounds_and_notes(run(frame.head(40).with_columns(g=pl.int_range(40) // 3), **config, weight="w"))
+
+
+def metric_of(found, task):
+    """The record behind a row of the results."""
+    of_whole_task = task != "binary" and found["class"] is None and found["average"] is None
+    return (WHOLE_TASK[task] if of_whole_task else PER_CLASS)[found["metric"]]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_perfect_model_scores_each_metrics_ideal(task):
+    make, config = TASKS[task]
+    truths = {
+        "binary": {"a": pl.col("y")},
+        "multiclass": {f"a_c{one}": pl.col("y") == f"c{one}" for one in range(4)},
+        "multilabel": {f"a_c{one}": pl.col(f"is_c{one}") for one in range(3)},
+    }
+    frame = make(100).with_columns(truth.cast(pl.Float64).alias(name) for name, truth in truths[task].items())
+    report, checked = run(frame, **config, threshold=0.5, costs=COSTS, weight="w"), set()
+    for found in report.metrics.filter(model="a").to_dicts():
+        if (metric := metric_of(found, task)).direction:
+            assert found["value"] == pytest.approx(metric.ideal, abs=1e-12), found
+            checked.add(metric)
+    assert checked == {metric for metric in (*PER_CLASS.values(), *WHOLE_TASK[task].values()) if metric.direction}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_metric_moves_with_prevalence_just_when_its_record_says_so(task):
+    """The negatives of one class weigh ten times as much. Averages mix in the other classes, and are left out."""
+    make, config = TASKS[task]
+    positive = {"binary": pl.col("y") == 1, "multiclass": pl.col("y") == "c1", "multilabel": pl.col("is_c1") == 1}
+    frame = make(300).with_columns(tilted=pl.col("w") * pl.when(positive[task]).then(1).otherwise(10))
+    before, after = (run(frame, **config, threshold=0.4, costs=COSTS, weight=name).metrics for name in ("w", "tilted"))
+    both, checked = before.join(after, KEYS, nulls_equal=True).filter(pl.col("average").is_null()), set()
+    for found in both.filter((pl.col("class").fill_null("c1") == "c1") | (task == "binary")).to_dicts():
+        if (metric := metric_of(found, task)).is_measure:
+            change = abs(found["value"] - found["value_right"])
+            assert change > 1e-4 if metric.moves_with_prevalence else change < 1e-12, found
+            checked.add(metric)
+    assert checked == {metric for metric in (*PER_CLASS.values(), *WHOLE_TASK[task].values()) if metric.is_measure}
 
 
 @given(
