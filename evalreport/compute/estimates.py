@@ -20,6 +20,7 @@ SCHEMA = pl.Schema(
         "note": pl.Categorical(),
     }
 )
+_NO_ROWS = SCHEMA.to_frame()
 NEGLIGIBLE = 1e-12  # a difference below this share of a value is rounding
 NO_NOISE = 1e-10  # and so is a standard error below this one, since derivatives have fewer good digits than sums
 IS_PAIRED = pl.col("baseline").is_not_null()
@@ -37,12 +38,12 @@ def estimates(places: pl.DataFrame, **numbers: pl.DataFrame) -> Estimates:
     metrics = pl.Series("metric", next(iter(numbers.values())).columns, pl.Categorical)
     table = metrics.to_frame().join(places, how="cross", maintain_order="left_right")
     nothing = pl.Series(dtype=pl.Float64).extend_constant(None, places.height)
-    for name in NUMBERS:
-        given = numbers.get(name, pl.DataFrame()).cast(pl.Float64).to_dict()
+    for name, wide in numbers.items():
+        given = wide.cast(pl.Float64).to_dict()
         column = pl.concat([given.get(metric, nothing) for metric in metrics], rechunk=True).alias(name)
         table = table.hstack([column.set(~column.is_finite(), None)])
-    with_variance = numbers.get("variance", pl.DataFrame()).columns
-    return combined(table.with_columns(status=status(pl.col("metric").is_in(with_variance))))
+    with_variance = numbers["variance"].columns if "variance" in numbers else []
+    return combined(table).with_columns(status=status(pl.col("metric").is_in(with_variance)))
 
 
 def status(has_variance: pl.Expr) -> pl.Expr:
@@ -70,4 +71,4 @@ def noted(table: Estimates, where: pl.Expr, note: str, undefined: bool = False) 
 
 def combined(*tables: pl.DataFrame) -> Estimates:
     """End to end. A column that a table lacks is null."""
-    return pl.concat([SCHEMA.to_frame(), *tables], how="diagonal")
+    return pl.concat([_NO_ROWS, *tables], how="diagonal")

@@ -22,10 +22,11 @@ _NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
 _Run = Callable[..., Iterator[Any]]  # a function over items, here or on a cluster
 
 
-def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+def threaded(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     """In order, and never far ahead of the consumer, so that results do not pile up."""
-    with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=threads)
+    with ThreadPoolExecutor(threads) as pool:  # which starts no thread until it is given work
+        submit = partial(pool.submit, work)
+        yield from _in_order(submit, Future.result, items, ahead=threads) if len(items) > 1 else map(work, items)
 
 
 def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:

@@ -49,7 +49,7 @@ class Rows:
         work = partial(_count_partition, count, self.layout.groups > 1)
         return add_up(chain.from_iterable(self.mapper(work, self.partitions, step)))
 
-    def in_parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def in_parallel(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         return threaded(work, items, self.threads)
 
     def sweeps_at_once(self, pooled: bool) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 _FACES = {400: "Regular", 600: "Semibold"}
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _embedded(face: str, letters: frozenset[str]) -> str:
     from fontTools import subset, ttLib
 
