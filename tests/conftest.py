@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 
@@ -18,6 +19,12 @@ os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     DVC_NO_ANALYTICS="1",
 )
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and the garbage collector need not search them again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

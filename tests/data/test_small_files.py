@@ -1,5 +1,7 @@
 """Many small files are read in batches, and each keeps its own types, decimal mark and name."""
 
+from functools import cache
+
 import cloudpickle
 import polars as pl
 import pytest
@@ -40,12 +42,18 @@ def rows(dataset):
     return pl.concat(partition() for partition in dataset.partitions)
 
 
+@cache
+def of_one_frame(task):
+    make, keys = TASKS[task]
+    return run(make(), **CONFIG | keys, weight="w")
+
+
 @pytest.mark.parametrize(("task", "suffix"), list(zip(TASKS, SUFFIXES, strict=True)))
 def test_many_files_give_the_results_of_one(task, suffix, mode, tmp_path):
     make, keys = TASKS[task]
     write(tmp_path, make().iter_slices(50), suffix)
     config = CONFIG | keys | {"weight": "w"}
-    assert_same(evalreport.evaluate(settings(tmp_path, mode, **config)), run(make(), **config))
+    assert_same(evalreport.evaluate(settings(tmp_path, mode, **config)), of_one_frame(task))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -132,20 +140,26 @@ def test_a_file_does_not_borrow_a_decimal_mark(mode, tmp_path):
         scores_of_texts(tmp_path, mode, "1;0,5;1\n", "0;1,234;1\n")
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "csv"])
-@pytest.mark.parametrize("most_rows", [50, 1000])
-def test_files_that_are_empty_or_wholly_dropped(most_rows, suffix, mode, tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", most_rows)
+@pytest.fixture(scope="module")
+def partly_scored():
+    """Rows with scores, rows without, and the report of one frame that has both."""
     frame = binary(100)
     unscored = frame.head(50).with_columns(a=None, g=pl.lit("gone"))
+    together = pl.concat([unscored, frame, unscored], how="vertical_relaxed")
+    return frame, unscored, run(together, **CONFIG, on_missing="drop")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+@pytest.mark.parametrize("most_rows", [50, 1000])
+def test_files_that_are_empty_or_wholly_dropped(most_rows, suffix, mode, partly_scored, tmp_path, monkeypatch):
+    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", most_rows)
+    frame, unscored, expected = partly_scored
     write(tmp_path, [frame.clear(), unscored, frame.head(50), frame.clear(), frame.tail(50), unscored], suffix)
     (tmp_path / f"nothing.{suffix}").touch()
     if suffix == "csv":
         (tmp_path / "blank.csv").write_text(frame.clear().write_csv() + "\n,,,,,,\n")
     report = evalreport.evaluate(settings(tmp_path, mode, on_missing="drop"))
-    assert_same(
-        report, run(pl.concat([unscored, frame, unscored], how="vertical_relaxed"), **CONFIG, on_missing="drop")
-    )
+    assert_same(report, expected)
     assert report.run.datasets[0].rows_dropped == 100
 
 

@@ -121,7 +121,9 @@ def test_a_file_that_only_resembles_ours_is_neither_removed_nor_replaced(name, r
     old.write(tmp_path, FORMATS)
     (tmp_path / name).write_text(LOOKALIKES[name])
     with pytest.raises(InputError, match=f"{name} was not written by evalreport"):
-        new.write(tmp_path, [*FORMATS, "html", "pdf"] if name in ("report.pdf", "report.html") else FORMATS)
+        new.write(
+            tmp_path, [*FORMATS, name.removeprefix("report.")] if name in ("report.pdf", "report.html") else FORMATS
+        )
     if name != "report.json":
         new.write(tmp_path, "json")
     assert (tmp_path / name).read_text() == LOOKALIKES[name]
