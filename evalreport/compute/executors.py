@@ -25,8 +25,8 @@ _Run = Callable[..., Iterator[Any]]  # a function over items, here or on a clust
 def threaded(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     """In order, and never far ahead of the consumer, so that results do not pile up."""
     with ThreadPoolExecutor(threads) as pool:  # which starts no thread until it is given work
-        submit = partial(pool.submit, work)
-        yield from _in_order(submit, Future.result, items, ahead=threads) if len(items) > 1 else map(work, items)
+        on_threads = _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=threads)
+        yield from on_threads if len(items) > 1 else map(work, items)
 
 
 def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
