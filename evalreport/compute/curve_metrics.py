@@ -12,8 +12,7 @@ from evalreport.compute.averages import class_averages, with_rescaled
 from evalreport.compute.estimates import IS_PAIRED, NUMBERS, Estimates, combined, estimates, noted
 from evalreport.compute.plan import Plan, formulas
 from evalreport.compute.rows import Rows
-from evalreport.compute.sweep.measure import measure
-from evalreport.compute.sweep.table import PLACES, in_blocks, points_per_curve, sweep_of, thinned
+from evalreport.compute.sweep.table import PLACES, in_blocks, measure, points_per_curve, sweep_of, thinned
 from evalreport.compute.uncertainty.curves import RowPass, Sums, SweepKey
 from evalreport.compute.uncertainty.influence import Influence, or_zero
 from evalreport.metrics.formulas import OfClassPairs, OfSweep

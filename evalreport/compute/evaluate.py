@@ -12,6 +12,7 @@ from evalreport.compute.count_metrics import count_metrics
 from evalreport.compute.curve_metrics import curve_metrics
 from evalreport.compute.decisions import Decisions
 from evalreport.compute.estimates import IS_PAIRED, Estimates, combined
+from evalreport.compute.layout import Layout
 from evalreport.compute.losses import loss_metrics
 from evalreport.compute.no_skill import no_skill
 from evalreport.compute.outcomes import Outcomes, count_outcomes
@@ -73,7 +74,7 @@ def evaluate_dataset(
     estimates, points = _estimate(rows, decisions, outcomes, counts, tables.class_sizes)
 
     bins = {model: histograms.histogram(outcomes["histogram"][Subject(model)], edges[model]) for model in edges}
-    whole_rows, whole_counts = replace(rows, layout=rows.layout.whole), Counts(counts.filter(group=0))
+    whole_rows, whole_counts = replace(rows, layout=Layout(task)), Counts(counts.filter(group=0))
     parts: dict[str, Iterable[pl.DataFrame]] = {
         "thresholds": [thresholds.threshold_table(task, choices, whole_counts, bins, config)],
         "no_skill": [no_skill(tables.class_sizes.filter(group=0), plan)],
@@ -85,7 +86,7 @@ def evaluate_dataset(
         "missing_predictions": [dataset.missing_predictions],
         "weak_spots": find_weak_spots(dataset, rows, decisions, config),
     }
-    for model, name, table in _tables_by_model(task, outcomes, bins, scores, tables.z):
+    for model, name, table in _tables_by_model(task, outcomes, bins, scores, config.z):
         parts[name] = [*parts.get(name, ()), table.with_columns(model=pl.lit(task.models[model].name))]
     named = pl.lit(dataset.name).alias("dataset")
     return Evaluation(

@@ -35,8 +35,7 @@ def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Itera
         running.append(submit(item))
         if len(running) > ahead:
             yield wait(running.popleft())
-    while running:
-        yield wait(running.popleft())
+    yield from map(wait, running)
 
 
 def _with_progress(run: _Run, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]:

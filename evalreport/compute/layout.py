@@ -1,8 +1,8 @@
 """How a dataset's groups are numbered, and where its rows hold their truths and weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import polars as pl
 
@@ -22,7 +22,7 @@ class Layout:
     """Segmentation 0 is the whole dataset, as group 0. The groups of the others follow, numbered through."""
 
     task: Task
-    group_counts: tuple[int, ...]  # by segmentation
+    group_counts: tuple[int, ...] = (1,)  # by segmentation
 
     @property
     def segmentations(self) -> range:
@@ -36,10 +36,6 @@ class Layout:
     def classes(self) -> range:
         """Those that are evaluated one against the rest: a binary task has one."""
         return range(len(self.task.targets))
-
-    @property
-    def whole(self) -> Self:
-        return replace(self, group_counts=(1,))
 
     def groups_of(self, segmentation: int) -> range:
         return range(sum(self.group_counts[:segmentation]), sum(self.group_counts[: segmentation + 1]))

@@ -46,8 +46,7 @@ def _count(
             cube = _cube(layout, list(map(table_of, subject.models)), decisions.means(subject, class_))
             name: Name = "by_row" if class_ is None else "by_class"
             yield (name, subject), cube.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
-    for subject in plan.alone:
-        model = subject.model
+    for model, subject in enumerate(plan.alone):
         if layout.task.kind == "multiclass":
             answers = frame.select(pl.exclude("^score_.*$"), actual=LABEL, predicted=predicted(model))
             weight = weighted_sum(None, layout.weight)
@@ -55,7 +54,10 @@ def _count(
             yield ("cells", subject), weigh_by_group(layout, _multiclass_cells(answers), ["class", "truth", "flagged"])
         if model in histogram_edges:
             for table in _binned_rows(decisions, frame, model, histogram_edges[model]):
-                yield ("histogram", subject), weigh_by_group(layout.whole, table, ["bin", "truth"], ["probability"])
+                yield (
+                    ("histogram", subject),
+                    weigh_by_group(Layout(layout.task), table, ["bin", "truth"], ["probability"]),
+                )
         if layout.task.models[model].score_type == "probability":
             yield ("clipped", subject), frame.select(rows=decisions.is_clipped(model).sum().cast(pl.Float64))
 

@@ -39,8 +39,7 @@ class Plan:
     def of(cls, task: Task, config: Config) -> Self:
         settings = {setting.key: config.setting(setting) for setting in all_settings()}
         if config.costs:
-            settings["false_positive_cost"] = config.costs.false_positive
-            settings["false_negative_cost"] = config.costs.false_negative
+            settings |= {f"{mistake}_cost": cost for mistake, cost in config.costs}
         names = [model.name for model in task.models]
         baseline = names.index(config.baseline) if config.baseline else None
         judged_by = filter(None, [config.primary_metric, *(gate.metric for gate in config.gates)])

@@ -31,10 +31,6 @@ class Tables:
     segmentations: Sequence[Segmentation]
     class_sizes: pl.DataFrame
 
-    @property
-    def z(self) -> float:
-        return significance.two_sided_z(self.config.confidence_level)
-
     @cached_property
     def _reported(self) -> pl.DataFrame:
         return reported.reported_metrics(self.plan, self.config)
@@ -136,7 +132,7 @@ class Tables:
         for block in self._in_order(table):
             of_class = class_sizes[block["group"] * len(self.plan.task.targets) + block["class"]]
             block = block.hstack([*facts[block["order"]], *group_sizes[block["group"]], *of_class])
-            yield with_intervals(block.with_columns(effective_rows=rests_on), self.z)
+            yield with_intervals(block.with_columns(effective_rows=rests_on), self.config.z)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         models = pl.Series([model.name for model in self.plan.task.models])

@@ -104,11 +104,10 @@ def threshold_table(
     rows, cells = [], ["tp", "fp", "fn", "tn"]
     of_chosen = counts.select("model", "class", *cells).rows_by_key(["model", "class"], named=True, unique=True)
     for column, own in choices.items():
-        thresholds = [choice.threshold for choice in own]
-        found = [of_chosen[column] if thresholds[0] is not None else dict.fromkeys(cells)]
+        found = [of_chosen[column] if own[0].threshold is not None else dict.fromkeys(cells)]
         if task.kind == "binary":
+            of_all = counts_at(histograms[column.model], [*(choice.threshold for choice in own), *_EXTREMES]).to_dicts()
             own = [*own, *(Choice(rule, words, words) for rule, words in _EXTREMES.values())]
-            of_all = counts_at(histograms[column.model], [*thresholds, *_EXTREMES]).to_dicts()
             found = found + of_all[1:] if uses_threshold(task, column.model) else of_all
         place = {"model": task.models[column.model].name, "class": task.targets[column.class_ or 0]}
         for position, (choice, own_counts) in enumerate(zip(own, found, strict=True)):

@@ -27,7 +27,8 @@ def aggregate(table: pl.DataFrame | pl.LazyFrame, by: Sequence[str], *sums: pl.E
 
 def sum_by_codes(rows: pl.DataFrame, by: Sequence[str], sums: Sequence[pl.Expr]) -> pl.DataFrame:
     """`aggregate` in any order, by columns of small numbers. Sorting many rows by them first saves over a third."""
-    packed = order_by_codes([rows[key].to_numpy() for key in by]) if by and rows.height >= _MANY_ROWS else None
+    worth_it = rows.height >= _MANY_ROWS and not all(rows[key].is_sorted() for key in by)
+    packed = order_by_codes([rows[key].to_numpy() for key in by]) if worth_it else None
     if packed is None:
         return aggregate(rows, by, *sums)
     (key, order), summed = packed, {name for own in sums for name in own.meta.root_names()}

@@ -18,8 +18,7 @@ from evalreport.compute.decisions import Decisions, score
 from evalreport.compute.layout import Layout
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.exact import Ranking
-from evalreport.compute.sweep.measure import measure
-from evalreport.compute.sweep.table import sweep_of
+from evalreport.compute.sweep.table import measure, sweep_of
 from evalreport.compute.totals import aggregate, weighted_sum
 from evalreport.compute.uncertainty.variance import variance
 from evalreport.config import Config
@@ -64,9 +63,9 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
 def _by_ranking(ranking: Ranking, groups: pl.Series) -> pl.DataFrame:
     sweep = sweep_of(ranking.corners(groups.to_numpy()).table)
     measured = measure(sweep, {"area": ROC_AREA})
-    positives, negatives = EFFECTIVE_POSITIVES, EFFECTIVE_NEGATIVES
-    size, testable = positives * negatives / (positives + negatives), pl.min_horizontal(positives, negatives)
-    table = aggregate(sweep, [CURVE], size=size, testable=testable >= FEWEST_ROWS_OF_A_CLASS).rename({CURVE: "group"})
+    size = EFFECTIVE_POSITIVES * EFFECTIVE_NEGATIVES / (EFFECTIVE_POSITIVES + EFFECTIVE_NEGATIVES)
+    testable = pl.min_horizontal(EFFECTIVE_POSITIVES, EFFECTIVE_NEGATIVES) >= FEWEST_ROWS_OF_A_CLASS
+    table = aggregate(sweep, [CURVE], size=size, testable=testable).rename({CURVE: "group"})
     area = measured["value"].to_series()
     return table.with_columns(value=area, merit=area, variance=measured["variance"].to_series())
 

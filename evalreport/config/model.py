@@ -15,6 +15,7 @@ from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.sources import Segment, Source
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
+from evalreport.significance import two_sided_z
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 Keys = TypeVar("Keys", bound=Section)
@@ -61,9 +62,9 @@ class OnMissing(Section):
 
 class Compute(Section):
     mode: Literal["auto", "exact", "streaming"] = "auto"
-    """`auto` is exact while the data fits in `memory_limit`."""
+    """`auto` is exact while the run fits in `memory_limit`. `exact` ignores the limit."""
     memory_limit: ByteSize | None = None
-    """Such as `4GB`. Default: three quarters of the machine's or container's memory."""
+    """Such as `4GB`. What cannot fit is refused. Default: three quarters of the machine's or container's memory."""
     dask: str | None = None
     """`local`, or a scheduler's address. Implies streaming."""
 
@@ -218,6 +219,11 @@ class Config(ModelKeys):
     @property
     def primary(self) -> str:
         return self.primary_dataset or list(self.datasets)[-1]
+
+    @property
+    def z(self) -> float:
+        """How many standard errors an interval reaches each way."""
+        return two_sided_z(self.confidence_level)
 
     @property
     def droppable(self) -> frozenset[str]:

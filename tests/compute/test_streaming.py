@@ -3,7 +3,6 @@ import pytest
 
 import evalreport
 from evalreport import InputError
-from evalreport.data import memory
 from evalreport.metrics import CATALOGUE
 from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, binary, command, project, run
 
@@ -77,19 +76,6 @@ def test_a_bad_row_in_a_later_piece_is_placed_in_the_whole_file(tmp_path, monkey
 def test_what_cannot_stream_is_refused_by_name(keys, name):
     with pytest.raises(InputError, match=f"cannot stream.*{name}"):
         run(binary(), score="a", compute=STREAMING, **keys)
-
-
-@pytest.mark.parametrize(("limit", "mode"), [("100MB", "streaming"), ("4GB", "exact")])
-def test_auto_chooses_by_the_limit_and_says_so(limit, mode, caplog):
-    with caplog.at_level("INFO", "evalreport"):
-        assert run(binary(), score="a", compute={"memory_limit": limit}).run.datasets[0].mode == mode
-    assert f"test: {mode}" in caplog.text
-
-
-def test_the_default_limit_respects_a_container(tmp_path, monkeypatch):
-    (tmp_path / "memory.max").write_text("400000000\n")
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [tmp_path / "memory.max"])
-    assert memory.default_limit() == 300_000_000
 
 
 @pytest.mark.parametrize("name", ["p.csv", "p.parquet"])

@@ -42,8 +42,7 @@ class Bins:
     def cells(self, layout: Layout, rows: pl.DataFrame, fine: Indices, segmentation: int) -> Indices:
         """Numbered by group, then from the highest bin down, then by truth."""
         count = self.count(segmentation)
-        cells = (2 * (count - 1 - self.merged[segmentation]))[fine]
-        cells += rows["truth"].to_numpy()
+        cells: Indices = (2 * (count - 1 - self.merged[segmentation]))[fine] + rows["truth"].to_numpy()
         if segmentation:
             cells += rows[layout.group_column(segmentation)].to_numpy().astype(np.intp) * (2 * count)
         return cells

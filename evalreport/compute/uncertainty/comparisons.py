@@ -6,7 +6,7 @@ import polars as pl
 
 from evalreport.compute.estimates import NEGLIGIBLE, NO_NOISE, first_that_holds
 from evalreport.config import Config
-from evalreport.significance import FEWEST_OF_A_CLASS, holm_of_sorted, two_sided_z
+from evalreport.significance import FEWEST_OF_A_CLASS, holm_of_sorted
 
 _PLACE = ["group", "class", "average", "metric"]
 _UNDEFINED = "The metric is undefined for one of the models."
@@ -17,7 +17,7 @@ OURS, THEIRS, DIFFERENCE = pl.col("value"), pl.col("their_value"), pl.col("diffe
 
 def compare(variances: pl.DataFrame, alone: pl.DataFrame, config: Config) -> pl.DataFrame:
     """`variances` are the paired rows of the estimates, and `alone` the models' own, with their intervals and facts."""
-    z, numbers = two_sided_z(config.confidence_level), pl.col("value", "low", "high", "error_bound")
+    z, numbers = config.z, pl.col("value", "low", "high", "error_bound")
     theirs = alone.lazy().select(*_PLACE, numbers.name.prefix("their_"), baseline="model")
     paired = variances.lazy().select("model", "baseline", *_PLACE, paired_variance="variance")
     table = alone.lazy().drop("baseline").join(paired, ["model", *_PLACE], nulls_equal=True, maintain_order="left")

@@ -67,20 +67,14 @@ class RowPass:
     def _variances(
         self, rows: pl.DataFrame, segmentation: int, derivatives: Mapping[int, pl.DataFrame], class_: int | None
     ) -> Iterator[Sums]:
-        """Of all subjects in one `group_by`. A model's own sweep has given it the variances of each class."""
-        subjects = [subject for subject in self.subjects if subject.baseline is not None or class_ is None]
-        if not subjects or not self.varying or segmentation not in self.varying_in:
-            return
-        table = rows.set_sorted("group") if segmentation == 0 else rows
-        names = {subject: {f"{name} of {subject}": name for name in self.varying} for subject in subjects}
-        for subject in subjects:
-            ours, *theirs = (derivatives[model][self.varying] for model in subject.models)
-            table = table.hstack(pl.DataFrame((ours - theirs[0] if theirs else ours).get_columns(), [*names[subject]]))
-        variances = [variance(pl.col(column), self.layout.squared_weight) for own in names.values() for column in own]
-        sums = sum_by_codes(table, ["group"], variances) if segmentation else aggregate(table, ["group"], *variances)
-        sums = sums.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
-        for subject, own in names.items():
-            yield "variances", labelled(sums["group", "class", *own].rename(own), subject)
+        for subject in self.subjects if self.varying and segmentation in self.varying_in else ():
+            if subject.baseline is None and class_ is not None:
+                continue  # which its own sweep has given
+            ours, *theirs = (derivatives[model] for model in subject.models)
+            table = rows.hstack(ours - theirs[0] if theirs else ours)
+            variances = [variance(pl.col(name), self.layout.squared_weight) for name in self.varying]
+            sums = sum_by_codes(table, ["group"], variances)
+            yield "variances", labelled(sums, subject).with_columns(pl.lit(class_, pl.UInt32).alias("class"))
 
     def completed(self, by_class: Estimates, sums: Sequence[Sums], sizes: pl.DataFrame) -> Estimates:
         """Adds what the pass found. A model's macro rows hold only a variance."""
