@@ -19,7 +19,6 @@ WORKER_SECONDS = 60
 _WORKERS_DIE = "Dask workers keep dying on one partition. Give each about 1 GB a thread."
 _NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.dask."
 _NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
-_Run = Callable[..., Iterator[Any]]  # a function over items, here or on a cluster
 
 
 def threaded(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
@@ -38,7 +37,7 @@ def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Itera
     yield from map(wait, running)
 
 
-def _with_progress(run: _Run, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]:
+def _with_progress(run: Callable[..., Any], work: Callable[..., Any], items: Sequence[Any], step: str) -> Iterator[Any]:
     for done, result in enumerate(run(work, items), 1):
         if len(items) > 1:
             progress.step(step, done, len(items))

@@ -24,10 +24,10 @@ def no_skill(sizes: pl.DataFrame, plan: Plan) -> pl.DataFrame:
                 found.append((average, metric.name, (max if metric.sign > 0 else min)(defined, default=None)))
     for metric in metrics:
         if metric.no_skill and any(shares):
-            found.append((None if binary else "macro", metric.name, fmean(map(metric.no_skill, filter(None, shares)))))
-    for metric in plan.whole_task:
-        if metric.no_skill_of_task:
-            found.append((None, metric.name, metric.no_skill_of_task(shares, plan.settings)))
+            by_class = [metric.no_skill(share, plan.settings) for share in shares if share]
+            found.append((None if binary else "macro", metric.name, fmean(by_class)))
+    of_task = {metric.name: metric.no_skill_of_task for metric in plan.whole_task}
+    found += [(None, name, value(shares, plan.settings)) for name, value in of_task.items() if value]
     return pl.DataFrame(found, {"average": pl.String, "metric": pl.String, "value": pl.Float64}, orient="row")
 
 

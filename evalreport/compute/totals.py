@@ -26,7 +26,7 @@ def aggregate(table: pl.DataFrame | pl.LazyFrame, by: Sequence[str], *sums: pl.E
 
 
 def sum_by_codes(rows: pl.DataFrame, by: Sequence[str], sums: Sequence[pl.Expr]) -> pl.DataFrame:
-    """`aggregate` in any order, by columns of small numbers. Sorting many rows by them first saves over a third."""
+    """`aggregate` in any order, by codes from 0 up. Sorting many rows by them first saves over a third."""
     worth_it = rows.height >= _MANY_ROWS and not all(rows[key].is_sorted() for key in by)
     packed = order_by_codes([rows[key].to_numpy() for key in by]) if worth_it else None
     if packed is None:

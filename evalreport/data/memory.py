@@ -44,7 +44,7 @@ class Size:
     obstacles: Sequence[str]  # to streaming
     classes: int = 1  # that are evaluated
     groups: int = 1
-    positives: int = 0  # rows, added over the classes
+    positives: int = 0  # rows, added over the classes. Each counts as a corner, which is too many if scores tie
 
     @classmethod
     def before_reading(cls, config: Config, plan: Plan, name: str) -> Self:
@@ -139,22 +139,24 @@ def choose_streamed(config: Config, sizes: Sequence[Size], already: Collection[s
     compute, streamed = config.compute, set(already)
     if compute.mode == "exact":
         return streamed
-    for size in sorted(sizes, key=lambda size: (bool(size.obstacles), -size.rows)):
-        if not _is_automatic(config) or peak_bytes(config, sizes, streamed) > compute.limit:
+    for size in sorted(sizes, key=lambda size: -size.rows):
+        if not _is_automatic(config):
+            if size.obstacles:
+                raise InputError(_cannot_stream(size))
+            streamed.add(size.name)
+        elif not size.obstacles and peak_bytes(config, sizes, streamed) > compute.limit:
             streamed.add(size.name)
 
     allowed = max(TOLERANCE * compute.limit, NEVER_REFUSED)
-    if (needed := peak_bytes(config, sizes, streamed)) > allowed:
-        if _is_automatic(config) and peak_bytes(config, sizes, already) <= allowed:
-            return set(already)  # streaming saves nothing when the rows are few beside the results
-        raise InputError(_too_large(config, sizes, needed))
-    for size in sizes:
-        if size.name in streamed and size.obstacles:
-            exactly = _needs(config, peak_bytes(config, sizes, streamed - {size.name}))
-            why = f"Computing '{size.name}' exactly {exactly}, so it must stream. "
-            fix = f"These cannot stream: {'; '.join(size.obstacles)}. Remove them, or set compute.mode: exact."
-            raise InputError(why + fix if _is_automatic(config) else fix)
-    return streamed
+    if (needed := peak_bytes(config, sizes, streamed)) <= allowed:
+        return streamed
+    if _is_automatic(config) and peak_bytes(config, sizes, already) <= allowed:
+        return set(already)  # streaming saves nothing when the rows are few beside the results
+    if (least := peak_bytes(config, sizes, [size.name for size in sizes])) > allowed:
+        raise InputError(_too_large(config, sizes, least))
+    size = max((size for size in sizes if size.name not in streamed), key=lambda size: size.rows)
+    why = f"Computing '{size.name}' exactly {_needs(config, needed)}, so it must stream."
+    raise InputError(f"{why} {_cannot_stream(size)}")
 
 
 def announce(config: Config, streamed: Collection[str]) -> None:
@@ -169,6 +171,10 @@ def _is_automatic(config: Config) -> bool:
 
 def _needs(config: Config, needed: int) -> str:
     return f"needs about {needed / 1e9:.2f} GB of the {config.compute.limit / 1e9:.2f} GB allowed"
+
+
+def _cannot_stream(size: Size) -> str:
+    return f"These cannot stream: {'; '.join(size.obstacles)}. Remove them, or set compute.mode: exact."
 
 
 def _too_large(config: Config, sizes: Sequence[Size], needed: int) -> str:

@@ -17,7 +17,7 @@ _CELLS = ("tp", "fp", "fn", "tn")
 class Silence:
     """A model leaves a measure undefined in a group whose labels would define it."""
 
-    answer: str | None  # such as "flags nothing"; None when the cause is no constant answer, but no scores or threshold
+    answer: str | None  # such as "flags nothing"; None for another cause, such as no scores or no threshold
     everywhere: bool
 
 
@@ -57,6 +57,7 @@ def _chance_of_silence(reading: Reading, models: pl.Series) -> pl.DataFrame:
 
     counts = counts.with_columns(pl.col("positives", "negatives").fill_null(0)).with_columns(
         flags_all=pl.when(flags_nothing | flags_all).then(flags_all),
+        gives_both=(~flags_nothing & ~flags_all).fill_null(False),
         chance=pl.when(flags_nothing).then(chance(flags_nothing, False)).when(flags_all).then(chance(flags_all, True)),
     )
     enough = significance.FEWEST_OF_A_CLASS - 1e-9
@@ -93,10 +94,12 @@ def silences(reading: Reading, measure: Measure) -> dict[Place, Silence]:
     )
     suspects = _with_chances(undefined, _chance_of_silence(reading, undefined["model"].unique()))
     if measure.average:  # a class without a threshold flags nothing, and still counts in most averages
-        suspects = suspects.filter(pl.col("undefined_class").is_null() | pl.col("flags_all").is_not_null())
+        has_answers = pl.col("flags_all").is_not_null() | pl.col("gives_both")
+        suspects = suspects.filter(pl.col("undefined_class").is_null() | has_answers)
     # Among thousands of groups, one in a thousand is no longer rare.
     limit = min(IMPLAUSIBLE, reading.alpha / len(reading.groups))
-    guilty = suspects.filter(pl.col("everywhere") | (pl.col("chance") < limit))
+    # With rows of both kinds and both answers, it is no lack of data: a ratio has an empty cell, say.
+    guilty = suspects.filter(pl.col("everywhere") | pl.col("gives_both") | (pl.col("chance") < limit))
     guilty = guilty.sort("flags_all", descending=True, nulls_last=True, maintain_order=True)
     culprits = _Culprit.from_frame(guilty.unique(["model", "segment"], keep="first", maintain_order=True))
     return {(own.model, own.segment): Silence(_answer(own, measure), own.everywhere) for own in culprits}

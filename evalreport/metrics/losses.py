@@ -21,14 +21,14 @@ METRICS = (
         "How surprised the model is by what happened. Confident mistakes cost the most.",
         OfRows(-pl.col("log_probability")),
         direction="lower", bounds=(0, math.inf), needs="probabilities",
-        no_skill=lambda prevalence: entropy(prevalence, 1 - prevalence),
+        no_skill=lambda share, _: entropy(share, 1 - share),
     ),
     Metric(
         "brier", "Brier score", "Error of the probabilities",
         "mean squared error of the probability; summed over the classes when multiclass",
         "How far the probabilities lie from what happened.",
         OfRows(pl.col("squared_error")),
-        direction="lower", needs="probabilities", no_skill=lambda prevalence: prevalence * (1 - prevalence),
+        direction="lower", needs="probabilities", no_skill=lambda share, _: share * (1 - share),
     ),
     Metric(
         "calibration_error", "calibration error", "Gap to the true chance",

@@ -56,7 +56,7 @@ class Metric:
     style: Literal["decimal", "percent", "count", "threshold"] = "decimal"
     undefined: str | None = None  # when, as a clause
     no_interval: str | None = None  # why, as a clause
-    no_skill: Callable[[float], float] | None = None  # by prevalence; formulas over counts need none
+    no_skill: Callable[[float, Mapping[str, float]], float] | None = None  # by prevalence and settings
     no_skill_of_task: Callable[[Sequence[float], Mapping[str, float]], float] | None = None  # by shares and settings
     mcnemar: bool = False  # a share of rows that are the same for every model, so that only disagreements matter
     newcombe: bool = False  # ROC AUC on some scale, which has Newcombe's interval where no row moves it

@@ -45,7 +45,8 @@ def test_bad_input_exits_2_and_leaves_earlier_outputs_alone(tmp_path):
 
 
 def test_log_lines_as_json(tmp_path):
-    result = command("run", project(tmp_path, gates=FAILING), "--format", "json", "--log-format", "json")
+    config = project(tmp_path, gates=FAILING, compute={"memory_limit": "100MB"})
+    result = command("run", config, "--format", "json", "--log-format", "json")
     lines = [json.loads(line) for line in result.stderr.splitlines()]
     assert {"progress", "choice", "warning"} == {line["event"] for line in lines} and lines[-1]["code"] == "gate_failed"
     assert json.loads(command("run", tmp_path / "none.yaml", "--log-format", "json").stderr)["exit_code"] == 2

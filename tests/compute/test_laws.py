@@ -135,7 +135,8 @@ def test_a_perfect_model_scores_each_metrics_ideal(task):
     report, checked = run(frame, **config, threshold=0.5, costs=COSTS, weight="w"), set()
     for found in report.metrics.filter(model="a").to_dicts():
         if (metric := metric_of(found, task)).direction:
-            assert found["value"] == pytest.approx(metric.ideal, abs=1e-12), found
+            ideal = metric.ideal if np.isfinite(metric.ideal) else None  # the results hold no infinity
+            assert found["value"] == pytest.approx(ideal, abs=1e-12), found
             checked.add(metric)
     assert checked == {metric for metric in (*PER_CLASS.values(), *WHOLE_TASK[task].values()) if metric.direction}
 

@@ -69,6 +69,12 @@ def test_what_must_stream_and_cannot_is_refused_by_name(tmp_path):
         load(tmp_path, {"test": frame}, 500 * MB, score="a", discover=["g"])
 
 
+def test_a_small_dataset_that_cannot_stream_is_not_blamed_for_a_large_one(tmp_path):
+    scored(200).write_json(tmp_path / "tiny.json")
+    datasets = {"tiny": str(tmp_path / "tiny.json")}
+    assert load(tmp_path, {"large": scored(1_500_000)}, 250 * MB, score="a", datasets=datasets) == ["large"]
+
+
 def test_long_first_lines_do_not_hide_the_rows_of_a_csv(tmp_path, monkeypatch):
     seen, choose = [], memory.choose_streamed
     monkeypatch.setattr(memory, "choose_streamed", lambda *given: seen.append(given[1][0].rows) or choose(*given))

@@ -8,7 +8,9 @@ import pytest
 
 from evalreport.judge.estimates import Estimates
 from evalreport.judge.skill import skill
-from evalreport.metrics import CATALOGUE
+from evalreport.metrics import CATALOGUE, PER_CLASS
+from evalreport.metrics.counts import FN, FP, TN, TP
+from evalreport.metrics.formulas import OfCounts
 from evalreport.render.sections.summary import scale_sentence
 from evalreport.render.view import View
 from evalreport.results import Results
@@ -39,3 +41,21 @@ def test_a_wide_interval_is_not_taken_for_no_skill(view):
 
 def test_no_perfect_score_is_named_without_an_ideal(view):
     assert scale_sentence(view) == "Prediction quality is MCC, with its 95% interval. With no skill it is 0.000."
+
+
+def test_page_one_promises_no_interval_where_the_metric_has_none():
+    sentence = scale_sentence(View(run(binary(), score="a", primary_metric="ks"), "test", "md"))
+    assert sentence.startswith("Prediction quality is KS. ")
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(200, "fail"), (8, "pass")])
+def test_a_ratio_that_a_model_leaves_undefined_blocks_where_the_group_has_rows_enough(rows, verdict, monkeypatch):
+    odds_ratio = replace(CATALOGUE["mcc"], formula=OfCounts(TP * TN / (FP * FN)), bounds=(0, math.inf), ideal=None)
+    for catalogue in (CATALOGUE, PER_CLASS):
+        monkeypatch.setitem(catalogue, "mcc", odds_ratio)
+    row = pl.int_range(pl.len())
+    sound = pl.select(y=pl.int_range(4000) % 2, g=pl.lit("sound")).with_columns(p=(pl.col("y") + (row % 11 == 0)) % 2)
+    collapsed = sound.head(rows).with_columns(g=pl.lit("collapsed"), p=(row > 0).cast(pl.Int64))  # all but one negative
+    gates = [{"metric": "mcc", "min": 10, "segments": "all"}]
+    report = run(pl.concat([sound, collapsed]), prediction="p", segments=["g"], gates=gates)
+    assert report.gates["status"].to_list().count("undecided") == 1 and report.verdict == verdict

@@ -23,9 +23,8 @@ class Influence:
 
 def or_zero(table: pl.DataFrame) -> pl.DataFrame:
     """No row moves an undefined value, so its class adds nothing to an average."""
-    if all(math.isfinite(column.sum()) and not column.has_nulls() for column in table):
-        return table  # without a copy
-    return table.select(pl.when(pl.all().is_finite()).then(pl.all()).otherwise(0.0))
+    is_clean = all(math.isfinite(column.sum()) and not column.has_nulls() for column in table)  # which spares a copy
+    return table if is_clean else table.select(pl.when(pl.all().is_finite()).then(pl.all()).otherwise(0.0))
 
 
 def differentiate(table: pl.DataFrame, formulas: Mapping[str, pl.Expr], scales: Mapping[str, pl.Expr]) -> pl.DataFrame:

@@ -66,7 +66,9 @@ def _findings(view: View) -> list[FindingRow]:
 
 def scale_sentence(view: View) -> str:
     measure, unskilled = view.quality, view.no_skill(view.quality)
-    sentence = f"Prediction quality is {measure.title}, with its {view.level} interval"
+    sentence = f"Prediction quality is {measure.title}"
+    if not measure.metric.no_interval:
+        sentence += f", with its {view.level} interval"
     if measure.metric.direction == "lower":
         sentence += "; lower is better"
     ends = []
