@@ -24,7 +24,7 @@ _NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
 def threaded(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     """In order, and never far ahead of the consumer, so that results do not pile up."""
     with ThreadPoolExecutor(threads) as pool:  # which starts no thread until it is given work
-        on_threads = _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=threads)
+        on_threads = _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=2 * threads)
         yield from on_threads if len(items) > 1 else map(work, items)
 
 

@@ -58,9 +58,9 @@ class Rows:
 
     def segmentations_by_pass(self) -> list[list[int]]:
         """An exact sweep's influence is as long as the rows, and a pass is cheap. Streamed, it is the reverse."""
-        if self.streamed or self.height <= SLICE_ROWS // 16:
-            return [list(self.layout.segmentations)]
-        return [[segmentation] for segmentation in self.layout.segmentations]
+        every = list(self.layout.segmentations)
+        at_once = len(every) if self.streamed or self.height <= SLICE_ROWS // 16 else 2  # with 1, threads would idle
+        return [every[start : start + at_once] for start in range(0, len(every), at_once)]
 
 
 def _slice(frame: pl.DataFrame, start: int, groups: bool = True) -> pl.DataFrame:

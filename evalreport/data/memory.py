@@ -25,7 +25,7 @@ _PROGRAM = 200 * 10**6  # Python, the libraries and a PDF
 _METRIC_ROW, _COMPARISON_ROW, _DRAWN_CURVE = 280, 220, 4000
 _NUMBER, _CODE, _ID = 8, 4, 130  # a cell of the input
 _FIRST_CORNER, _OTHER_CORNER = 480, 300  # on the first thread and on each other, which is seldom on the longest sweep
-_INFLUENCE_CORNER, _INFLUENCE_BIN = 110, 80
+_INFLUENCE_CORNER = 80
 _MOST_BINS = 3_000_000  # of a streamed dataset
 
 
@@ -100,7 +100,8 @@ def _exact(config: Config, size: Size) -> int:
     corners = size.positives * (_FIRST_CORNER + _OTHER_CORNER * (threads - 1)) // (2 if pooled else 1)
     influence = 0
     if config.baseline or pooled:
-        influence = size.rows * size.scores * 4 + size.positives * size.models * _INFLUENCE_CORNER
+        of_one = size.rows * size.scores * 4 + size.positives * size.models * _INFLUENCE_CORNER
+        influence = of_one * (2 if config.segments else 1)  # two segmentations share a pass
     return max(reading, orders + sorting + corners + influence + size.reader_bytes // 2) + threads * _patterns(size)
 
 
@@ -109,7 +110,7 @@ def _streaming(config: Config, size: Size) -> int:
     piece = min(size.rows, size.piece_rows) * (2 * size.row_bytes + 50) + size.reader_bytes + _patterns(size)
     bins = min(_MOST_BINS, size.rows * size.scores * (1 + len(config.segments)))
     filled = bins * 16 * (2 if config.weight else 1)
-    influence = bins * _INFLUENCE_BIN if config.baseline or size.classes > 1 else 0
+    influence = bins * _INFLUENCE_CORNER if config.baseline or size.classes > 1 else 0
     return threads * (piece + filled) + filled + influence
 
 

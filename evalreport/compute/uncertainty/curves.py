@@ -71,9 +71,8 @@ class RowPass:
             if subject.baseline is None and class_ is not None:
                 continue  # which its own sweep has given
             ours, *theirs = (derivatives[model] for model in subject.models)
-            table = rows.hstack(ours - theirs[0] if theirs else ours)
             variances = [variance(pl.col(name), self.layout.squared_weight) for name in self.varying]
-            sums = sum_by_codes(table, ["group"], variances)
+            sums = sum_by_codes(rows.hstack(ours - theirs[0] if theirs else ours), ["group"], variances)
             yield "variances", labelled(sums, subject).with_columns(pl.lit(class_, pl.UInt32).alias("class"))
 
     def completed(self, by_class: Estimates, sums: Sequence[Sums], sizes: pl.DataFrame) -> Estimates:

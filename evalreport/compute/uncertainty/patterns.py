@@ -92,15 +92,16 @@ def _entries(layout: Layout, patterns: pl.DataFrame, subject: Subject, columns: 
     """In order of pattern. Each has at least one entry, so that a sum by pattern leaves none out."""
     names, class_ = ["truth", *(f"flagged_{model}" for model in subject.models)], pl.col("class")
     if layout.task.kind == "multiclass":
-        entries = patterns.with_columns(pl.concat_list(columns).list.unique(maintain_order=True).alias("class"))
-        entries = entries.explode("class")
+        named = pl.concat_list(columns).list.unique(maintain_order=True).alias("class")
+        entries = patterns.with_columns(named).explode("class")
         held = {name: class_ == pl.col(column) for name, column in zip(names, columns, strict=True)}
     else:
         entries = patterns.select(pl.exclude(columns), bits=pl.concat_arr(columns)).explode("bits")
         entries = entries.with_columns((pl.int_range(pl.len(), dtype=pl.UInt32) % len(columns)).alias("class"))
         entries = entries.filter((pl.col("bits") > 0) | (class_ == 0))
         held = {name: pl.col("bits") & 2**at > 0 for at, name in enumerate(names)}
-    return entries.select("pattern", "group", "class", "squared_weight", **held)
+    pattern = pl.col("pattern").xor(0)  # hides that it is sorted, which makes Polars sum tiny groups far more slowly
+    return entries.select(pattern, "group", "class", "squared_weight", **held)
 
 
 def paired_variances(
