@@ -14,14 +14,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 _BLOCK = 2**16
-_FEW_GROUPS = 16  # picking these out one by one is quicker than a sort
 
 
 def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Flags, "Ties"]:
@@ -35,12 +33,13 @@ def descending_order(score: Floats, truth: Flags) -> tuple[Indices, Flags, "Ties
     keys <<= np.uint64(64 - max(int(keys.max()).bit_length(), 1))
     keys &= ~low_bits
     _number(keys, truth)
-    in_order = _sorted(keys)
-    order: np.ndarray = in_order.astype(np.int32 if bits < 32 else np.int64)
+    keys.sort()
+    order: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
     order &= 2**bits - 1
 
     # Only neighbours whose leading bits agree can tie or be out of order, so only their scores are looked at.
-    agree = np.bitwise_xor(in_order[1:], in_order[:-1], out=keys[1:]) <= low_bits
+    keys |= low_bits
+    agree = keys[1:] == keys[:-1]
     close = np.flatnonzero(np.append(agree, False) | np.append(False, agree))
     close_scores = take(score, order[close] >> 1)
     if (close_scores[1:] > close_scores[:-1]).any():
@@ -75,9 +74,9 @@ def grouped_keys(truth: Flags, groups: Indices) -> Indices:
     bits, last_group = key_bits(len(truth)), int(groups.max())
     keys: np.ndarray = np.left_shift(groups, bits, dtype=np.uint32 if last_group << bits < 2**32 else np.uint64)
     _number(keys, truth)
-    if last_group >= _FEW_GROUPS:
-        return _sorted(keys)
-    return np.concatenate([keys.compress(groups == group) for group in range(last_group + 1)]) if last_group else keys
+    if last_group:
+        keys.sort()
+    return keys
 
 
 def order_by_codes(columns: Sequence[np.ndarray]) -> tuple[Indices, Indices] | None:
@@ -89,11 +88,6 @@ def order_by_codes(columns: Sequence[np.ndarray]) -> tuple[Indices, Indices] | N
             return None
         key = key * np.uint16(count) + codes.astype(np.uint16)
     return key, np.argsort(key, kind="stable").astype(np.uint32)  # a radix sort, for 16 bits
-
-
-def _sorted(keys: np.ndarray) -> np.ndarray:
-    """NumPy's own sort is quicker on most processors, but takes three times as long as this on AMD's Zen 4."""
-    return pl.Series(keys).sort().to_numpy()
 
 
 def take(values: np.ndarray, positions: Indices) -> np.ndarray:
