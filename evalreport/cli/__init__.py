@@ -15,7 +15,6 @@ def _reuse_freed_memory() -> None:
     """By default glibc hands each large array back to the system, and the next one pays for fresh pages."""
     # Polars' allocator gives each thread pools of its own, and what one thread frees is then of no use to the others.
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{math.ceil(machine.cores() / 2)},oversize_threshold:0")
-    os.environ.setdefault("POLARS_THP", "1")  # huge pages, as NumPy asks for: page faults are dear in a virtual machine
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         tune(_M_MMAP_THRESHOLD, 32 * 2**20)
         tune(_M_TRIM_THRESHOLD, 128 * 2**20)
