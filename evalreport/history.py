@@ -11,7 +11,7 @@ from evalreport import files
 from evalreport.errors import InputError, Notice
 from evalreport.results import EarlierRuns, Results, RunFacts
 from evalreport.results.comparability import counterpart, difference
-from evalreport.results.reading import Measure, Reading
+from evalreport.results.reading import Reading
 from evalreport.results.rows import RecommendationRow, TrendRow
 from evalreport.results.store import UnreadableReport, is_report, saved_facts
 from evalreport.wording import WHOLE_DATASET
@@ -90,7 +90,8 @@ def trends(earlier: EarlierRuns, current: Results) -> Iterator[TrendRow]:
     if not earlier.runs:
         return
     for advice in RecommendationRow.from_frame(current.recommendations):
-        measure, now = Measure(advice.metric, advice.average), Reading(current, advice.dataset)
+        now = Reading(current, advice.dataset)
+        measure = now.scoped(advice.metric, advice.average)
         for saved in [*reversed(earlier.runs[:MOST_RUNS]), current]:
             then = Reading(saved, counterpart(now.dataset, saved.run, current.run))
             note = difference(saved.run, current.run, measure.name)

@@ -78,7 +78,10 @@ def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> t
             try:
                 evaluation = evaluate_dataset(config, task, datasets.pop(), mapper, tuned)
                 results = results.adding(**evaluation.tables)
-                of_measuring = judge.measuring_notices(Reading(results, name), evaluation.clipped_rows, config)
+                reading = Reading(results, name)
+                of_measuring = judge.measuring_notices(
+                    reading, evaluation.clipped_rows, evaluation.unseen_negatives, config
+                )
                 results = results.adding(warnings=_warnings([*notices, *of_measuring], config))
                 advice[name] = judge.advise(results, name, config, evaluation.compare)
             finally:  # a change is also the true cause of any error that it led to

@@ -3,7 +3,8 @@
 A partition is a Polars frame with no nulls, no non-finite numbers and no rows of weight 0. Its columns are
 named by the functions below, where `model` and `target` are positions in `Task.models` and `Task.targets`:
 
-    every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i)
+    every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i),
+                         CLUSTER if there are clusters, and both cost_column(mistake) if either cost is a column
     binary, multilabel   truth_column(target), and per model score_column and/or flag_column
     multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
 """
@@ -21,6 +22,12 @@ ScoreType = Literal["probability", "logit", "rank"]
 
 WEIGHT = "weight"
 LABEL = "label"  # unsigned position in Task.classes
+CLUSTER = "cluster"  # UInt32. The rows are sorted by it
+
+
+def cost_column(mistake: str) -> str:
+    """Float64, of a `false_positive` or a `false_negative` on this row."""
+    return f"{mistake}_cost"
 
 
 def truth_column(target: int) -> str:
@@ -124,6 +131,8 @@ class Dataset:
     streaming: bool
     rows: int  # physical rows kept
     rows_dropped: int  # by on_missing
+    clustered: bool = False  # only ever in an exact dataset
+    priced: bool = False  # its rows have costs of their own
     segmentations: tuple[Segmentation, ...] = ()
     discover: tuple[Segmentation, ...] = ()  # one column each, numbers cut at quartiles
     fingerprints: tuple[Fingerprint, ...] = ()

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 FEWEST_OF_A_CLASS = 10  # below this, tests raise too many false alarms to judge by
 ROUGH_BELOW = 30  # rows of a class, below which intervals cover less than they claim
+FEW_CLUSTERS = 30  # below which the spread between clusters is itself unsure
 
 Floats = NDArray[np.float64]
 Values = TypeVar("Values", float, pl.Expr)
@@ -28,6 +29,17 @@ def tail(z: ArrayLike) -> Floats:
     return np.asarray(np.frompyfunc(math.erfc, 1, 1)(np.asarray(z) / math.sqrt(2)) / 2, np.float64)
 
 
+def t_as_z(t: pl.Expr, degrees: pl.Expr) -> pl.Expr:
+    """The normal deviate with the same tail as Student's `t`, by Wallace's approximation, which errs toward caution."""
+    return (8 * degrees + 1) / (8 * degrees + 3) * (degrees * (t**2 / degrees).log1p()).sqrt()
+
+
+def z_as_t(z: float, degrees: pl.Expr) -> pl.Expr:
+    """The inverse of `t_as_z`."""
+    exponent = (z * (8 * degrees + 3) / (8 * degrees + 1)) ** 2 / degrees
+    return (degrees * 2 * (exponent / 2).sinh() * (exponent / 2).exp()).sqrt()  # eˣ − 1, with its digits near 0
+
+
 def holm_of_sorted(p_values: pl.Expr) -> pl.Expr:
     """Holm's correction of p-values in rising order. Null is no test, and stays null."""
     remaining = p_values.count() + 1 - p_values.cum_count()
@@ -40,7 +52,7 @@ def holm(p_values: ArrayLike) -> Floats:
     return table.select(holm_of_sorted(pl.col("p")).over(order_by="p")).to_series().to_numpy()
 
 
-def wilson(share: pl.Expr, trials: pl.Expr, z: float) -> tuple[pl.Expr, pl.Expr]:
+def wilson(share: pl.Expr, trials: pl.Expr, z: float | pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     centre = (share + z**2 / (2 * trials)) / (1 + z**2 / trials)
     reach = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)).sqrt() / (1 + z**2 / trials)
     return pl.when(share == 0).then(0).otherwise(centre - reach), pl.when(share == 1).then(1).otherwise(centre + reach)
@@ -56,7 +68,7 @@ def unseen_rows(value: Values, lowest: Values, highest: Values, rows: Values, z:
     return value - unseen * (value - lowest), value + unseen * (highest - value)
 
 
-def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
+def newcombe(area: Floats, positives: Floats, negatives: Floats, z: Floats) -> tuple[Floats, Floats]:
     """The score interval of a ROC AUC, which needs no observed variance. Its ends are found by bisection."""
 
     def plausible(true: Floats) -> NDArray[np.bool_]:
@@ -65,7 +77,7 @@ def newcombe(area: Floats, positives: Floats, negatives: Floats, z: float) -> tu
         return (area - true) ** 2 <= z**2 * variance
 
     inside, outside = np.stack([area, area]), np.stack([np.zeros_like(area), np.ones_like(area)])
-    for _ in range(60):
+    for _ in range(50):
         middle = (inside + outside) / 2
         accepted = plausible(middle)
         inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)

@@ -59,6 +59,22 @@ def decimal(value: float | None, digits: int = 3, signed: bool = False) -> str:
     return ("−" if value < 0 else "+" if signed else "") + text
 
 
+def money(value: float | None, currency: str | None, signed: bool = False) -> str:
+    """`€2.33`, `2.33 EUR` or `€1,250`. Without a currency it is a count."""
+    if value is None or currency is None:
+        return count(value)
+    size = abs(value)
+    figure = f"{size:,.0f}" if size >= 100 or size == round(size) else decimal(size, 2 if size >= 1 else 3)
+    sign = "" if not figure.strip("0.") else "−" if value < 0 else "+" if signed else ""
+    before, after = currency_affixes(currency)
+    return f"{sign}{before}{figure}{after}"
+
+
+def currency_affixes(currency: str) -> tuple[str, str]:
+    """A symbol goes before the figure, and a word after it."""
+    return ("", f"\xa0{currency}") if currency[-1].isalnum() or currency.endswith(".") else (currency, "")
+
+
 def percent(share: float | None, digits: int = 1) -> str:
     return NOT_AVAILABLE if share is None else f"{percent_figure(share, digits)}%"
 

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Costs, Gate
+from evalreport.config.metrics import OwnMetric
 from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, OnMissing, Output
 from evalreport.config.sources import SegmentColumn, Source
 from evalreport.metrics import PER_CLASS, WHOLE_TASK, Metric
@@ -32,6 +33,7 @@ SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
     "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
     "`on_missing`": ("As in `on_missing: {label: drop}`.", OnMissing),
     "`costs`": ("", Costs),
+    "A formula": ("Under `metrics`; see [Real evaluation data](real-data.md#a-metric-of-your-own).", OwnMetric),
     "`compute`": ("", Compute),
     "`output`": ("", Output),
     "`report`": ("", Appearance),
@@ -71,7 +73,7 @@ def better(metric: Metric) -> str:
     if metric.ideal is None:
         return ""
     ideal = f" ({metric.ideal:g})".replace("-", "−") if math.isfinite(metric.ideal) else ""
-    return f"{metric.direction or ''}{ideal}".strip()
+    return f"{metric.direction}{ideal}" if metric.direction else f"near {metric.ideal:g}"
 
 
 def metric_row(metric: Metric) -> list[str]:
@@ -81,9 +83,11 @@ def metric_row(metric: Metric) -> list[str]:
 
 
 def metrics_page() -> str:
+    usual = [metric for metric in PER_CLASS.values() if not metric.on_request]
     groups = {
-        "At a threshold": [metric for metric in PER_CLASS.values() if metric.at_threshold],
-        "Across thresholds": [metric for metric in PER_CLASS.values() if not metric.at_threshold],
+        "At a threshold": [metric for metric in usual if metric.at_threshold],
+        "Across thresholds": [metric for metric in usual if not metric.at_threshold],
+        "On request": [metric for metric in PER_CLASS.values() if metric.on_request],
         **{
             f"Only in a {task} task": [own for own in metrics.values() if own.name not in PER_CLASS]
             for task, metrics in WHOLE_TASK.items()
@@ -95,6 +99,7 @@ def metrics_page() -> str:
         "the negatives left alone. Rₖ and Pₖ are recall and\n"
         "precision at the kth highest distinct score. [Methods](methods.md) covers intervals and averages over classes."
         "\nA metric moves with prevalence if the same model scores differently where positives are more common."
+        "\nA metric on request is computed when it is listed under `metrics`, gated, or the `primary_metric`."
     )
     parts = [GENERATED, "# Metrics", introduction]
     head = ["Metric", "Better (ideal)", "Moves with prevalence", "Definition", "Meaning"]

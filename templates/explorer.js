@@ -2,7 +2,7 @@
 (() => {
   const part = (name) => document.getElementById(`explorer-${name}`);
   if (!part("data")) return;
-  const { sweeps, costs, colours } = JSON.parse(part("data").textContent);
+  const { sweeps, currency, colours } = JSON.parse(part("data").textContent);
   const slider = part("threshold");
   const picked = (name) => Math.max(part(name).selectedIndex, 0);
   const current = () => sweeps[picked("model")][picked("segment")][picked("class")];
@@ -10,6 +10,10 @@
   const position = () => slider.max - slider.value;
 
   const count = (value) => value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 2 : 0 });
+  const money = (value) => {
+    if (!currency) return count(value);
+    return currency.join(value < 100 && !Number.isInteger(value) ? value.toFixed(2) : count(value));
+  };
   // Rounds as the rest of the report does: an exact half goes to the even digit, and only 0 and 1 read as 0% and 100%.
   const fixed = (value, digits) => {
     const [, lower] = value.toFixed(digits + 20).match(/^(.*[02468])50{19}$/) ?? [];
@@ -49,7 +53,8 @@
       f1: Number.isNaN(f1) ? "n/a" : fixed(f1, 3),
       false_positive_rate: percent(point.alarms),
       flag_rate: percent((tp + fp) / (tp + fp + fn + tn)),
-      cost: costs ? count(fp * costs.false_positive + fn * costs.false_negative) : "",
+      cost: sweep.cost ? money(sweep.cost[position()]) : "",
+      recall_by_value: percent(sweep.recall_by_value?.[position()] ?? NaN),
     };
     const shares = { tp: point.recall, fn: 1 - point.recall, fp: point.alarms, tn: 1 - point.alarms };
     for (const element of part("body").querySelectorAll("[data-shows]")) {

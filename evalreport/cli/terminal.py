@@ -45,5 +45,8 @@ def catalogue() -> str:
     def tasks(name: str) -> str:
         return "all" if name in PER_CLASS else next(task for task, metrics in WHOLE_TASK.items() if name in metrics)
 
-    rows = [[name, metric.direction or "-", tasks(name), metric.meaning] for name, metric in CATALOGUE.items()]
+    rows = []
+    for name, metric in CATALOGUE.items():
+        better = metric.direction or ("-" if metric.ideal is None else f"near {metric.ideal:g}")
+        rows.append([name, better, tasks(name), metric.meaning + (" On request." if metric.on_request else "")])
     return "\n".join(_aligned([["Metric", "Better", "Tasks", "Meaning"], *rows]))

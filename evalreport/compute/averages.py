@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalreport.compute.estimates import IS_PAIRED, Estimates, combined, status
-from evalreport.compute.plan import Plan, formulas
+from evalreport.compute.plan import Plan, formulas, names
 from evalreport.compute.totals import aggregate
 from evalreport.metrics.formulas import Rescaled
 
@@ -11,22 +11,17 @@ _BY = ["model", "group", "metric"]
 
 
 def class_averages(table: Estimates, sizes: pl.DataFrame, plan: Plan) -> Estimates:
-    """Over the classes in which a metric is defined. Formulas over counts are averaged in `pooling.py`.
-
-    A macro average takes its variance from a row of `table`, if there is one.
-    """
+    """Over the classes in which a metric is defined, as yet without variances. `pooling.py` averages the counts."""
     if not plan.averaged:
         return combined()
-    table = table.filter(pl.col("metric").is_in([metric.name for metric in plan.averaged]), ~IS_PAIRED)
+    table = table.filter(pl.col("metric").is_in(names(plan.averaged)), ~IS_PAIRED)
     by_class = table.join(sizes.select("group", "class", "positives"), ["group", "class"], maintain_order="left")
-    numbers, tables = pl.col("value", "error_bound"), []
+    numbers, tables = pl.col("value", "error_bound", "shift"), []
     for average, size in {"macro": pl.lit(1.0), "weighted": pl.col("positives")}.items():
         share = pl.when(pl.col("value").is_not_null()).then(size)
         mean = pl.when(numbers.count() > 0).then((numbers * share).sum() / share.sum()).fill_nan(None)
         tables.append(aggregate(by_class, _BY, mean.name.keep(), average=pl.lit(average, pl.Categorical)))
-    variances = table.filter(average="macro").select(*_BY, "average", "variance", has_variance=True)
-    averages = pl.concat(tables).join(variances, [*_BY, "average"], "left", maintain_order="left")
-    return combined(averages.with_columns(status=status(pl.col("has_variance").is_not_null())).drop("has_variance"))
+    return combined(*tables).with_columns(status=status(has_variance=pl.lit(False)))
 
 
 def with_rescaled(table: Estimates, plan: Plan) -> Estimates:

@@ -9,12 +9,14 @@ import polars as pl
 
 from evalreport import progress
 from evalreport.compute.averages import class_averages, with_rescaled
-from evalreport.compute.estimates import IS_PAIRED, NUMBERS, Estimates, combined, estimates, noted
+from evalreport.compute.estimates import NUMBERS, Estimates, combined, estimates, noted, with_variances
 from evalreport.compute.plan import Plan, formulas
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.table import PLACES, in_blocks, measure, points_per_curve, sweep_of, thinned
-from evalreport.compute.uncertainty.curves import RowPass, Sums, SweepKey
+from evalreport.compute.uncertainty.curves import RowPass, SweepKey
 from evalreport.compute.uncertainty.influence import Influence, or_zero
+from evalreport.compute.uncertainty.rowwise import ClassShares, Part
+from evalreport.compute.uncertainty.sampling import sweep_shifts
 from evalreport.metrics.formulas import OfClassPairs, OfSweep
 from evalreport.metrics.sweep import CURVE
 
@@ -26,19 +28,24 @@ def curve_metrics(rows: Rows, plan: Plan, sizes: pl.DataFrame) -> tuple[Estimate
     if not row_pass.models or not formulas(plan.per_class, OfSweep):
         return combined(), []
     passes = rows.segmentations_by_pass() if row_pass.subjects else [list(rows.layout.segmentations)]
-    tables, points, sums = [], [], list[Sums]()
+    tables, points, sums = [], [], list[Part]()
     for done, segmentations in enumerate(passes, 1):
         progress.step("Sweeping thresholds", done, len(passes))
         influences: dict[SweepKey, Influence] = {}
         batches = _batches(rows, plan, row_pass.models, segmentations)
+        measured = []
         for table, drawn, influence in rows.in_parallel(partial(_measure, rows, plan, row_pass), batches):
-            tables.append(table)
+            measured.append(table)
             points += drawn
             influences |= influence
         if influences:
-            sums += rows.reduce(partial(row_pass.count, influences), "Pairing scores").items()
-    table = row_pass.completed(combined(*tables), sums, sizes)
-    table = combined(table.remove(~IS_PAIRED, average="macro"), class_averages(table, sizes, plan))
+            is_averaged = plan.averaged and row_pass.varying
+            shares = ClassShares.of(rows.layout, combined(*measured), sizes, row_pass.varying) if is_averaged else None
+            sums += rows.reduce(partial(row_pass.count, influences, shares), "Pairing scores").items()
+        tables += measured
+    table = row_pass.with_class_pairs(combined(*tables), sums, sizes)
+    variances = row_pass.variances(table, sums)
+    table = with_variances(combined(table, class_averages(table, sizes, plan)), variances, rows.layout.clusters)
     if rows.streamed:  # everywhere or nowhere, since an average would otherwise leave classes out
         table = noted(table, (pl.col("note") == _NO_BOUND).any().over("model", "metric"), _NO_BOUND, undefined=True)
     return with_rescaled(table, plan), points
@@ -61,7 +68,7 @@ def _measure(
     layout, pooled = rows.layout, keys[0].column.class_ is None
     parts, curves, locators = list[pl.DataFrame](), list[tuple[int, int | None, int]](), {}
     for key in keys:
-        corners = rows.sweep(*key, with_locate=not pooled and bool(row_pass.columns(key.segmentation)))
+        corners = rows.sweep(*key, with_locate=bool(row_pass.columns(key)))
         if corners.locate:
             locators[key] = (sum(map(len, parts)), corners.table.height, corners.locate)
         points = points_per_curve(layout, key.segmentation)
@@ -70,9 +77,14 @@ def _measure(
     places = pl.DataFrame(curves, dict.fromkeys(("model", "class", "group"), pl.UInt32), orient="row")
 
     wanted = formulas(plan.averaged if pooled else plan.per_class, OfSweep)
-    if pooled:
+    lifted = {
+        metric.name: wanted[metric.name]
+        for metric in plan.per_class
+        if metric.name in wanted and metric.lifted_by_sampling
+    }
+    if pooled and not locators:
         wanted = {name: replace(formula, derivatives=None) for name, formula in wanted.items()}
-    else:  # these get their values in the row pass
+    if not pooled:  # these get their values in the row pass
         for name, formula in formulas(plan.whole_task, OfClassPairs).items():
             wanted[name] = OfSweep(pl.len(), formula.of_negatives, formula.error_bound)
     blocks, drawn = defaultdict(list), []
@@ -81,14 +93,19 @@ def _measure(
         if plan.alone and not pooled:
             thin = thinned(sweep)
             drawn.append(places[thin[CURVE]].hstack(thin.drop(CURVE)))
-        for name, table in measure(sweep, wanted, rows.streamed, with_derivatives=bool(locators)).items():
+        found = measure(sweep, wanted, rows.streamed, with_derivatives=bool(locators))
+        if lifted and layout.task.weight_type == "sampling":
+            found["shift"] = sweep_shifts(sweep, lifted, found["value"])
+        for name, table in found.items():
             blocks[name].append(table)
     measured = {name: pl.concat(tables) for name, tables in blocks.items()}
+    if pooled:  # the sweep has taken one row's classes for so many independent rows
+        measured.pop("variance", None)
 
     influences = {}
     for key, (start, length, locate) in locators.items():
         entries = pl.concat(measured[place].slice(start, length) for place in PLACES)
-        influences[key] = Influence(or_zero(entries[row_pass.columns(key.segmentation)]).rechunk(), locate)
+        influences[key] = Influence(or_zero(entries[row_pass.columns(key)]).rechunk(), locate)
     places = places.with_columns(average=pl.lit("micro" if pooled else None, pl.Categorical))
     table = estimates(places, **{name: measured[name] for name in NUMBERS if name in measured})
     if any(part["coarse"].any() for part in parts):

@@ -75,15 +75,21 @@ class Decisions:
         ours, theirs = self._terms(subject.models[0], metrics), self._terms(subject.models[-1], metrics)
         return [name for name in ours if name in theirs]
 
+    def columns(self, frame: pl.DataFrame, model: int, class_: int | None) -> pl.LazyFrame:
+        """Those that a formula over rows may read. Without a class they are about the whole row."""
+        settings = [column for column in self.plan.setting_columns if column.meta.output_name() not in frame]
+        rows = frame.lazy().with_columns(settings)
+        return self._of_whole_row(rows, model) if class_ is None else self._of_class(rows, model, class_)
+
     def table(self, frame: pl.DataFrame, model: int, class_: int | None) -> pl.DataFrame:
-        """`frame` with `truth`, `flagged`, each row mean's term and any `probability`, with its calibration `bin`.
+        """`frame` with `truth`, `flagged`, each row mean's term, any `stake`, and any `probability` with its `bin`.
 
         Without a class it is about the whole row: the truth is that the model is correct, and it always says so.
         """
-        rows = frame.lazy().with_columns(self.plan.setting_columns)
-        rows = self._of_whole_row(rows, model) if class_ is None else self._of_class(rows, model, class_)
+        rows = self.columns(frame, model, class_)
         terms = self._terms(model, self.plan.whole_task if class_ is None else self.plan.per_class)
         added = [TRUTH, pl.col("flagged"), *(term.cast(pl.Float64).alias(name) for name, term in terms.items())]
+        added += [] if class_ is None else self.layout.stakes(class_)
         if "probability" in rows.collect_schema():
             count = int(self.plan.settings[CALIBRATION_BINS.key])
             edges = pl.Series([edge / count for edge in range(1, count)], dtype=pl.Float64)
@@ -99,13 +105,15 @@ class Decisions:
         return {name: formula.term for name, formula in formulas(measurable, OfRows).items()}
 
     def _of_class(self, rows: pl.LazyFrame, model: int, class_: int) -> pl.LazyFrame:
-        rows = rows.with_columns(truth=self.layout.truth(class_), flagged=self.flagged(model, class_))
+        rows = rows.with_columns(
+            *self.layout.stakes(class_), truth=self.layout.truth(class_), flagged=self.flagged(model, class_)
+        )
         if not self.layout.task.models[model].has_probabilities:
             return rows
         own = score(model, class_)
         against = -own if self.layout.task.models[model].gives_logits else 1 - own
         probability, true_score = self.probability(model, own), pl.when(TRUTH).then(own).otherwise(against)
-        rows = rows.with_columns(probability=probability, true_score=true_score)
+        rows = rows.with_columns(probability=probability, true_score=true_score, log_odds=self._log_odds(model, own))
         squared_error = (pl.col("probability") - TRUTH) ** 2
         return rows.with_columns(log_probability=self._log_probability(model), squared_error=squared_error)
 
@@ -115,6 +123,7 @@ class Decisions:
         if self.layout.task.kind == "multilabel":
             wrong = (self.layout.truth(one) != self.flagged(model, one) for one in classes)
             return rows.with_columns(wrong_share=pl.mean_horizontal(wrong))
+        rows = rows.with_columns(predicted=predicted(model))
         if facts.has_probabilities or facts.has_confidence:
             rows = rows.with_columns(probability=self.confidence(model))
         if not facts.has_scores:
@@ -130,6 +139,12 @@ class Decisions:
 
     def _score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:
         return pl.coalesce(pl.when(chosen == one).then(score(model, one)) for one in self.layout.classes)
+
+    def _log_odds(self, model: int, of_score: pl.Expr) -> pl.Expr:
+        if self.layout.task.models[model].gives_logits:
+            return of_score
+        clipped = of_score.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        return (clipped / (1 - clipped)).log()
 
     def _log_probability(self, model: int) -> pl.Expr:
         if self.layout.task.models[model].gives_logits:  # in a form that neither overflows nor needs clipping

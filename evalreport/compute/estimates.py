@@ -1,12 +1,14 @@
 """The long table that every step returns: one row for each model, group, class or average, and metric."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from evalreport.compute.plan import Subject
 
 Estimates = pl.DataFrame  # with these columns. Models, groups and classes are numbered from 0
 STATUS = pl.Enum(["estimated", "undefined", "no_variance", "too_few_rows", "degenerate"])
-NUMBERS = ("value", "variance", "trials", "error_bound")
+NUMBERS = ("value", "variance", "trials", "error_bound", "shift", "clusters", "design_effect")
 SCHEMA = pl.Schema(
     {
         "model": pl.UInt32(),
@@ -15,6 +17,9 @@ SCHEMA = pl.Schema(
         "class": pl.UInt32(),  # null for an average or a metric of the whole task
         "average": pl.Categorical(),
         "metric": pl.Categorical(),
+        # `trials`: a proportion's effective rows, and `clusters`: its effective clusters.
+        # `shift`: how far one more flagged negative, of those that were not sampled, would lower the value.
+        # `design_effect`: how many times clusters raise the variance.
         **dict.fromkeys(NUMBERS, pl.Float64()),
         "status": STATUS,
         "note": pl.Categorical(),
@@ -44,6 +49,34 @@ def estimates(places: pl.DataFrame, **numbers: pl.DataFrame) -> Estimates:
         table = table.hstack([column.set(~column.is_finite(), None)])
     with_variance = numbers["variance"].columns if "variance" in numbers else []
     return combined(table).with_columns(status=status(pl.col("metric").is_in(with_variance)))
+
+
+def with_variances(table: Estimates, found: Estimates, clusters: Sequence[int]) -> Estimates:
+    """Puts in the variances that a pass over the rows has found. `clusters` are how many each group holds, if any."""
+    if found.is_empty():
+        return table
+    keys, new, is_new = ["model", "baseline", "group", "class", "average", "metric"], pl.col("new"), pl.col("is_new")
+    if clusters:  # as a sample variance is over n − 1
+        count = pl.Series(clusters, dtype=pl.Float64).gather(found["group"])
+        found = found.with_columns(variance=pl.when(count > 1).then(pl.col("variance") * count / (count - 1)))
+    table = table.join(
+        found.select(*keys, new="variance", is_new=True), keys, "left", nulls_equal=True, maintain_order="left"
+    )
+    table = table.remove(IS_PAIRED, is_new).with_columns(
+        variance=pl.when(is_new).then(new).otherwise("variance"),
+        design_effect=pl.when(is_new, bool(clusters), status="estimated")
+        .then(new / pl.col("variance"))
+        .otherwise("design_effect"),
+    )
+    table = table.with_columns(status=pl.when(is_new).then(status(is_new)).otherwise("status"))
+    return combined(table.drop("new", "is_new"), found.filter(IS_PAIRED))
+
+
+def with_design_effects(table: Estimates) -> Estimates:
+    """A value whose variance was never taken for independent rows borrows the largest effect of its nearest kin."""
+    own = pl.when(status="estimated").then("design_effect")
+    kin = (own.max().over("model", "group", *nearer) for nearer in (["metric"], []))
+    return table.with_columns(design_effect=pl.coalesce(own, *kin))
 
 
 def status(has_variance: pl.Expr) -> pl.Expr:

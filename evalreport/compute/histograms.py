@@ -38,6 +38,12 @@ def edges_by_model(task: Task, others: Mapping[int, list[float]]) -> dict[int, p
 def histogram(sums: pl.DataFrame, edges: pl.Series) -> pl.DataFrame:
     """The bins that hold rows, in order, each with its `start`."""
     sides = {"positives": _WEIGHT.filter("truth").sum(), "negatives": _WEIGHT.filter(~pl.col("truth")).sum()}
+    if "stake" in sums:
+        stake = pl.col("stake")
+        sides |= {
+            "positives_stake": stake.filter("truth").sum(),
+            "negatives_stake": stake.filter(~pl.col("truth")).sum(),
+        }
     bins = aggregate(sums.sort("bin", "truth"), ["bin"], pl.col(pl.Float64).sum(), **sides)
     return bins.with_columns(start=pl.Series([-math.inf]).append(edges).gather(bins["bin"]))
 
@@ -50,12 +56,14 @@ def _coarser(bins: pl.DataFrame, edges: Sequence[float]) -> pl.DataFrame:
 
 def counts_at(bins: pl.DataFrame, thresholds: Sequence[float | None]) -> pl.DataFrame:
     """Each must be an edge, or infinite. None gives nulls."""
-    cuts, sides = pl.Series(thresholds, dtype=pl.Float64), pl.col("positives", "negatives")
-    no_rows = pl.DataFrame({"positives": [0.0], "negatives": [0.0]})
-    flagged = pl.concat([bins.select(sides.cum_sum(reverse=True)), no_rows])
-    left_alone = pl.concat([no_rows, bins.select(sides.cum_sum())])
+    cuts, found = pl.Series(thresholds, dtype=pl.Float64), {}
     first_flagged = bins["start"].search_sorted(cuts, "left").set(cuts.is_null(), None)
-    return pl.DataFrame([*flagged[first_flagged], *left_alone[first_flagged]], ["tp", "fp", "fn", "tn"])
+    for suffix in ("", "_stake") if "stake" in bins else ("",):
+        for side, flagged, left_alone in (("positives", "tp", "fn"), ("negatives", "fp", "tn")):
+            weights = bins[side + suffix]
+            found[flagged + suffix] = weights.cum_sum(reverse=True).extend_constant(0.0, 1).gather(first_flagged)
+            found[left_alone + suffix] = pl.Series([0.0]).append(weights.cum_sum()).gather(first_flagged)
+    return pl.DataFrame(found)
 
 
 def net_benefit(bins: pl.DataFrame, task: Task, model: int) -> pl.DataFrame:
@@ -72,7 +80,7 @@ def distribution(bins: pl.DataFrame, edges: Sequence[float]) -> pl.DataFrame:
     return table.select("start", "end", pl.col("positives", "negatives").fill_null(0))
 
 
-def reliability(bins: pl.DataFrame, task: Task, model: int, z: float) -> pl.DataFrame:
+def reliability(bins: pl.DataFrame, task: Task, model: int, z: float, design_effect: float) -> pl.DataFrame:
     """Bins that are finer near 0 and 1. From the lowest up, a bin takes in the next until it holds enough."""
     fine = _coarser(bins, on_its_scale(task, model, RELIABILITY_EDGES))
     first_bins, held = [fine["bin"][0]], Counter[str]()
@@ -85,7 +93,7 @@ def reliability(bins: pl.DataFrame, task: Task, model: int, z: float) -> pl.Data
     limits = [0.0, *RELIABILITY_EDGES, 1.0]
     edges = [limits[first] for first in (*first_bins, fine["bin"][-1] + 1)]
     table = _coarser(bins, on_its_scale(task, model, edges[1:-1]))
-    observed, effective_rows = pl.col("positives") / _WEIGHT, _WEIGHT**2 / pl.col("squared_weight")
+    observed, effective_rows = pl.col("positives") / _WEIGHT, _WEIGHT**2 / pl.col("squared_weight") / design_effect
     low, high = wilson(observed, effective_rows, z)
     shares = {"predicted": pl.col("probability") / _WEIGHT, "observed": observed, "low": low, "high": high}
     ends = {"start": pl.Series(edges[:-1]), "end": pl.Series(edges[1:])}

@@ -1,12 +1,13 @@
 """How a dataset's groups are numbered, and where its rows hold their truths and weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
 import polars as pl
 
 from evalreport import predictions
+from evalreport.metrics.costs import FN_COST, FP_COST
 from evalreport.predictions import Task
 
 MOST_CROSSED_GROUPS = 1024
@@ -23,6 +24,13 @@ class Layout:
 
     task: Task
     group_counts: tuple[int, ...] = (1,)  # by segmentation
+    clusters: tuple[int, ...] = ()  # how many each group holds; empty where the rows are independent
+    priced: bool = False  # each row has costs of its own
+
+    @property
+    def whole(self) -> "Layout":
+        """Without the segments."""
+        return replace(self, group_counts=(1,), clusters=self.clusters[:1])
 
     @property
     def segmentations(self) -> range:
@@ -45,8 +53,10 @@ class Layout:
         return [ScoreColumn(model, class_) for model in range(len(self.task.models)) for class_ in classes]
 
     def scored_rows(self, frame: pl.DataFrame, column: ScoreColumn, *others: str) -> pl.DataFrame:
-        """`score`, `truth`, any weight and `others`. Pooled, the classes follow one another."""
-        shared = [*others] if self.weight is None else [*others, predictions.WEIGHT]
+        """`score`, `truth`, any weight and `stake`, and `others`. Pooled, the classes follow one another."""
+        shared = [*map(pl.col, others), *([] if self.weight is None else [self.weight])]
+        if column.class_ is not None:
+            shared += self.stakes(column.class_)
         return pl.concat(
             frame.select(*shared, score=predictions.score_column(column.model, class_), truth=self.truth(class_))
             for class_ in (self.classes if column.class_ is None else [column.class_])
@@ -75,6 +85,10 @@ class Layout:
         if self.task.kind == "multiclass":
             return pl.col(predictions.LABEL) == class_
         return pl.col(predictions.truth_column(class_))
+
+    def stakes(self, class_: int) -> list[pl.Expr]:
+        """What a mistake on each row costs, as the column `stake`, if the rows are priced."""
+        return [pl.when(self.truth(class_)).then(FN_COST).otherwise(FP_COST).alias("stake")] if self.priced else []
 
     @property
     def weight(self) -> pl.Expr | None:

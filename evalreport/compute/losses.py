@@ -49,6 +49,6 @@ def _variance_of_mean(name: str) -> pl.Expr:
 
 def _of_bins(cube: pl.DataFrame, of_bins: dict[str, OfBins], plan: Plan) -> Estimates:
     observed, predicted = pl.col("weight").filter("truth").sum(), pl.col("probability").sum()
-    bins = aggregate(cube, [*_BY, "bin"], _WEIGHT, observed=observed, predicted=predicted)
+    bins = aggregate(cube, [*_BY, "bin"], _WEIGHT, SQUARED_WEIGHT.sum(), observed=observed, predicted=predicted)
     values = aggregate(bins.with_columns(plan.setting_columns), _BY, **{name: of_bins[name].value for name in of_bins})
     return estimates(values[_BY], value=values[list(of_bins)])

@@ -54,10 +54,8 @@ def _count(
             yield ("cells", subject), weigh_by_group(layout, _multiclass_cells(answers), ["class", "truth", "flagged"])
         if model in histogram_edges:
             for table in _binned_rows(decisions, frame, model, histogram_edges[model]):
-                yield (
-                    ("histogram", subject),
-                    weigh_by_group(Layout(layout.task), table, ["bin", "truth"], ["probability"]),
-                )
+                terms = [name for name in ("probability", "stake") if name in table]
+                yield ("histogram", subject), weigh_by_group(layout.whole, table, ["bin", "truth"], terms)
         if layout.task.models[model].score_type == "probability":
             yield ("clipped", subject), frame.select(rows=decisions.is_clipped(model).sum().cast(pl.Float64))
 
@@ -74,6 +72,7 @@ def _cube(layout: Layout, tables: list[pl.DataFrame], means: list[str]) -> pl.Da
     ours, *theirs = tables
     if theirs:
         return weigh_by_group(layout, ours.with_columns(ours[means] - theirs[0][means]), [], varying=means)
+    means = [*means, "stake"] if "stake" in ours else means
     if "probability" in ours:
         return weigh_by_group(layout, ours, ["truth", "flagged", "bin"], ["probability"], means)
     return weigh_by_group(layout, ours, ["truth", "flagged"], varying=means)
@@ -95,4 +94,5 @@ def _binned_rows(decisions: Decisions, frame: pl.DataFrame, model: int, edges: p
         return
     for class_ in decisions.layout.classes:
         own, truth = score(model, class_), decisions.layout.truth(class_)
-        yield frame.with_columns(probability=decisions.probability(model, own), truth=truth, bin=bin_of(own, edges))
+        table = frame.with_columns(probability=decisions.probability(model, own), truth=truth, bin=bin_of(own, edges))
+        yield table.with_columns(decisions.layout.stakes(class_))

@@ -7,11 +7,12 @@ from typing import NamedTuple, Self, TypeVar
 import polars as pl
 
 from evalreport.config import Config
-from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK, Metric, all_settings, is_averaged
+from evalreport.metrics import CATALOGUE, WHOLE_TASK, Metric, all_settings, is_averaged, is_per_class
 from evalreport.metrics.formulas import Formula, OfBins, OfCounts, Rescaled
-from evalreport.predictions import Model, Task
+from evalreport.predictions import Model, Task, cost_column
 
 Kind = TypeVar("Kind", bound=Formula)
+OWN = "own:"  # metrics are columns here, so a user's name for one is kept apart from the other columns' by this prefix
 
 
 class Subject(NamedTuple):
@@ -33,31 +34,36 @@ class Plan:
     settings: Mapping[str, float]
     alone: Sequence[Subject]
     pairs: Sequence[Subject]
-    curve_averages_in_groups: bool  # whether they get intervals, which takes a pass over the rows
+    # An average's interval in the groups can take a further pass over the rows, so these say which are needed.
+    curve_averages_in_groups: bool
+    gated_averages: frozenset[str]
 
     @classmethod
     def of(cls, task: Task, config: Config) -> Self:
         settings = {setting.key: config.setting(setting) for setting in all_settings()}
         if config.costs:
-            settings |= {f"{mistake}_cost": cost for mistake, cost in config.costs}
-        names = [model.name for model in task.models]
-        baseline = names.index(config.baseline) if config.baseline else None
+            settings |= {cost_column(mistake): cost for mistake, cost in config.costs.numbers.items()}
+        models = [model.name for model in task.models]
+        baseline = models.index(config.baseline) if config.baseline else None
         judged_by = filter(None, [config.primary_metric, *(gate.metric for gate in config.gates)])
-        judged_by_curves = task.kind == "multilabel" or any(CATALOGUE[name].needs == "scores" for name in judged_by)
+        catalogue = config.catalogue
+        judged_by_curves = task.kind == "multilabel" or any(catalogue[name].needs == "scores" for name in judged_by)
+        per_class = [metric for name, metric in catalogue.items() if is_per_class(name) and config.computes(metric)]
         return cls(
             task,
-            per_class=[metric for metric in PER_CLASS.values() if config.costs or metric.needs != "costs"],
-            whole_task=list(WHOLE_TASK[task.kind].values()),
+            per_class=[own if own.name in CATALOGUE else replace(own, name=OWN + own.name) for own in per_class],
+            whole_task=list(filter(config.computes, WHOLE_TASK[task.kind].values())),
             settings=settings,
-            alone=[Subject(model) for model in range(len(names))],
-            pairs=[Subject(model, baseline) for model in range(len(names)) if baseline not in (None, model)],
+            alone=[Subject(model) for model in range(len(models))],
+            pairs=[Subject(model, baseline) for model in range(len(models)) if baseline not in (None, model)],
             curve_averages_in_groups=judged_by_curves,
+            gated_averages=frozenset(gate.average for gate in config.gates if gate.average),
         )
 
     def only(self, name: str, pair: Subject) -> Self:
         """For one paired test."""
         whole_task = [metric for metric in self.whole_task if metric.name == name]
-        formula = CATALOGUE[name].formula
+        formula = next(metric for metric in (*self.whole_task, *self.per_class) if metric.name == name).formula
         needed = (name, formula.source) if isinstance(formula, Rescaled) else (name,)
         per_class = [metric for metric in self.per_class if metric.name in needed and not whole_task]
         return replace(self, per_class=per_class, whole_task=whole_task, alone=[], pairs=[pair])
@@ -74,6 +80,15 @@ class Plan:
 def formulas(metrics: Iterable[Metric], kind: type[Kind]) -> dict[str, Kind]:
     """Those of one kind, by their metric's name."""
     return {metric.name: metric.formula for metric in metrics if isinstance(metric.formula, kind)}
+
+
+def with_users_names(table: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    has_own = any(metric.name.startswith(OWN) for metric in plan.per_class)
+    return table.with_columns(pl.col("metric").cast(pl.String).str.strip_prefix(OWN)) if has_own else table
+
+
+def names(metrics: Iterable[Metric]) -> list[str]:
+    return [metric.name for metric in metrics]
 
 
 def count_values(metrics: Iterable[Metric]) -> dict[str, pl.Expr]:

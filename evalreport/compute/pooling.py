@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalreport.compute.contingency import by_cell
+from evalreport.compute.contingency import by_cell, metric_derivatives
 from evalreport.compute.plan import Plan, count_values, formulas
 from evalreport.compute.totals import repeat_rows, sum_runs
 from evalreport.compute.uncertainty.influence import differentiate, or_zero
@@ -63,7 +63,7 @@ def _micro(counts: pl.DataFrame, plan: Plan) -> Pooled:
     def derivatives(_: pl.DataFrame) -> pl.DataFrame:
         entry = pl.int_range(counts.height * len(CELLS), eager=True)
         group, cell = entry // (len(plan.task.targets) * len(CELLS)), entry % len(CELLS)
-        return by_cell(summed, values)[group * len(CELLS) + cell]
+        return metric_derivatives(summed, plan.averaged)[group * len(CELLS) + cell]
 
     return Pooled(summed.select(**values), derivatives)
 

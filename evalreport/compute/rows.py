@@ -1,9 +1,9 @@
 """A dataset's rows, which can be swept and summed. This is the only place where exact and streamed data differ."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Self
 
 import polars as pl
@@ -14,7 +14,7 @@ from evalreport.compute.sweep.binned import BinnedSweeper
 from evalreport.compute.sweep.exact import ExactSweeper
 from evalreport.compute.sweep.table import Corners
 from evalreport.compute.totals import Key, add_up
-from evalreport.predictions import Dataset, Item, Mapper, Partition, Result, Task
+from evalreport.predictions import CLUSTER, Dataset, Item, Mapper, Partition, Result, Task
 
 SLICE_ROWS = 2**18  # fixed, so that sums are added in the same order on any number of cores
 
@@ -34,11 +34,16 @@ class Rows:
     @classmethod
     def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int) -> Self:
         layout = Layout(task, (1, *(len(segmentation.groups) for segmentation in dataset.segmentations)))
+        layout = replace(layout, priced=dataset.priced)
         if dataset.streaming:
             binned = BinnedSweeper(layout, dataset.partitions, mapper)
             return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
         frame = dataset.partitions[0]()
-        slices = [partial(_slice, frame, start) for start in range(0, frame.height, SLICE_ROWS)]
+        starts = list(range(0, frame.height, SLICE_ROWS))
+        if dataset.clustered:  # a slice holds whole clusters, so that their sums can be squared within it
+            starts = frame[CLUSTER].search_sorted(frame[CLUSTER].gather(starts), "left").unique().sort().to_list()
+            layout = replace(layout, clusters=_clusters_by_group(layout, frame))
+        slices = [partial(_slice, frame, start, stop) for start, stop in pairwise([*starts, frame.height])]
         return cls(layout, dataset.rows, False, slices, ExactSweeper(layout, frame), mapper, threads)
 
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool = False) -> Corners:
@@ -46,7 +51,7 @@ class Rows:
 
     def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
         """One pass over the rows. `count` is pickled when it goes to a Dask worker."""
-        work = partial(_count_partition, count, self.layout.groups > 1)
+        work = partial(_count_partition, count, self.layout.groups > 1, self.streamed)
         return add_up(chain.from_iterable(self.mapper(work, self.partitions, step)))
 
     def in_parallel(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -63,10 +68,20 @@ class Rows:
         return [every[start : start + at_once] for start in range(0, len(every), at_once)]
 
 
-def _slice(frame: pl.DataFrame, start: int, groups: bool = True) -> pl.DataFrame:
-    return frame.slice(start, SLICE_ROWS).with_row_index("row", start)
+def _clusters_by_group(layout: Layout, frame: pl.DataFrame) -> tuple[int, ...]:
+    clusters, found = pl.col(CLUSTER).rle_id().last() + 1, list[int]()  # the rows are in order of cluster
+    for segmentation in layout.segmentations:
+        found += frame.group_by(group=layout.group(segmentation)).agg(clusters).sort("group")[CLUSTER].to_list()
+    return tuple(found)
 
 
-def _count_partition(count: Count[Key], groups: bool, partition: Partition) -> list[tuple[Key, pl.DataFrame]]:
-    slices = partition(groups=groups).iter_slices(SLICE_ROWS)
+def _slice(frame: pl.DataFrame, start: int, stop: int, groups: bool = True) -> pl.DataFrame:
+    return frame[start:stop].with_row_index("row", start)
+
+
+def _count_partition(
+    count: Count[Key], groups: bool, streamed: bool, partition: Partition
+) -> list[tuple[Key, pl.DataFrame]]:
+    frame = partition(groups=groups)
+    slices = frame.iter_slices(SLICE_ROWS) if streamed else [frame]
     return list(add_up(chain.from_iterable(map(count, slices))).items())

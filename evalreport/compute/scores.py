@@ -41,7 +41,7 @@ def survey_scores(
         model = task.models[column.model]
         own = config.threshold_of(model.name, task.targets[column.class_ or 0])
         rules = [own, *thresholds.other_rules(config, own)] if binary else [own]
-        choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset)
+        choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset, config.costs)
         if not binary:
             return choices, None
         bin_edges = _distribution_edges(table, model.score_type == "probability")

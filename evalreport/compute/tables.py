@@ -6,52 +6,47 @@ from functools import cached_property
 
 import polars as pl
 
-from evalreport import significance, wording
+from evalreport import wording
 from evalreport.compute import reported
 from evalreport.compute.contingency import Counts
 from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
-from evalreport.compute.plan import Plan
-from evalreport.compute.totals import aggregate
+from evalreport.compute.layout import Layout
+from evalreport.compute.plan import Plan, with_users_names
+from evalreport.compute.prices import largest_mistakes, with_prices
+from evalreport.compute.support import Support
 from evalreport.compute.uncertainty.comparisons import compare
+from evalreport.compute.uncertainty.few_rows import mistakes_as_shares
 from evalreport.compute.uncertainty.intervals import with_intervals
 from evalreport.config import Config
 from evalreport.predictions import Segmentation
 
 _BLOCK_ROWS = 2**16  # of estimates at a time, since each is widened by some thirty facts
 _OF_A_CLASS = pl.col("class").is_not_null().alias("of_a_class")
-_POSITIVE_ROWS, _NEGATIVE_ROWS = pl.col("rows_of_positives"), pl.col("rows_of_negatives")
-_RARER_CLASS_ROWS = pl.min_horizontal(_POSITIVE_ROWS, _NEGATIVE_ROWS).alias("rarer_class_rows")
-_RARER_CLASS = pl.min_horizontal("effective_positives", "effective_negatives")
 
 
 @dataclass(frozen=True)
 class Tables:
     plan: Plan
     config: Config
+    layout: Layout
     segmentations: Sequence[Segmentation]
-    class_sizes: pl.DataFrame
+    counts: Counts
+
+    @cached_property
+    def support(self) -> Support:
+        return Support.of(self.layout, self.counts)
+
+    @property
+    def class_sizes(self) -> pl.DataFrame:
+        return self.support.rows.by_class
 
     @cached_property
     def _reported(self) -> pl.DataFrame:
-        return reported.reported_metrics(self.plan, self.config)
+        return reported.reported_metrics(self.plan, largest_mistakes(self.counts, self.plan, self.config.costs))
 
     @cached_property
-    def _group_sizes(self) -> pl.DataFrame:
-        rows, weight = (_POSITIVE_ROWS + _NEGATIVE_ROWS).first(), (pl.col("positives") + pl.col("negatives")).first()
-        all_rows, rarer = weight**2 / pl.col("squared_weight").first(), _RARER_CLASS.filter(_RARER_CLASS > 0)
-        rarest = _RARER_CLASS_ROWS if self.plan.task.kind == "binary" else _POSITIVE_ROWS.filter(_POSITIVE_ROWS > 0)
-        return aggregate(
-            self.class_sizes,
-            ["group"],
-            rows=rows,
-            weight=weight,
-            first_positives=pl.col("positives").first(),
-            rarest_class_rows=rarest.min().fill_null(rows),
-            all_rows=all_rows,
-            pooled_rows=rarer.sum().clip(upper_bound=all_rows),
-            # A mean of K shares varies like one share of K² / Σ(1 / n) rows.
-            macro_rows=(rarer.len() ** 2 / (1 / rarer).sum()).fill_nan(None).clip(upper_bound=all_rows),
-        )
+    def _mistakes_as_shares(self) -> pl.DataFrame | None:
+        return mistakes_as_shares(self.counts, self.config.costs) if self.config.costs else None
 
     @cached_property
     def groups(self) -> pl.DataFrame:
@@ -61,13 +56,15 @@ class Tables:
                 segment = wording.segment_key(dict(zip(own.columns, group, strict=True)))
                 named.append((segment, wording.column_name(own.columns), wording.group_name(group), own.ordered))
         schema = {"segment": pl.String, "column": pl.String, "group": pl.String, "ordered": pl.Boolean}
-        sizes = self._group_sizes.select(
+        sizes = self.support.rows.by_group.select(
             "rows",
             "weight",
             "rarest_class_rows",
             positives=pl.col("first_positives") if self.plan.task.kind == "binary" else None,
             small=pl.col("rows") < self.config.min_rows,
-            rough=pl.col("rarest_class_rows") < significance.ROUGH_BELOW,
+            rough=self.support.rough,
+            rarest_class_effective=self.support.rarest_class,
+            clusters=pl.Series(self.layout.clusters) if self.layout.clusters else None,
         )
         return pl.DataFrame(named, schema, orient="row").hstack(sizes)
 
@@ -99,17 +96,17 @@ class Tables:
             tests.append(compare(table.filter(IS_PAIRED), alone, self.config))
         return map(self._named, self._in_order(pl.concat(tests)) if tests else [])
 
-    def sweeps(self, points: Sequence[pl.DataFrame], counts: Counts) -> pl.DataFrame:
+    def sweeps(self, points: Sequence[pl.DataFrame]) -> pl.DataFrame:
         """The points that were drawn, and the one at each model's own threshold."""
         place = ["model", "group", "class", "threshold"]
-        chosen = counts.drop_nulls("threshold").select(*place, "tp", "fp", "fn", "tn", chosen=True)
+        chosen = self.counts.drop_nulls("threshold").select(*place, "^(tp|fp|fn)(_stake)?$", "tn", chosen=True)
         table = pl.concat([chosen, *(own.with_columns(chosen=False).select(chosen.columns) for own in points)])
         table = table.sort([*place, "chosen"], descending=[False, False, False, True, True], maintain_order=True)
-        return self._named(table.unique(place, keep="first", maintain_order=True))
+        return self._named(with_prices(table.unique(place, keep="first", maintain_order=True), self.config.costs))
 
     def _unmeasurable(self) -> pl.DataFrame:
         """Rows for what a model gives no way to measure, so that the results say why."""
-        places = combined(self.class_sizes["group", "class"], self._group_sizes[["group"]])["group", "class"]
+        places = combined(self.class_sizes["group", "class"], self.support.rows.by_group[["group"]])["group", "class"]
         table = self._reported.filter(measurable=False).join(places.with_columns(_OF_A_CLASS), "of_a_class")
         return table.select("model", "group", "class", "average", "metric", status=pl.lit("undefined", STATUS))
 
@@ -123,20 +120,19 @@ class Tables:
 
     def _with_intervals(self, table: Estimates) -> Iterator[pl.DataFrame]:
         facts = self._reported.drop(*reported.KEYS, "order")
-        group_sizes = self._group_sizes.select("rows", "all_rows", "pooled_rows", "macro_rows")
-        class_sizes = self.class_sizes.select("effective_positives", "effective_negatives", _RARER_CLASS_ROWS)
-        # What a value rests on: a proportion's denominator, all rows for a mean, and else the rarer class.
-        of_all_classes = pl.when(pl.col("average") == "macro").then("macro_rows").otherwise("pooled_rows")
-        of_the_rarer = pl.when(_OF_A_CLASS).then(_RARER_CLASS).otherwise(of_all_classes)
-        rests_on = pl.when("is_proportion").then("trials").when("on_all_rows").then("all_rows").otherwise(of_the_rarer)
         for block in self._in_order(table):
-            of_class = class_sizes[block["group"] * len(self.plan.task.targets) + block["class"]]
-            block = block.hstack([*facts[block["order"]], *group_sizes[block["group"]], *of_class])
-            yield with_intervals(block.with_columns(effective_rows=rests_on), self.config.z)
+            block = block.hstack([*facts[block["order"]], self.support.rough.gather(block["group"]).alias("rough")])
+            if self._mistakes_as_shares is not None:
+                place = (block["model"] * self.layout.groups + block["group"]) * len(self.layout.classes) + block[
+                    "class"
+                ]
+                block = block.hstack(self._mistakes_as_shares[place])
+            yield with_intervals(self.support.beside(block), self.config.z)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         models = pl.Series([model.name for model in self.plan.task.models])
         names = {column: models.gather(table[column]) for column in ("model", "baseline") if column in table}
         names["class"] = pl.Series(self.plan.task.targets, dtype=pl.String).gather(table["class"])
         names["segment"] = self.groups["segment"].gather(table["group"])
-        return table.with_columns(**names).drop("group", "order", strict=False)
+        table = table.with_columns(**names).drop("group", "order", strict=False)
+        return with_users_names(table, self.plan) if "metric" in table else table

@@ -9,11 +9,12 @@ import polars as pl
 from evalreport import wording
 from evalreport.compute.histograms import counts_at
 from evalreport.compute.layout import ScoreColumn
+from evalreport.compute.prices import idle_cost, total_cost, with_prices
 from evalreport.compute.sweep.table import Sweep
 from evalreport.config import Config
-from evalreport.config.decisions import Threshold
+from evalreport.config.decisions import Costs, Threshold
 from evalreport.metrics import count_formula
-from evalreport.metrics.counts import FN, FP
+from evalreport.metrics.counts import FP
 from evalreport.metrics.curves import TIE_TOLERANCE
 from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, SCORE, TP
 from evalreport.predictions import Task
@@ -36,7 +37,7 @@ _RULES = {
     "max_f_beta": _Rule("highest F-beta", count_formula("f_beta")),
     "closest_to_corner": _Rule("point nearest the perfect ROC corner", -((1 - _RECALL) ** 2 + _ALARMS**2)),
     "youden": _Rule("widest lead of recall over false positive rate", _RECALL - _ALARMS, rounding_scale=1),
-    "min_cost": _Rule("lowest cost", -count_formula("cost")),
+    "min_cost": _Rule("lowest cost", -pl.col("total_cost")),
     "min_recall": _Rule("best precision with recall of at least {}", _PRECISION, _RECALL, None, 0.9),
     "min_precision": _Rule("best recall with precision of at least {}", _RECALL, _PRECISION, None, 0.9),
     "max_false_positive_rate": _Rule("best recall with a false positive rate up to {}", _RECALL, None, _ALARMS, 0.01),
@@ -66,7 +67,7 @@ def other_rules(config: Config, own: Threshold) -> list[Threshold]:
     return [Threshold.model_validate({"rule": name, "value": _RULES[name].usual_limit}) for name in names]
 
 
-def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choice]:
+def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str, costs: Costs | None) -> list[Choice]:
     """Of equally good thresholds, the highest."""
     merits, best = {}, {}
     for written in (written for written in rules if written.rule != "fixed"):
@@ -79,8 +80,10 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str) -> list[Choic
         merits[written.rule] = pl.when(allowed).then(rule.objective.fill_nan(None))
         tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
         best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()
-    table = sweep.lazy().with_columns(fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP).with_columns(**merits)
-    table = table.select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best)
+    table = sweep.lazy().with_columns(fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP)
+    if costs:
+        table = table.with_columns(total_cost=total_cost(costs))
+    table = table.with_columns(**merits).select(ALL_POSITIVES.first(), ALL_NEGATIVES.first(), **best)
     found = table.collect(engine="in-memory").row(0, named=True)
 
     lacking = "positives" if not found["all_positives"] else "negatives" if not found["all_negatives"] else None
@@ -101,7 +104,7 @@ def threshold_table(
     task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, pl.DataFrame], config: Config
 ) -> pl.DataFrame:
     """What each rule would choose, with its counts on the whole dataset. `counts` are at the thresholds in use."""
-    rows, cells = [], ["tp", "fp", "fn", "tn"]
+    rows, cells = [], counts.select("^(tp|fp|fn|tn)(_stake)?$").columns
     of_chosen = counts.select("model", "class", *cells).rows_by_key(["model", "class"], named=True, unique=True)
     for column, own in choices.items():
         found = [of_chosen[column] if own[0].threshold is not None else dict.fromkeys(cells)]
@@ -115,5 +118,6 @@ def threshold_table(
             rows.append(place | choice._asdict() | own_counts | {"chosen": chosen})
     schema = dict.fromkeys(["model", "class", "rule", "title", "description", "tuned_on", "note"], pl.String())
     table = pl.DataFrame(rows, {**schema, **dict.fromkeys(["threshold", *cells], pl.Float64), "chosen": pl.Boolean})
-    cost = FP * config.costs.false_positive + FN * config.costs.false_negative if config.costs else pl.lit(None)
-    return table.with_columns(cost=cost)
+    if config.costs:
+        table = table.with_columns(idle_cost=idle_cost(config.costs))
+    return with_prices(table, config.costs)

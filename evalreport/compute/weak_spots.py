@@ -18,14 +18,16 @@ from evalreport.compute.decisions import Decisions, score
 from evalreport.compute.layout import Layout
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.exact import Ranking
-from evalreport.compute.sweep.table import measure, sweep_of
+from evalreport.compute.sweep.table import PLACES, measure, sweep_of
 from evalreport.compute.totals import aggregate, weighted_sum
+from evalreport.compute.uncertainty.influence import or_zero
+from evalreport.compute.uncertainty.units import Clusters
 from evalreport.compute.uncertainty.variance import variance
 from evalreport.config import Config
 from evalreport.metrics.curves import ROC_AREA
 from evalreport.metrics.selections import WEAK_SPOTS
 from evalreport.metrics.sweep import CURVE, EFFECTIVE_NEGATIVES, EFFECTIVE_POSITIVES
-from evalreport.predictions import Dataset, Segmentation
+from evalreport.predictions import CLUSTER, Dataset, Segmentation
 
 MOST_SPOTS = 5  # for each model
 SMALLEST_DROP = 0.03  # with millions of rows, smaller ones are significant and still not worth a look
@@ -50,7 +52,8 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
     for position, model in enumerate(layout.task.models):
         if layout.task.kind == "binary":  # without scores, the ROC AUC of a yes-or-no answer
             ranked_by = score(position, 0) if model.has_scores else decisions.flagged(position, 0).cast(pl.Float64)
-            quality = partial(_by_ranking, Ranking(layout, frame.with_columns(score=ranked_by, truth=layout.truth(0))))
+            scored = frame.with_columns(score=ranked_by, truth=layout.truth(0))
+            quality = partial(_by_ranking, Ranking(layout, scored), scored)
             metric = WEAK_SPOTS["scores" if model.has_scores else "binary"]
         else:
             quality = partial(_by_correctness, layout, _with_surplus(layout, frame, decisions.correct(position)))
@@ -60,14 +63,36 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
     return [pl.concat(spots).sort("z", descending=True, maintain_order=True).drop("z")] if spots else []
 
 
-def _by_ranking(ranking: Ranking, groups: pl.Series) -> pl.DataFrame:
-    sweep = sweep_of(ranking.corners(groups.to_numpy()).table)
-    measured = measure(sweep, {"area": ROC_AREA})
+def _by_ranking(ranking: Ranking, frame: pl.DataFrame, groups: pl.Series) -> pl.DataFrame:
+    corners = ranking.corners(groups.to_numpy(), with_locate=CLUSTER in frame)
+    sweep = sweep_of(corners.table)
+    measured = measure(sweep, {"area": ROC_AREA}, with_derivatives=CLUSTER in frame)
     size = EFFECTIVE_POSITIVES * EFFECTIVE_NEGATIVES / (EFFECTIVE_POSITIVES + EFFECTIVE_NEGATIVES)
     testable = pl.min_horizontal(EFFECTIVE_POSITIVES, EFFECTIVE_NEGATIVES) >= FEWEST_ROWS_OF_A_CLASS
     table = aggregate(sweep, [CURVE], size=size, testable=testable).rename({CURVE: "group"})
     area = measured["value"].to_series()
-    return table.with_columns(value=area, merit=area, variance=measured["variance"].to_series())
+    table = table.with_columns(value=area, merit=area, variance=measured["variance"].to_series())
+    if not corners.locate:
+        return table
+    derivatives = or_zero(pl.concat(measured[place] for place in PLACES))[corners.locate(frame.with_row_index("row"))]
+    return _in_clusters(table, frame, groups, derivatives.to_series(), [frame["truth"], ~frame["truth"]])
+
+
+def _in_clusters(
+    table: pl.DataFrame, frame: pl.DataFrame, groups: pl.Series, derivative: pl.Series, classes: Sequence[pl.Series]
+) -> pl.DataFrame:
+    """Clusters may raise a group's variance, and must be enough in each of the classes."""
+    clusters = Clusters.within(frame, groups.cast(pl.UInt32), groups)
+    weights = clusters.totals(pl.DataFrame({str(at): own.cast(pl.Float64) for at, own in enumerate(classes)}))
+    effective = pl.col(weights.columns).sum() ** 2 / (pl.col(weights.columns) ** 2).sum()
+    count = (
+        aggregate(weights.hstack([clusters.groups]), ["group"], effective).drop("group").fill_nan(0).min_horizontal()
+    )
+    spread = clusters.variances(clusters.totals(derivative.to_frame("variance")))["variance"]
+    variances = pl.when(pl.col("variance").is_not_null()).then(
+        pl.max_horizontal("variance", spread * count / (count - 1).clip(1))
+    )
+    return table.with_columns(variance=variances, clusters=count, testable=count >= FEWEST_ROWS_OF_A_CLASS)
 
 
 def _with_surplus(layout: Layout, frame: pl.DataFrame, correct: pl.Expr) -> pl.DataFrame:
@@ -89,8 +114,9 @@ def _by_correctness(layout: Layout, table: pl.DataFrame, groups: pl.Series) -> p
     own_variance = variance(surplus - _mean(layout, surplus), layout.squared_weight)
     # A small group that is always wrong has no spread of its own, so it is given at least the overall one.
     overall = aggregate(table, [], _mean(layout, surplus**2)).item()
-    return aggregate(
-        table.with_columns(group=groups.cast(pl.UInt32)),
+    table = table.with_columns(group=groups.cast(pl.UInt32))
+    found = aggregate(
+        table,
         ["group"],
         value=_mean(layout, pl.col("right")),
         merit=_mean(layout, surplus),
@@ -98,6 +124,11 @@ def _by_correctness(layout: Layout, table: pl.DataFrame, groups: pl.Series) -> p
         size=size,
         testable=size**2 / squared >= FEWEST_ROWS_OF_A_CLASS,
     ).sort("group")
+    if not layout.clusters:
+        return found
+    table = table.join(found["group", "merit", "size"], "group", maintain_order="left")
+    derivative = (table["surplus"] - table["merit"]) / table["size"]
+    return _in_clusters(found, table, groups, derivative, [table["size"] > 0])
 
 
 @dataclass(frozen=True)
@@ -143,6 +174,8 @@ class _Search:
         size_of_others, merit_of_others, variance_of_others = (term.sum() - term for term in terms)
         drop = merit_of_others / size_of_others - merit
         z = drop / (own_variance + variance_of_others / size_of_others**2).sqrt()
+        if "clusters" in table:
+            z = significance.t_as_z(z, (pl.col("clusters") - 1).clip(1))
         weak = pl.col("testable") & (drop >= SMALLEST_DROP) & (pl.col("rows") >= self.config.min_rows)
         table = table.with_columns(z=z).filter(weak, size_of_others >= FEWEST_ROWS_OF_A_CLASS / 2)
         return [_Candidate(z, columns, group) for z, group in table.select("z", "group").iter_rows()]

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 
 from evalreport.config.decisions import Gate
 from evalreport.config.document import Location
+from evalreport.config.metrics import name_of
 from evalreport.config.model import Config
 from evalreport.config.sources import Source
 from evalreport.errors import one_of
-from evalreport.metrics import CATALOGUE
+from evalreport.metrics import CATALOGUE, Metric
 
 MOST_MODELS = 50
 Faults = Iterator[tuple[Location, str]]
@@ -24,6 +25,13 @@ def contradictions(config: Config, frames: Collection[str]) -> Faults:
         yield from _known((key,), getattr(config, key), config.datasets, "dataset")
     yield from _models(config)
     yield from _metric(("primary_metric",), config.primary_metric, config, ranked=True)
+    requests = list(map(name_of, config.metrics))
+    for index, name in enumerate(requests):
+        yield from _metric(("metrics", index), name, config, ranked=False)
+        if name in requests[:index]:
+            yield ("metrics", index), f"{name} is listed twice. Remove one."
+    if config.ordinal and not config.classes:
+        yield ("ordinal",), "list the classes from lowest to highest, as in classes: [low, medium, high]."
     if config.classes and len(set(config.classes)) < len(config.classes):
         yield ("classes",), "a class is listed twice. Remove one."
     seen: set[frozenset[str]] = set()
@@ -77,12 +85,19 @@ def _models(config: Config) -> Faults:
 
 
 def _metric(location: Location, name: str | None, config: Config, ranked: bool) -> Faults:
-    yield from _known(location, name, CATALOGUE, "metric")
-    if metric := CATALOGUE.get(name or ""):
-        if metric.needs == "costs" and not config.costs:
-            yield location, "the metric cost needs costs: {false_positive: ..., false_negative: ...}."
+    yield from _known(location, name, config.catalogue, "metric")
+    if metric := config.catalogue.get(name or ""):
+        if lacking := config.lacks(metric):
+            yield location, f"the metric {name} needs {lacking}."
         if ranked and metric.direction is None:
-            yield location, f"{name} is neither better high nor better low. Choose another metric."
+            yield location, _ranks_nothing(metric)
+
+
+def _ranks_nothing(metric: Metric) -> str:
+    if metric.ideal is not None:
+        return f"{metric.name} is best at {metric.ideal:g}, so it ranks nothing. Gate it with min and max."
+    fix = "Choose another metric." if metric.name in CATALOGUE else "Give it a direction under metrics."
+    return f"{metric.name} is neither better high nor better low. {fix}"
 
 
 def _gate(location: Location, gate: Gate, config: Config, segments: set[frozenset[str]]) -> Faults:
@@ -106,6 +121,11 @@ def _gate(location: Location, gate: Gate, config: Config, segments: set[frozense
     for columns in () if gate.segments in (None, "all") else gate.segments or ():
         if frozenset(columns) not in segments:
             yield (*location, "segments"), f"'{', '.join(columns)}' is not among the run's segments. Add it there."
-    metric = CATALOGUE.get(gate.metric)
-    if metric and (against or gate.max_gap is not None) and (metric.no_interval or not metric.is_measure):
-        yield (*location, "metric"), f"{gate.metric} has no interval, so it cannot be tested. Use min or max."
+    metric, is_a_limit = config.catalogue.get(gate.metric), not against and gate.max_gap is None
+    if gate.strictness != "point" and not is_a_limit:
+        yield (*location, "strictness"), "it goes with min or max. Remove it."
+    if metric and (metric.no_interval or not metric.is_measure):
+        if not is_a_limit:
+            yield (*location, "metric"), f"{gate.metric} has no interval, so it cannot be tested. Use min or max."
+        elif gate.strictness != "point":
+            yield (*location, "strictness"), f"{gate.metric} has no interval, so it cannot be tested. Remove this key."

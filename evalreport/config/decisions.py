@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from evalreport.config.base import Name, Names, OrAlone, Section
 
@@ -52,11 +52,39 @@ class Threshold(Section):
         return self
 
 
+def _number_or_column(written: Any) -> str:
+    try:
+        float(written)
+    except (TypeError, ValueError):
+        return "a column"
+    return "a number"
+
+
+Cost = Annotated[
+    Annotated[float, Field(ge=0), Tag("a number")] | Annotated[str, Field(min_length=1), Tag("a column")],
+    Discriminator(_number_or_column),
+]
+
+
 class Costs(Section):
-    false_positive: Annotated[float, Field(ge=0)]
-    """The cost of one false alarm."""
-    false_negative: Annotated[float, Field(ge=0)]
-    """The cost of one miss."""
+    false_positive: Cost
+    """The cost of one false alarm: a number, or the column that holds each row's."""
+    false_negative: Cost
+    """The cost of one miss, likewise. A column adds the metric `recall_by_value`."""
+    currency: Annotated[Name, Field(max_length=12)] | None = None
+    """Shown with every cost, such as `"€"` or `EUR`."""
+
+    @property
+    def by_mistake(self) -> dict[str, float | str]:
+        return {"false_positive": self.false_positive, "false_negative": self.false_negative}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {mistake: cost for mistake, cost in self.by_mistake.items() if isinstance(cost, str)}
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        return {mistake: cost for mistake, cost in self.by_mistake.items() if not isinstance(cost, str)}
 
 
 class Gate(Section):
@@ -68,6 +96,8 @@ class Gate(Section):
     """Fail below this value."""
     max: float | None = None
     """Fail above this value."""
+    strictness: Literal["point", "lenient", "strict"] = "point"
+    """Of `min` and `max`: judge the value itself, fail only on proof, or pass only on proof."""
     no_worse_than: Literal["baseline", "previous"] | None = None
     """Fail when a test shows harm beyond `margin`."""
     better_than: Literal["baseline"] | None = None

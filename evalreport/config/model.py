@@ -12,6 +12,7 @@ from evalreport import machine
 from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
+from evalreport.config.metrics import Requests, catalogue_with, name_of
 from evalreport.config.sources import Segment, Source
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
@@ -25,7 +26,17 @@ Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 # The other keys name columns, classes, models and datasets, by which results are looked up.
 _ADDRESSES = ("path", "uri", "query", "tracking_uri", "dask", "history", "folder", "logo", "templates")
-_FREE_TEXT = ("title", "name", "positive_name", "negative_name", "rows_name", "experiment", "sheet", "label_separator")
+_FREE_TEXT = (
+    "title",
+    "name",
+    "currency",
+    "positive_name",
+    "negative_name",
+    "rows_name",
+    "experiment",
+    "sheet",
+    "label_separator",
+)
 
 
 class ModelKeys(Section):
@@ -58,6 +69,10 @@ class OnMissing(Section):
     """An empty weight."""
     id: Treatment = "error"
     """An empty or unmatched id, where files or a long table's models are joined."""
+    cluster: Treatment = "error"
+    """An empty cluster. The one word `drop` does not cover it."""
+    cost: Treatment = "error"
+    """An empty cell in a cost column. The one word `drop` does not cover it."""
 
 
 class Compute(Section):
@@ -122,8 +137,12 @@ class Config(ModelKeys):
     """The positive class of a binary task."""
     classes: Names | None = None
     """Fixes the class list and its order."""
+    ordinal: bool = False
+    """`classes` are in order, so a far miss is worse than a near one. Ranks by `quadratic_kappa`."""
     id: Name | None = None
     """The column that joins files and pairs models."""
+    cluster: Name | None = None
+    """Rows that share this column's value, such as one customer's, are not independent."""
     weight: Name | None = None
     """The column of row weights."""
     weight_type: Literal["sampling", "count"] = "sampling"
@@ -151,6 +170,8 @@ class Config(ModelKeys):
     """What the model is used for; steers the recommended metric."""
     primary_metric: Name | None = None
     """Overrides the recommendation."""
+    metrics: Requests = ()
+    """Metrics to compute on request: names, and formulas of your own."""
     confidence_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     """Of every interval and test."""
     discover: Annotated[tuple[Name, ...], OrAlone()] = ()
@@ -205,6 +226,8 @@ class Config(ModelKeys):
 
         def clean(value: Any, key: str = "") -> Any:
             if isinstance(value, dict):
+                if key == "metrics":  # a formula must still parse, and its name is looked up
+                    return value
                 hide = key == "storage_options"
                 return {name: "***" if hide else clean(item, name) for name, item in value.items()}
             if isinstance(value, list):
@@ -230,7 +253,8 @@ class Config(ModelKeys):
         """The keys of `OnMissing` whose empty cells leave a row out."""
         if isinstance(self.on_missing, OnMissing):
             return frozenset(name for name, treatment in self.on_missing if treatment == "drop")
-        return frozenset(OnMissing.model_fields if self.on_missing == "drop" else ())
+        # An amount is often empty for all rows of one class, and dropping those would flatter every model.
+        return frozenset(("label", "score", "weight", "id") if self.on_missing == "drop" else ())
 
     @property
     def model_names(self) -> tuple[str, ...]:
@@ -252,11 +276,26 @@ class Config(ModelKeys):
     def setting(self, setting: Setting) -> float:
         return float(getattr(self, setting.key) if self.gives(setting) else setting.default)
 
-    def cost_of_a_mistake(self, metric: Metric) -> float:
-        """About the most that one row adds to a metric that is a mean over rows."""
-        if metric.needs == "costs" and self.costs:
-            return max(self.costs.false_positive, self.costs.false_negative)
-        return 1.0
+    @property
+    def catalogue(self) -> dict[str, Metric]:
+        return catalogue_with(self.metrics, self.costs)
+
+    @property
+    def requested(self) -> list[str]:
+        """The metrics that the config names: listed, gated or ranked by."""
+        named = [*map(name_of, self.metrics), *(gate.metric for gate in self.gates), self.primary_metric]
+        return list(dict.fromkeys(filter(None, named)))
+
+    def lacks(self, metric: Metric) -> str | None:
+        """What the config would have to say for the metric to be computed."""
+        if metric.needs == "costs" and not self.costs:
+            return "costs: {false_positive: ..., false_negative: ...}"
+        if metric.needs == "amounts" and not (self.costs and "false_negative" in self.costs.columns):
+            return "a column as the cost of a miss, as in costs: {false_positive: 5, false_negative: amount}"
+        return "ordinal: true" if metric.needs == "order" and not self.ordinal else None
+
+    def computes(self, metric: Metric) -> bool:
+        return not self.lacks(metric) and (not metric.on_request or metric.name in self.requested)
 
     def threshold_of(self, model: str, class_name: str | None) -> Threshold:
         keys = self.model(model)

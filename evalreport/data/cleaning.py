@@ -127,6 +127,8 @@ class Reader:
             cleaned = [self._labels(raw)]
         elif field.numeric:
             cleaned = [values.numbers(raw, marks)]
+        elif field.kind == "cluster":
+            cleaned = [values.clusters(raw)]
         else:
             cleaned = [values.ids(raw) if field.kind == "id" else values.indicators(raw)]
         for column in cleaned:
@@ -142,7 +144,8 @@ class Reader:
                 listing = (
                     " If it is a class, list it under classes." if "counts" in found and field.kind == "label" else ""
                 )
-                fix = f"Fill it in, or set on_missing: {{{field.role}: drop}} to leave such rows out."
+                filling = "Fill it in, with 0 where a mistake is free" if field.kind == "cost" else "Fill it in"
+                fix = f"{filling}, or set on_missing: {{{field.role}: drop}} to leave such rows out."
                 raise Fault(f"{found}. {fix}{listing}", row)
         return cleaned
 
@@ -153,7 +156,11 @@ class Reader:
         return look_up(column, lambda label: None if label in empty else label, pl.Categorical)
 
     def _check_numbers(self, field: Field, column: pl.Series) -> None:
-        checks = [(~column.is_finite(), "a finite number. Correct it, or empty it and set on_missing: drop")]
+        drop = "{cost: drop}" if field.kind == "cost" else "drop"
+        checks = [(~column.is_finite(), f"a finite number. Correct it, or empty it and set on_missing: {drop}")]
+        if field.kind == "cost":
+            checks.append((column < 0, "a cost of 0 or more. Correct it, or write 0 where a mistake is free"))
+            checks.append((column > 1e30, "a cost of at most 1e30. Rescale the costs"))
         if field.kind == "probability":
             checks.append((~column.is_between(0, 1), "a probability from 0 to 1. Correct it, or check score_type"))
         if field.kind == "weight":

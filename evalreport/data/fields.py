@@ -10,9 +10,13 @@ from evalreport.config.sources import SegmentColumn
 from evalreport.data.spelling import binary_key, header_key, label_text, trim
 from evalreport.data.table import Expected
 from evalreport.errors import InputError, did_you_mean
+from evalreport.predictions import CLUSTER, cost_column
 
 PLACEHOLDER = "{class}"
-Kind = Literal["label", "set", "indicator", "score", "scores", "probability", "weight", "id", "group", "discover"]
+Kind = Literal[
+    "label", "set", "indicator", "score", "scores", "probability", "weight", "cost", "id", "cluster",
+    "group", "discover",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Field:
     @property
     def numeric(self) -> bool:
         cuts_numbers = self.cut is not None and bool(self.cut.bins or self.cut.quantiles)
-        return self.kind in ("score", "probability", "weight") or cuts_numbers
+        return self.kind in ("score", "probability", "weight", "cost") or cuts_numbers
 
     @property
     def expected(self) -> Expected:
@@ -43,7 +47,7 @@ class Field:
         """Its key under `on_missing`."""
         if self.model is not None:
             return "score"
-        return self.kind if self.kind in ("weight", "id") else "label"
+        return self.kind if self.kind in ("weight", "cost", "id", "cluster") else "label"
 
     @property
     def splits(self) -> bool:
@@ -73,6 +77,10 @@ def plan_fields(config: Config, models: Sequence[str], classes: Sequence[str], m
         fields.append(Field("weight", config.weight, "weight"))
     if config.id:
         fields.append(Field("id", config.id, "id"))
+    if config.cluster:
+        fields.append(Field(CLUSTER, config.cluster, "cluster"))
+    if config.costs:
+        fields += [Field(cost_column(mistake), column, "cost") for mistake, column in config.costs.columns.items()]
     fields += [Field(key("group", i), cut.column, "group", cut=cut) for i, cut in enumerate(segment_columns(config))]
     fields += [Field(key("discover", i), name, "discover") for i, name in enumerate(dict.fromkeys(config.discover))]
     for model, name in enumerate(models):

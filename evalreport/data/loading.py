@@ -26,7 +26,7 @@ from evalreport.data.sources import Plan
 from evalreport.data.survey import Survey, complete_rows, survey
 from evalreport.data.table import PIECE_CELLS, PIECE_ROWS, Table, check_unchanged
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Dataset, Mapper, Task, discover_column, group_column
+from evalreport.predictions import CLUSTER, Dataset, Mapper, Task, discover_column, group_column
 
 MOST_CELLS = 500_000  # models × classes × groups, each of which gets some 30 metrics
 MOST_DISCOVER_COLUMNS = 20
@@ -92,7 +92,7 @@ def _load(config: Config, plan: Plan, mapper: Mapper, streams: Mapping[str, bool
     task = Task(classes.kind, classes.names, models, config.weight_type if config.weight else None, classes.reason)
     scored_for = [config.model(name).score_for for name in plan.models]
     flipped = [name is not None and classes.position(name, "score_for") == 0 for name in scored_for]
-    encoder = Encoder(classes, models, plan.classes, flipped)
+    encoder = Encoder(classes, models, plan.classes, flipped, config.costs)
     reads[config.primary].notices += [notice for _, notices in settled for notice in notices]
     reads[config.primary].notices += similar_values(set(classes.names), f"Column '{config.label}'")
     return task, [_dataset(config, plan, name, reads.pop(name), encoder, task) for name in streams]
@@ -148,9 +148,10 @@ def _first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Map
     if not read.survey.rows:
         raise _no_rows(tables, read.survey.dropped)
     if dropped := read.survey.dropped:
+        roles = ["label", "score", "weight", *sorted(config.droppable & {"cluster", "cost"})]
         message = (
-            f"{dropped:,} of {dropped + read.survey.rows:,} rows of {name} were left out for an empty label, score or "
-            "weight, or an unmatched id."
+            f"{dropped:,} of {dropped + read.survey.rows:,} rows of {name} were left out for an empty "
+            f"{', '.join(roles[:-1])} or {roles[-1]}, or an unmatched id."
         )
         read.notices.append(Notice("rows_dropped", message))
     return read
@@ -191,8 +192,12 @@ def _whole(config: Config, plan: Plan, name: str, rules: Rules, notices: list[No
     (first, frame, _), *others = parts
     for other, right, shared in others:
         frame = join(frame, right, (first, other), shared, drop="id" in config.droppable)
-    if config.id and not others and (repeats := repeated_ids(frame)):
-        notices.append(Notice("repeated_ids", f"{first} repeats the id {repeats}. Every row was counted."))
+    if config.id and not config.cluster and not others and (repeats := repeated_ids(frame)):
+        message = (
+            f"{first} repeats the id {repeats}. Every row was counted as independent, which makes intervals too "
+            f"narrow. Set cluster: {config.id} to allow for that."
+        )
+        notices.append(Notice("repeated_ids", message))
     return frame.drop("id", strict=False)
 
 
@@ -216,6 +221,13 @@ def _classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Classes
 
 def _encoded(frame: pl.DataFrame, encoder: Encoder, groupings: Mapping[str, Grouping]) -> pl.DataFrame:
     return pl.DataFrame(encoder(frame) + [grouping.encode(frame).alias(name) for name, grouping in groupings.items()])
+
+
+def _by_cluster(frame: pl.DataFrame) -> pl.DataFrame:
+    """Each cluster's rows together, under the number of its first row."""
+    first_row = pl.int_range(pl.len(), dtype=pl.UInt32).alias(CLUSTER)
+    frame = frame.with_columns(row=first_row).with_columns(pl.col("row").first().over(CLUSTER).alias(CLUSTER))
+    return frame.drop("row").sort(CLUSTER, maintain_order=True).rechunk()
 
 
 def _streamed(read: Batch, encoder: Encoder, groupings: Mapping[str, Grouping], groups: bool = True) -> pl.DataFrame:
@@ -242,7 +254,7 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
     ]
     if read.frame is not None:
         whole, read.frame = _encoded(read.frame, encoder, groupings), None
-        whole = whole.rechunk()
+        whole = _by_cluster(whole) if config.cluster else whole.rechunk()
         partitions = [lambda groups=True: whole]
     segments = list(_segmentations(config, plan).values())[: len(config.segments)]
     missing = missing_predictions(read.survey.lacking, read.survey.groups, segments, plan.models, encoder.classes, name)
@@ -254,6 +266,8 @@ def _dataset(config: Config, plan: Plan, name: str, read: _Read, encoder: Encode
         streaming=bool(read.batches),
         rows=read.survey.rows,
         rows_dropped=read.survey.dropped,
+        clustered=config.cluster is not None,
+        priced=bool(config.costs and config.costs.columns),
         segmentations=tuple(segmentations[: len(config.segments)]),
         discover=tuple(segmentations[len(config.segments) :]),
         fingerprints=tuple(replace(found, source=config.scrub(found.source)) for found in fingerprints),

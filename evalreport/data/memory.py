@@ -14,7 +14,7 @@ from evalreport.config import Config
 from evalreport.data.sources import Plan
 from evalreport.data.table import PIECE_CELLS, PIECE_ROWS
 from evalreport.errors import InputError
-from evalreport.metrics import PER_CLASS
+from evalreport.metrics import is_per_class
 from evalreport.predictions import Dataset, Task, truth_column
 from evalreport.wording import listed
 
@@ -85,12 +85,19 @@ def peak_bytes(config: Config, sizes: Sequence[Size], streamed: Collection[str])
 
 def _results(config: Config, size: Size) -> int:
     of_a_metric = _METRIC_ROW + (_COMPARISON_ROW if config.baseline else 0)
-    return size.cells * (len(PER_CLASS) * of_a_metric + (_DRAWN_CURVE if size.scores else 0))
+    metrics = sum(is_per_class(name) and config.computes(metric) for name, metric in config.catalogue.items())
+    return size.cells * (metrics * of_a_metric + (_DRAWN_CURVE if size.scores else 0))
+
+
+def _summed_columns(config: Config) -> int:
+    """That a sweep carries beside the scores: the weights, and the rows' own costs."""
+    return bool(config.weight) + bool(config.costs and config.costs.columns)
 
 
 def _exact(config: Config, size: Size) -> int:
-    threads, weight = config.compute.threads, _NUMBER if config.weight else 0
-    reading = size.rows * (size.row_bytes * 3 // 2 + (_ID if config.id else 0)) + size.reader_bytes
+    threads, weight = config.compute.threads, _NUMBER * _summed_columns(config)
+    names = _ID if config.id or config.cluster else 0
+    reading = size.rows * (size.row_bytes * 3 // 2 + names) + size.reader_bytes
     if not size.scores:
         return reading + threads * _patterns(size)
     # With many classes, the longest sweep pools them all, and the pooled rows are sorted besides each class's own.
@@ -99,7 +106,7 @@ def _exact(config: Config, size: Size) -> int:
     sorting = threads * size.rows * size.classes * (20 + 2 * weight)
     corners = size.positives * (_FIRST_CORNER + _OTHER_CORNER * (threads - 1)) // (2 if pooled else 1)
     influence = 0
-    if config.baseline or pooled:
+    if config.baseline or config.cluster or pooled:
         of_one = size.rows * size.scores * 4 + size.positives * size.models * _INFLUENCE_CORNER
         influence = of_one * (2 if config.segments else 1)  # two segmentations share a pass
     return max(reading, orders + sorting + corners + influence + size.reader_bytes // 2) + threads * _patterns(size)
@@ -109,7 +116,7 @@ def _streaming(config: Config, size: Size) -> int:
     threads = 1 if config.compute.dask else config.compute.threads  # Dask's workers have memory of their own
     piece = min(size.rows, size.piece_rows) * (2 * size.row_bytes + 50) + size.reader_bytes + _patterns(size)
     bins = min(_MOST_BINS, size.rows * size.scores * (1 + len(config.segments)))
-    filled = bins * 16 * (2 if config.weight else 1)
+    filled = bins * 16 * (1 + _summed_columns(config))
     influence = bins * _INFLUENCE_CORNER if config.baseline or size.classes > 1 else 0
     return threads * (piece + filled) + filled + influence
 
@@ -128,6 +135,8 @@ def _obstacles(config: Config, plan: Plan, name: str) -> list[str]:
         found.append("model_column")
     if any(field.cut and field.cut.quantiles for field in plan.fields):
         found.append("segments by quantiles (bins can)")
+    if config.cluster:
+        found.append("cluster")
     if config.discover:
         found.append("discover")
     if config.compute.dask not in (None, "local") and any(table.local_only for table in tables):

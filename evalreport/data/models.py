@@ -8,6 +8,7 @@ import polars as pl
 
 from evalreport import predictions as columns
 from evalreport.config import Config
+from evalreport.config.decisions import Costs
 from evalreport.data.categories import look_up
 from evalreport.data.classes import Classes
 from evalreport.data.fields import key
@@ -79,12 +80,16 @@ class Encoder:
     models: Sequence[Model]
     scored_classes: Sequence[str]  # the order of the score fields
     flipped: Sequence[bool]  # by model: its one score is for the negative class
+    costs: Costs | None
 
     def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
         encode = {"binary": self._binary, "multiclass": self._multiclass, "multilabel": self._multilabel}
         encoded = dict(encode[self.classes.kind](frame))
-        if "weight" in frame.columns:
-            encoded[columns.WEIGHT] = frame["weight"]
+        if self.costs and self.costs.columns:
+            for mistake, cost in self.costs.numbers.items():
+                encoded[columns.cost_column(mistake)] = pl.repeat(cost, frame.height, dtype=pl.Float64, eager=True)
+        as_read = (columns.WEIGHT, columns.CLUSTER, *map(columns.cost_column, self.costs.columns if self.costs else ()))
+        encoded |= {name: frame[name] for name in as_read if name in frame.columns}
         return [column.alias(name) for name, column in encoded.items()]
 
     def _positions(self, labels: pl.Series) -> pl.Series:

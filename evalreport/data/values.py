@@ -145,3 +145,12 @@ def indicators(column: pl.Series) -> pl.Series:
 def ids(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars(SPACES).str.replace(r"^(-?[1-9]\d*|0)\.0$", "$1")
     return text.set((text == "").fill_null(True), None)
+
+
+def clusters(column: pl.Series) -> pl.Series:
+    """Like ids. Whole numbers stay as they are, since writing millions of them out takes seconds."""
+    if column.dtype.is_signed_integer():
+        return column
+    if column.dtype.is_nested():
+        raise Fault(f"found values of type {column.dtype}, expected one name or number in each row. Check cluster.")
+    return ids(column.fill_nan(None) if column.dtype.is_float() else column)

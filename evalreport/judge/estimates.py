@@ -1,7 +1,7 @@
 """One measure's values in every group, with the uncertainty that each can be tested by."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -67,8 +67,8 @@ class Estimates:
             return self._from_classes(place, row.value)
         return self._of_row(row)
 
-    def gain_over_baseline(self, place: Place, mistake: float) -> Difference | None:
-        """Paired. `mistake` is the most that one row adds to the metric's sum."""
+    def gain_over_baseline(self, place: Place) -> Difference | None:
+        """Paired."""
         baseline_place = (str(self.reading.baseline), place[1])
         ours, theirs, test = self.rows[place], self.rows[baseline_place], self.comparisons.get(place)
         rows = min(ours.effective_rows or 0, theirs.effective_rows or 0)
@@ -79,14 +79,19 @@ class Estimates:
             gained, lost = ((test.disagreements + side * gain * rows) / 2 for side in (1, -1))
             return PairedShares(max(gained, 0), max(lost, 0), rows)
         error_bound = (ours.error_bound or 0) + (theirs.error_bound or 0)
-        error = None
-        # A total effect has an interval, but no standard error.
-        if test and test.high is not None and test.difference is not None:
-            error = max(test.high - test.difference - error_bound, 0) / self.reading.z
-        elif self.measure.average in ("macro", "weighted"):
-            error = self._paired_error_from_classes(place)
-        if error is not None:
-            return NormalDifference(gain, error, min(error, self._largest_error(theirs)), error_bound, mistake / rows)
+        errors = None
+        # From the interval, which a total effect has too, and which allows for few clusters and sampled negatives.
+        if test and test.low is not None and test.high is not None and test.difference is not None:
+            reaches = (test.difference - test.low, test.high - test.difference)[:: self.measure.metric.sign]
+            errors = [max(reach - error_bound, 0) / self.reading.z for reach in reaches]
+        elif (
+            self.measure.average in ("macro", "weighted")
+            and (error := self._paired_error_from_classes(place)) is not None
+        ):
+            errors = [error, error]
+        if errors:
+            row_step = (test.mistake if test and test.mistake is not None else 1) / rows
+            return NormalDifference(gain, errors[0], min(errors[1], self._largest_error(theirs)), error_bound, row_step)
         # Pooled classes can be ranked anew while each class's own order stays, so their paired errors say nothing.
         own, baseline = self.uncertain(place), self.uncertain(baseline_place)
         return own.gain_over(baseline, self.measure) if own and baseline else None
@@ -96,12 +101,22 @@ class Estimates:
 
         One certain mistake adds as much to a log loss's error as to its value, and would otherwise hide itself.
         """
-        metric = self.measure.metric
-        worst = metric.bounds[0] if metric.sign > 0 else metric.bounds[1]
-        if isinstance(metric.formula, OfRows) and math.isinf(worst) and baseline.standard_error:
+        if self._hides_its_own_harm and baseline.standard_error:
             rough = self.reading.groups[baseline.segment].rough  # then the baseline's error is itself unsure
             return (2 if rough else math.sqrt(2)) * baseline.standard_error
         return math.inf
+
+    def as_if_at_most(self, estimate: Uncertain, limit: float) -> Uncertain:
+        """For the same reason, a log loss above a limit is tested with the error that it would have at that limit."""
+        if not self._hides_its_own_harm or estimate.value <= limit:
+            return estimate
+        return replace(estimate, error_below=estimate.error_below * max(limit, 0) / estimate.value)
+
+    @property
+    def _hides_its_own_harm(self) -> bool:
+        metric = self.measure.metric
+        worst = metric.bounds[0] if metric.sign > 0 else metric.bounds[1]
+        return isinstance(metric.formula, OfRows) and math.isinf(worst) and not metric.needs_costs
 
     def effective_rows(self, row: MetricRow) -> float | None:
         if row.effective_rows is not None:

@@ -1,25 +1,37 @@
 """Refuses, before any computing, what the config asks and this task's models cannot give."""
 
 from evalreport.config import Config
+from evalreport.config.metrics import name_of
 from evalreport.errors import InputError, one_of
-from evalreport.metrics import AVERAGES, CATALOGUE, PER_CLASS, WHOLE_TASK, default_average, is_averaged
+from evalreport.metrics import WHOLE_TASK, Metric, default_average, is_averaged, is_per_class
 from evalreport.predictions import Task
 from evalreport.results.reading import Measure
 
 
-def measure_of(task: Task, name: str, where: str, average: str | None = None, class_name: str | None = None) -> Measure:
-    if name not in PER_CLASS and name not in WHOLE_TASK[task.kind]:
+def _check_known(task: Task, name: str, where: str) -> None:
+    if not is_per_class(name) and name not in WHOLE_TASK[task.kind]:
         raise InputError(f"{where}: {name} is not a metric of a {task.kind} task. `evalreport metrics` lists them.")
-    if (average or class_name) and (task.kind == "binary" or name not in PER_CLASS):
+
+
+def measure_of(
+    config: Config, task: Task, name: str, where: str, average: str | None = None, class_name: str | None = None
+) -> Measure:
+    _check_known(task, name, where)
+    if (average or class_name) and (task.kind == "binary" or not is_per_class(name)):
         raise InputError(f"{where}: in a {task.kind} task, {name} has no class or average. Remove that key.")
-    if class_name is not None:
-        if class_name not in task.classes:
-            raise InputError(f"{where}: there is no class '{class_name}'.{one_of(class_name, task.classes)}")
-        return Measure(name, None, class_name)
-    average = average or default_average(name, task.kind)
-    if average in AVERAGES and not is_averaged(PER_CLASS[name], task.kind):
+    if class_name is not None and class_name not in task.classes:
+        raise InputError(f"{where}: there is no class '{class_name}'.{one_of(class_name, task.classes)}")
+    average = None if class_name is not None else average or default_average(name, task.kind)
+    measure = Measure(name, average, class_name, config.catalogue)
+    if average and not is_averaged(measure.metric, task.kind):
         raise InputError(f"{where}: in a {task.kind} task, {name} has no {average} average. Name a class instead.")
-    return Measure(name, average)
+    return measure
+
+
+def _check_measurable(task: Task, metric: Metric, where: str) -> None:
+    able = {"scores": lambda m: m.has_scores, "probabilities": lambda m: m.has_probabilities or m.has_confidence}
+    if metric.needs in able and not any(map(able[metric.needs], task.models)):
+        raise InputError(f"{where}: {metric.name} needs {metric.needs}, which no model gives. Choose another.")
 
 
 def check_feasible(config: Config, task: Task) -> None:
@@ -30,16 +42,16 @@ def check_feasible(config: Config, task: Task) -> None:
                 f"goal: probabilities needs probabilities, but the model '{model.name}' has {has}. "
                 "Give it scores from 0 to 1, set score_type: logit if they are logits, or change goal."
             )
+    if config.ordinal and task.kind != "multiclass":
+        raise InputError(f"ordinal belongs to a multiclass task, and this one is {task.kind}. Remove it.")
     if config.primary_metric:
-        measure_of(task, config.primary_metric, "primary_metric")
-        needs = CATALOGUE[config.primary_metric].needs
-        able = {"scores": lambda m: m.has_scores, "probabilities": lambda m: m.has_probabilities or m.has_confidence}
-        if needs in able and not any(map(able[needs], task.models)):
-            raise InputError(
-                f"primary_metric: {config.primary_metric} needs {needs}, which no model gives. Choose another."
-            )
+        measure = measure_of(config, task, config.primary_metric, "primary_metric")
+        _check_measurable(task, measure.metric, "primary_metric")
+    for position, name in enumerate(map(name_of, config.metrics)):
+        _check_known(task, name, f"metrics.{position}")
+        _check_measurable(task, config.catalogue[name], f"metrics.{position}")
     for position, gate in enumerate(config.gates):
-        measure_of(task, gate.metric, f"gates.{position}", gate.average, gate.class_)
+        measure_of(config, task, gate.metric, f"gates.{position}", gate.average, gate.class_)
         compares = "baseline" in (gate.no_worse_than, gate.better_than)
         if compares and set(gate.models or [model.name for model in task.models]) <= {config.baseline}:
             raise InputError(

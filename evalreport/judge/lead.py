@@ -30,7 +30,7 @@ def _over(reading: Reading, measure: Measure, best: str, rival: str, compare: Co
         test = ComparisonRow.from_columns({**columns, "dataset": reading.dataset}) if columns else None
     if reading.value(best, measure) == reading.value(rival, measure) or (test and test.difference == 0):
         return Lead(rival, "tied")
-    if test is None:
+    if test is None or reading.follows_tuning(measure, best, rival):
         return Lead(rival, "untested")
     return Lead(rival, "better" if test.verdict == "worse" else test.verdict, test.p_adjusted)
 

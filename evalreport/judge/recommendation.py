@@ -7,8 +7,9 @@ import polars as pl
 
 from evalreport.config import Config
 from evalreport.metrics.counts import BETA
+from evalreport.metrics.selections import SAMPLING_CHECK
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import Avoided, ClassRow, GainRow, TieRow
+from evalreport.results.rows import Avoided, ClassRow, GainRow, TieRow, WarningRow
 from evalreport.wording import count, decimal, listed, percent
 
 BALANCED = (0.4, 0.6)
@@ -85,7 +86,9 @@ def _for_two_classes(reading: Reading, config: Config) -> _Choice:
     rare = share < BALANCED[0]
     made_up = f"{percent(share)} of the {reading.rows_name} are {cases}"
     if config.costs:
-        false_alarm, miss = count(config.costs.false_positive), count(config.costs.false_negative)
+        false_alarm, miss = (
+            f"its {cost}" if isinstance(cost, str) else reading.money(cost) for cost in config.costs.by_mistake.values()
+        )
         why = (
             f"A false alarm costs {false_alarm} and a miss costs {miss}, so "
             "the best model is the one whose mistakes cost least."
@@ -136,7 +139,21 @@ def _by_rule(reading: Reading, config: Config) -> _Choice:
         return _Choice(
             "log_loss", why, "The goal is probabilities. Log loss is lowest only when they are both sharp and honest."
         )
-    return _for_two_classes(reading, config) if reading.task.kind == "binary" else _for_many_classes(reading)
+    if config.ordinal:
+        why = "The classes are in order, so an answer is judged by how far it lies from the truth."
+        return _Choice("quadratic_kappa", why, f"The order is {listed(reading.task.classes, 9)}.")
+    choice = _for_two_classes(reading, config) if reading.task.kind == "binary" else _for_many_classes(reading)
+    if choice.metric in SAMPLING_CHECK and _is_thinly_sampled(reading):
+        why = (
+            "The negatives are a sample, and too few of them reach the top of the list to judge how clean it is. So "
+            "what counts is how often a positive is ranked above a negative, which sampling does not distort."
+        )
+        return _Choice("roc_auc", why, "With more negatives, average precision would be recommended; with costs, cost.")
+    return choice
+
+
+def _is_thinly_sampled(reading: Reading) -> bool:
+    return not reading.table(WarningRow, code="too_few_sampled_negatives").is_empty()
 
 
 def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
@@ -211,6 +228,11 @@ def recommend(reading: Reading, config: Config) -> Recommendation:
     choice = usual = _by_rule(reading, config)
     misleading = _misleading_for_two_classes if reading.task.kind == "binary" else _misleading_for_many_classes
     avoid = dict(misleading(reading))
+    if _is_thinly_sampled(reading):
+        avoid.pop("roc_auc", None)  # which quotes average precision as the truth
+        avoid |= dict.fromkeys(
+            SAMPLING_CHECK, "Too few negatives were sampled at the top of the list, so it reads too high."
+        )
     if config.primary_metric and config.primary_metric != usual.metric:
         measure = reading.measure(config.primary_metric)
         doubt = avoid.get(measure.name)

@@ -22,7 +22,7 @@ class Skill:
 
 
 def _has_enough_rows(reading: Reading) -> bool:
-    rows = reading.whole.rarest_class_rows if reading.task.kind == "binary" else reading.whole.rows / 3
+    rows = reading.whole.rarest_class_effective if reading.task.kind == "binary" else reading.whole.rows / 3
     return rows >= significance.FEWEST_OF_A_CLASS
 
 

@@ -2,13 +2,15 @@
 
 import polars as pl
 
-from evalreport.metrics import counts, curves, losses, multiclass
-from evalreport.metrics.formulas import OfCounts
+from evalreport.metrics import costs, counts, curves, losses, multiclass
+from evalreport.metrics.formulas import OfCounts, OfSweep, Rescaled
 from evalreport.metrics.metric import AVERAGES as AVERAGES
 from evalreport.metrics.metric import Metric as Metric
 from evalreport.metrics.metric import Setting as Setting
 
-PER_CLASS: dict[str, Metric] = {metric.name: metric for metric in (*curves.METRICS, *losses.METRICS, *counts.METRICS)}
+PER_CLASS: dict[str, Metric] = {
+    metric.name: metric for metric in (*curves.METRICS, *losses.METRICS, *counts.METRICS, *costs.METRICS)
+}
 WHOLE_TASK: dict[str, dict[str, Metric]] = {
     "binary": {},
     "multiclass": {metric.name: metric for metric in multiclass.MULTICLASS},
@@ -17,6 +19,11 @@ WHOLE_TASK: dict[str, dict[str, Metric]] = {
 CATALOGUE: dict[str, Metric] = PER_CLASS | {
     name: metric for metrics in WHOLE_TASK.values() for name, metric in metrics.items() if name not in PER_CLASS
 }
+
+
+def is_per_class(name: str) -> bool:
+    """A name that is not in the catalogue is a user's own formula, which is."""
+    return name in PER_CLASS or name not in CATALOGUE
 
 
 def all_settings() -> list[Setting]:
@@ -37,3 +44,10 @@ def default_average(metric: str, task: str) -> str | None:
 
 def is_averaged(metric: Metric, task: str) -> bool:
     return task != "binary" and metric.is_measure and bool(metric.direction) and metric.name not in WHOLE_TASK[task]
+
+
+def has_average(metric: Metric, task: str, average: str) -> bool:
+    """Only counts and sweeps are pooled. For a mean over rows, that would only repeat its macro average."""
+    return is_averaged(metric, task) and (
+        average != "micro" or isinstance(metric.formula, OfCounts | OfSweep | Rescaled)
+    )

@@ -10,7 +10,6 @@ from evalreport.metrics.metric import Metric, Setting
 
 TN, FP, FN, TP = map(pl.col, CELLS)
 ALL = TP + FP + FN + TN
-FP_COST, FN_COST = pl.col("false_positive_cost"), pl.col("false_negative_cost")  # with needs="costs"
 
 _ABOUT_BETA = "How many times recall outweighs precision in `f_beta`. Default: 2."
 BETA = Setting("beta", _ABOUT_BETA, 2.0, above=0, at_most=1000, stays_unset=True)
@@ -57,42 +56,44 @@ METRICS = (
     _share(
         "precision", "precision", "Flags right", ["tp"], ["fp"],
         "Of the rows flagged, the share that really are positive.",
-        undefined="nothing is flagged", zero_in_averages=True,
+        undefined="nothing is flagged", zero_in_averages=True, trades_off=True, lifted_by_sampling=True,
     ),
     _share(
         "recall", "recall", "Caught", ["tp"], ["fn"],
         "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
-        undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, zero_in_averages=True,
+        undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, zero_in_averages=True, trades_off=True,
     ),
     _share(
         "specificity", "specificity", "Left alone", ["tn"], ["fp"],
         "Of the negatives, the share that is left alone.",
-        undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True,
+        undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
     ),
     _share(
         "false_positive_rate", "false positive rate", "Wrongly flagged", ["fp"], ["tn"],
         "Of the negatives, the share that raises a false alarm.",
-        direction="lower", undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True,
+        direction="lower", undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
     ),
     _share(
         "false_negative_rate", "false negative rate", "Missed", ["fn"], ["tp"],
         "Of the positives, the share that is missed.",
-        direction="lower", undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True,
+        direction="lower", undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
     ),
     _share(
         "negative_predictive_value", "negative predictive value", "All-clears right", ["tn"], ["fn"],
-        "Of the rows not flagged, the share that really are negative.", undefined="everything is flagged",
+        "Of the rows not flagged, the share that really are negative.",
+        undefined="everything is flagged", trades_off=True,
     ),
     Metric(
         "f1", "F1", "Balance of catches and alarms",
         "2TP / (2TP + FP + FN)", "Precision and recall in one number, high only when both are.",
-        OfCounts(2 * TP / (2 * TP + FP + FN)), undefined=NOTHING_TO_FIND,
+        OfCounts(2 * TP / (2 * TP + FP + FN)), undefined=NOTHING_TO_FIND, lifted_by_sampling=True,
     ),
     Metric(
         "f_beta", "F-beta", "Tilted balance of catches and alarms",
         "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)", "Like F1, with recall counted β times as much as precision.",
         OfCounts((1 + _BETA_SQUARED) * TP / ((1 + _BETA_SQUARED) * TP + _BETA_SQUARED * FN + FP)),
         settings=(BETA,), title_with_settings="F-beta (β = {beta:g})", undefined=NOTHING_TO_FIND,
+        lifted_by_sampling=True,
     ),
     Metric(
         "balanced_accuracy", "balanced accuracy", "Right in an average class",
@@ -105,7 +106,7 @@ METRICS = (
         "(TP·TN − FP·FN) / √((TP + FP)(TP + FN)(TN + FP)(TN + FN))",
         "Matthews' correlation between answers and truth: 1 is perfect and 0 is guessing.",
         OfCounts((TP * TN - FP * FN) / (((TP + FP) * (TN + FN)).sqrt() * ((TP + FN) * (TN + FP)).sqrt())),
-        bounds=(-1, 1), undefined="the truth or the prediction is the same on every row",
+        bounds=(-1, 1), undefined="the truth or the prediction is the same on every row", lifted_by_sampling=True,
     ),
     Metric(
         "kappa", "Cohen's kappa", "Agreement beyond luck",
@@ -113,6 +114,21 @@ METRICS = (
         "How far the answers agree with the truth beyond luck: 1 is perfect and 0 is guessing.",
         OfCounts(2 * (TP * TN - FP * FN) / ((TP + FP) * (FP + TN) + (TP + FN) * (FN + TN))),
         bounds=(-1, 1), undefined="truth and prediction are one and the same class on every row",
+        lifted_by_sampling=True,
+    ),
+    Metric(
+        "positive_likelihood_ratio", "positive likelihood ratio", "Odds after a flag",
+        "recall / false positive rate", "How many times a flag multiplies the odds that a row is positive.",
+        OfCounts(TP / (TP + FN) / (FP / (FP + TN))),
+        on_request=True, bounds=(0, math.inf), moves_with_prevalence=False, trades_off=True, lifted_by_sampling=True,
+        undefined="there are no positives or no false alarms",
+    ),
+    Metric(
+        "negative_likelihood_ratio", "negative likelihood ratio", "Odds after an all-clear",
+        "false negative rate / specificity", "What is left of the odds that a row is positive when it is not flagged.",
+        OfCounts(FN / (TP + FN) / (TN / (FP + TN))),
+        on_request=True, direction="lower", bounds=(0, math.inf), moves_with_prevalence=False, trades_off=True,
+        undefined="there are no positives, or no negative is left alone",
     ),
     _share(
         "prevalence", "prevalence", "Positive", ["tp", "fn"], ["fp", "tn"],
@@ -120,12 +136,6 @@ METRICS = (
     ),
     _share(
         "flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"],
-        "The share of rows that are flagged.", direction=None,
-    ),
-    Metric(
-        "cost", "cost per row", "Cost of mistakes",
-        "(FP × its cost + FN × its cost) / all", "What the mistakes cost, on average per row.",
-        OfCounts((FP * FP_COST + FN * FN_COST) / ALL),
-        direction="lower", bounds=(0, math.inf), needs="costs",
+        "The share of rows that are flagged.", direction=None, trades_off=True,
     ),
 )  # fmt: skip

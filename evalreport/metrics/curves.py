@@ -1,13 +1,14 @@
 """The metrics of a threshold sweep, each with its derivatives and the error that streamed bins can cause."""
 
 import math
+from typing import Any
 
 import polars as pl
 
 from evalreport.metrics import sweep
 from evalreport.metrics.counts import NO_POSITIVES, ONE_CLASS
 from evalreport.metrics.formulas import Derivatives, OfClassPairs, OfSweep, Rescaled
-from evalreport.metrics.metric import Metric
+from evalreport.metrics.metric import Metric, Setting
 from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, FP, FP_BEFORE, POSITIVES, TP, TP_BEFORE, VALUE
 
 TIE_TOLERANCE = 1e-15  # equal fractions can differ by a rounding error
@@ -41,6 +42,33 @@ ROC_AREA = OfSweep(
 ONE_AGAINST_ONE = OfClassPairs(
     Derivatives(positive=pl.lit(0.0), tied=_SHARE_OVER_TIED, above=_SHARE_OVER_ABOVE),
     error_bound=sweep.if_coarse(POSITIVES).max() / 2 / ALL_POSITIVES.first(),
+)
+
+# Partial ROC AUC. A positive adds the part of the window that lies below it, its `room`. Tied rows lie on a slope, of
+# which the share `inside` is within the window. A negative moves each corner's room through its false positive rates.
+PARTIAL_LIMIT = Setting(
+    "partial_auc_limit", "The false positive rate where `partial_roc_auc` ends.", 0.1, above=0, at_most=1
+)
+_WINDOW, _INSIDE, _ROOM = PARTIAL_LIMIT.column, pl.col("inside"), pl.col("room")
+_RATE_BEFORE, _SHARE_OF_POSITIVES = FP_BEFORE / ALL_NEGATIVES, POSITIVES / ALL_POSITIVES
+_MOST_ROOM, _LEAST_ROOM = (_WINDOW - _RATE_BEFORE).clip(0), (_WINDOW - sweep.FALSE_POSITIVE_RATE).clip(0)
+_BY_RATE_BEFORE, _BY_RATE = (_SHARE_OF_POSITIVES * (_INSIDE**2 / 2 - _INSIDE), _SHARE_OF_POSITIVES * _INSIDE**2 / -2)
+_MCCLISH = 1 / (2 * _WINDOW - _WINDOW**2)  # with the shift below, guessing scores 0.5 and a perfect model 1
+_PARTIAL_AREA = OfSweep(
+    columns={
+        "inside": (_MOST_ROOM * ALL_NEGATIVES / sweep.TIED).fill_nan(0).clip(0, 1),
+        "room": _INSIDE * (_MOST_ROOM + _LEAST_ROOM) / 2,
+        "mean_room": (_SHARE_OF_POSITIVES * _ROOM).sum().over(sweep.CURVE),
+        "room_by_negative": sweep.sum_from_here_down(_BY_RATE_BEFORE + _BY_RATE)
+        - (_BY_RATE_BEFORE * _RATE_BEFORE + _BY_RATE * sweep.FALSE_POSITIVE_RATE).sum().over(sweep.CURVE),
+    },
+    value=(0.5 + (pl.col("mean_room") - _WINDOW**2 / 2) * _MCCLISH).first(),
+    derivatives=Derivatives(
+        positive=(_ROOM - pl.col("mean_room")) * _MCCLISH / ALL_POSITIVES,
+        tied=(pl.col("room_by_negative") - _BY_RATE_BEFORE) * _MCCLISH / ALL_NEGATIVES,
+        above=pl.col("room_by_negative") * _MCCLISH / ALL_NEGATIVES,
+    ),
+    error_bound=sweep.if_coarse(_SHARE_OF_POSITIVES * (_MOST_ROOM - _ROOM) * _MCCLISH).sum(),
 )
 
 _AHEAD, _BEHIND = sweep.RECALL - sweep.FALSE_POSITIVE_RATE, FP_BEFORE / ALL_NEGATIVES - TP_BEFORE / ALL_POSITIVES
@@ -118,6 +146,14 @@ _ADJUSTED_TRAPEZOIDS = OfSweep(
 _F1, _WITH_F1 = pl.col("f1"), {"f1": pl.when(ALL_POSITIVES > 0).then(2 * TP / (TP + FP + ALL_POSITIVES))}
 _F1_WITH_POSITIVES_FIRST = sweep.if_coarse(2 * TP / (TP + FP_BEFORE + ALL_POSITIVES))
 
+_OF_PRECISION: dict[str, Any] = {
+    "needs": "scores",
+    "undefined": NO_POSITIVES,
+    "no_skill": lambda share, _: share,
+    "few_rows": "positives",
+    "lifted_by_sampling": True,
+}
+
 # In the order of the report's tables.
 METRICS = (
     Metric(
@@ -125,13 +161,24 @@ METRICS = (
         "area under recall against false positive rate; ties count half",
         "The chance that a random positive scores above a random negative.",
         ROC_AREA,
-        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5, newcombe=True,
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5,
+        few_rows="newcombe",
     ),
     Metric(
         "gini", "Gini", "Ranking skill",
         "2 × ROC AUC − 1", "ROC AUC stretched so that guessing scores 0.",
         Rescaled("roc_auc", scale=2, shift=-1), bounds=(-1, 1),
-        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.0, newcombe=True,
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.0,
+        few_rows="newcombe",
+    ),
+    Metric(
+        "partial_roc_auc", "partial ROC AUC", "Ranked rightly at the top",
+        "area under the ROC curve up to a false positive rate, standardised by McClish",
+        "ROC AUC where false alarms are few: 1 is perfect and 0.5 is guessing.",
+        _PARTIAL_AREA, on_request=True,
+        needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5,
+        settings=(PARTIAL_LIMIT,), title_with_settings="partial ROC AUC (false positive rate to {partial_auc_limit:g})",
+        few_rows="the rarer class",
     ),
     Metric(
         "ks", "KS", "Widest separation",
@@ -144,19 +191,19 @@ METRICS = (
         "average_precision", "average precision", "Clean top of the list",
         "Σ (Rₖ − Rₖ₋₁) Pₖ over the distinct scores, with R₀ = 0",
         "How cleanly the positives sit at the top of the list: precision, averaged over every level of recall.",
-        _STEPS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda share, _: share,
+        _STEPS, **_OF_PRECISION,
     ),
     Metric(
         "average_precision_adjusted", "adjusted average precision", "Clean top of the list, adjusted",
         "trapezoid area under precision against recall from the top score down, over 1 − recall at the top score",
         "Average precision over the part of the curve that exists, scaled to full width. It misleads on tied scores.",
-        _ADJUSTED_TRAPEZOIDS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda share, _: share,
+        _ADJUSTED_TRAPEZOIDS, **_OF_PRECISION,
     ),
     Metric(
         "pr_auc", "PR AUC", "Area of right flags",
         "trapezoid area under precision against recall, starting from (0, 1)",
         "The area under the precision-recall curve. It flatters tied scores.",
-        _TRAPEZOIDS, needs="scores", undefined=NO_POSITIVES, no_skill=lambda share, _: share,
+        _TRAPEZOIDS, **_OF_PRECISION,
     ),
     Metric(
         "best_f1", "best F1", "Best balance in reach",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -15,6 +15,7 @@ class OfCounts:
 
     value: pl.Expr
     trials: tuple[str, ...] = ()  # for a proportion, the cells of its denominator: gives a Wilson interval
+    may_be_a_total: bool = False  # it may grow with the rows, and is then judged for as many rows as there are
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ class OfClassPairs:
 class OfRows:
     """The weighted mean of `term` over the rows, which have these columns:
 
-    one class against the rest   truth, flagged, probability, log_probability (of what happened), squared_error
-    multiclass                   correct, rank (of the true class, from 1), log_probability, squared_error
+    one class against the rest   truth, flagged, probability, log_odds, log_probability (of what happened),
+                                 squared_error, and with a cost column the stake: what a mistake on this row costs
+    multiclass                   correct, label and predicted (positions in the classes), rank (of the true class,
+                                 from 1), log_probability, squared_error
     multilabel                   correct (in every label), wrong_share (of the labels)
     """
 
@@ -65,8 +68,24 @@ class OfRows:
 
 
 @dataclass(frozen=True)
+class OfMeans:
+    """A function of several weighted means over the rows, such as their ratio. The rows are those of `OfRows`."""
+
+    terms: Mapping[str, pl.Expr]  # over a row
+    value: pl.Expr  # over the terms' means, each under its term's name
+    derivative: pl.Expr  # by one row's share of all the weight: over that row, the means and `value`
+
+
+@dataclass(frozen=True)
+class OfFit:
+    """A coefficient of a logistic regression of the truth on the score's log-odds."""
+
+    coefficient: Literal["slope", "intercept"]  # the intercept is that of a fit whose slope is held at 1
+
+
+@dataclass(frozen=True)
 class OfBins:
-    """An aggregation over calibration bins, which hold sums of `weight`, `observed` and `predicted`."""
+    """An aggregation over calibration bins, with sums of `weight`, `squared_weight`, `observed` and `predicted`."""
 
     value: pl.Expr
 
@@ -80,4 +99,12 @@ class Rescaled:
     shift: float
 
 
-Formula = OfCounts | OfClasses | OfSweep | OfClassPairs | OfRows | OfBins | Rescaled
+def ratio_of_means(numerator: pl.Expr, denominator: pl.Expr) -> OfMeans:
+    return OfMeans(
+        terms={"numerator": numerator, "denominator": denominator},
+        value=pl.col("numerator") / pl.col("denominator"),
+        derivative=(numerator - pl.col("value") * denominator) / pl.col("denominator"),
+    )
+
+
+Formula = OfCounts | OfClasses | OfSweep | OfClassPairs | OfRows | OfMeans | OfFit | OfBins | Rescaled

@@ -11,6 +11,7 @@ from evalreport import wording
 from evalreport.metrics.formulas import Formula, OfCounts, OfRows
 
 Average = Literal["macro", "weighted", "micro"]
+FewRows = Literal["newcombe", "positives", "the rarer class", "mistakes", "amounts"]  # Newcombe's, or Wilson's on these
 AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
 
 
@@ -50,16 +51,21 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)  # either may be infinite
     ideal: float | None = None  # what a perfect model scores. Default: the bound that `direction` points to
     moves_with_prevalence: bool = True  # the same model scores differently where positives are more common
-    needs: Literal["decisions", "scores", "probabilities", "costs"] = "decisions"
+    needs: Literal["decisions", "scores", "probabilities", "costs", "amounts", "order"] = "decisions"
+    on_request: bool = False  # computed only if the config lists it, gates it or ranks by it
     settings: tuple[Setting, ...] = ()
     title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
     style: Literal["decimal", "percent", "count", "threshold"] = "decimal"
+    currency: str | None = None  # that its values are in
     undefined: str | None = None  # when, as a clause
     no_interval: str | None = None  # why, as a clause
     no_skill: Callable[[float, Mapping[str, float]], float] | None = None  # by prevalence and settings
     no_skill_of_task: Callable[[Sequence[float], Mapping[str, float]], float] | None = None  # by shares and settings
     mcnemar: bool = False  # a share of rows that are the same for every model, so that only disagreements matter
-    newcombe: bool = False  # ROC AUC on some scale, which has Newcombe's interval where no row moves it
+    few_rows: FewRows | None = None  # its interval where a standard error is not to be trusted
+    noise_floor: str | None = None  # the metric that says how much of this one is noise alone
+    lifted_by_sampling: bool = False  # too high when the few negatives that would be flagged were not sampled
+    trades_off: bool = False  # a rate that another threshold improves at the expense of another rate
     zero_in_averages: bool = False  # undefined counts as 0 for a class present on one side only
     of_labels_alone: bool = False  # no model changes it
 
@@ -79,7 +85,11 @@ class Metric:
 
     @property
     def at_threshold(self) -> bool:
-        return self.needs in ("decisions", "costs")
+        return self.needs not in ("scores", "probabilities")
+
+    @property
+    def needs_costs(self) -> bool:
+        return self.needs in ("costs", "amounts")
 
     @property
     def is_measure(self) -> bool:
@@ -91,7 +101,8 @@ class Metric:
         """The rows whose number limits its precision."""
         if isinstance(self.formula, OfCounts) and self.formula.trials:
             return "its denominator"
-        return "all rows" if isinstance(self.formula, OfRows) or self.needs == "costs" else "the rarer class"
+        of_all_rows = isinstance(self.formula, OfRows) or self.needs in ("costs", "order")
+        return "all rows" if of_all_rows else "the rarer class"
 
     def title_in(self, config: Mapping[str, Any]) -> str:
         """With the values that a resolved config gives its settings."""
@@ -105,6 +116,8 @@ class Metric:
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + nines}g}".replace("-", "−")
         if self.style == "percent":
             return wording.percent(value)
+        if self.currency:
+            return wording.money(value, self.currency)
         if value is not None and self.bounds[1] == 1 and 1e-7 < 1 - value < 1e-3:  # close to perfect is not perfect
             return wording.decimal(value, math.ceil(-math.log10(1 - value)))
         return wording.count(value) if self.style == "count" else wording.decimal(value)

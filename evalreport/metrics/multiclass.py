@@ -6,7 +6,7 @@ import polars as pl
 
 from evalreport.metrics import counts, curves, losses
 from evalreport.metrics.counts import ALL, FN, FP, ONE_CLASS, TN, TP
-from evalreport.metrics.formulas import OfClasses, OfRows
+from evalreport.metrics.formulas import OfClasses, OfMeans, OfRows
 from evalreport.metrics.metric import Metric, Setting
 
 TOP_K = Setting("top_k", "The k of `top_k_accuracy`.", 3, at_least=1)
@@ -28,11 +28,32 @@ _MEAN_RECALL = OfClasses(
 _SPREADS = {"actual_spread": _ACTUAL * (FP + TN), "predicted_spread": _PREDICTED * (FN + TN)}
 _MCC = _covariance_over(pl.col("actual_spread").sqrt() * pl.col("predicted_spread").sqrt(), **_SPREADS)
 
+# The mean squared distance between label and prediction, against what it would be if the two were unrelated.
+_LABEL, _ANSWER = pl.col("label").cast(pl.Float64), pl.col("predicted").cast(pl.Float64)
+_DISTANCE, _SQUARES = (_LABEL - _ANSWER) ** 2, _LABEL**2 + _ANSWER**2
+_MEAN_DISTANCE, _MEAN_SQUARES, _MEAN_LABEL, _MEAN_ANSWER = map(pl.col, ("distance", "squares", "mean_label", "answer"))
+_BY_CHANCE = _MEAN_SQUARES - 2 * _MEAN_LABEL * _MEAN_ANSWER
+_CHANCE_BY_ROW = (
+    _SQUARES - _MEAN_SQUARES - 2 * (_LABEL - _MEAN_LABEL) * _MEAN_ANSWER - 2 * (_ANSWER - _MEAN_ANSWER) * _MEAN_LABEL
+)
+_QUADRATIC_KAPPA = OfMeans(
+    terms={"distance": _DISTANCE, "squares": _SQUARES, "mean_label": _LABEL, "answer": _ANSWER},
+    value=pl.when(_BY_CHANCE.gt(1e-13 * _MEAN_SQUARES)).then(1 - _MEAN_DISTANCE / _BY_CHANCE),  # else it is rounding
+    derivative=((1 - pl.col("value")) * _CHANCE_BY_ROW - (_DISTANCE - _MEAN_DISTANCE)) / _BY_CHANCE,
+)
+
 MULTICLASS = (
     replace(_BINARY["accuracy"], formula=_RIGHT_ROWS, no_skill_of_task=lambda shares, _: max(shares)),
     replace(_BINARY["balanced_accuracy"], formula=_MEAN_RECALL),
     replace(_BINARY["mcc"], formula=_MCC),
     replace(_BINARY["kappa"], formula=_covariance_over(pl.col("disagreement"), disagreement=_ACTUAL * (FN + TN))),
+    Metric(
+        "quadratic_kappa", "quadratic kappa", "Closeness beyond luck",
+        "Cohen's kappa with weights (i − j)² over the order of the classes",
+        "How close the answers lie to the truth beyond luck, where a far miss counts for more than a near one.",
+        _QUADRATIC_KAPPA,
+        needs="order", bounds=(-1, 1), undefined=_BINARY["kappa"].undefined, no_skill_of_task=lambda *_: 0.0,
+    ),
     Metric(
         "top_k_accuracy", "top-k accuracy", "On the shortlist",
         "rows whose true class is among the k highest scores / all",
@@ -52,6 +73,7 @@ MULTICLASS = (
     replace(_BINARY["log_loss"], no_skill_of_task=lambda shares, _: losses.entropy(*shares)),
     replace(_BINARY["brier"], bounds=(0, 2), no_skill_of_task=lambda shares, _: 1 - sum(share**2 for share in shares)),
     _BINARY["calibration_error"],
+    _BINARY["calibration_noise_floor"],
 )  # fmt: skip
 
 MULTILABEL = (

@@ -8,6 +8,7 @@ GAP_SEARCH = {
     "multilabel": ("exact_match", *_RATES),
 }
 WEAK_SPOTS = {"scores": "roc_auc", "binary": "balanced_accuracy", "multiclass": "accuracy", "multilabel": "exact_match"}
+SAMPLING_CHECK = ("average_precision", "average_precision_adjusted")  # whether too few negatives were sampled
 
 # Tables. The leaderboard and the rankings show the recommended metric first.
 LEADERBOARD = {"binary": ("recall", "precision"), "multiclass": ("accuracy", "f1"), "multilabel": ("exact_match", "f1")}

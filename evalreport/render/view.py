@@ -7,11 +7,12 @@ from functools import cached_property
 import polars as pl
 
 from evalreport import wording
+from evalreport.metrics import Metric, is_per_class
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head
 from evalreport.render.styles import Style, model_style
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import SEVERITIES, FindingRow, MetricRow, RecommendationRow, TrendRow
+from evalreport.results.rows import SEVERITIES, ComparisonRow, FindingRow, MetricRow, RecommendationRow, TrendRow
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
 DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
@@ -31,7 +32,7 @@ class View(Reading):
 
     @property
     def quality(self) -> Measure:
-        return Measure(self.advice.metric, self.advice.average)
+        return self.scoped(self.advice.metric, self.advice.average)
 
     @property
     def ranked(self) -> list[str]:
@@ -40,6 +41,22 @@ class View(Reading):
     @property
     def leader(self) -> str:
         return self.ranked[0]
+
+    @property
+    def special_metrics(self) -> list[Metric]:
+        """Those of each class that the run has only because its config calls for them."""
+        computed = set(self.table(MetricRow, segment=wording.WHOLE_DATASET)["metric"].unique())
+        return [
+            metric
+            for name, metric in self.settings.catalogue.items()
+            if name in computed and is_per_class(name) and (metric.on_request or metric.needs == "amounts")
+        ]
+
+    def verdict(self, test: ComparisonRow | None, measure: Measure) -> str | None:
+        """Of a paired test, as the report may state it."""
+        if test is None:
+            return None
+        return "untested" if self.follows_tuning(measure, test.model, test.baseline) else test.verdict
 
     def findings(self, *conditions: pl.Expr) -> list[FindingRow]:
         """Of every dataset, worst first. Another dataset's says which it is."""

@@ -4,7 +4,9 @@ import json
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
+from evalreport.config.decisions import Costs
 from evalreport.metrics import CATALOGUE
+from evalreport.metrics.own import tokens
 from evalreport.results.facts import RunFacts
 from evalreport.wording import bin_start, listed, segment_key
 
@@ -13,18 +15,30 @@ _OF_EVERY_METRIC = {"label": "the label column", "weight": "the weight column"}
 
 def difference(then: RunFacts, now: RunFacts, metric_name: str) -> str | None:
     """Why the two runs' values of a metric cannot be compared."""
-    metric = CATALOGUE[metric_name]
+    metric = now.settings.catalogue[metric_name]
     changed = [words for key, words in _OF_EVERY_METRIC.items() if then.config.get(key) != now.config.get(key)]
     for setting in metric.settings:
         if setting.value_in(then.config) != setting.value_in(now.config):
             changed.append(setting.key)
-    if metric.needs == "costs" and then.config.get("costs") != now.config.get("costs"):
+    if metric.needs_costs and not _same_costs(then.settings.costs, now.settings.costs):
         changed.append("the costs")
+    if metric.needs == "order" and then.task.classes != now.task.classes:
+        changed.append("the order of the classes")
+    earlier = None if metric_name in CATALOGUE else then.settings.catalogue.get(metric_name)
+    if earlier and tokens(earlier.definition) != tokens(metric.definition):
+        changed.append(f"the formula of {metric_name}")
     if then.task.kind != now.task.kind:
         changed.append("the kind of task")
     elif now.task.kind == "binary" and then.task.classes[1].casefold() != now.task.classes[1].casefold():
         changed.append("the positive class")
     return f"{listed(changed)} changed" if changed else None
+
+
+def _same_costs(then: Costs | None, now: Costs | None) -> bool:
+    """To name the currency for the first time changes nothing."""
+    if then is None or now is None:
+        return then is now
+    return then.by_mistake == now.by_mistake and len({then.currency, now.currency} - {None}) < 2
 
 
 def counterpart(dataset: str, then: RunFacts, now: RunFacts) -> str:

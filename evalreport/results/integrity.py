@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
-from evalreport.metrics import CATALOGUE
+from evalreport.config.decisions import Costs
+from evalreport.config.metrics import Request
 from evalreport.results.comparability import matching_groups
 from evalreport.results.facts import RunFacts
 from evalreport.results.rows import Verdict
@@ -40,6 +41,8 @@ class _Settings(BaseModel):
     gates: list[object]
     output: _Output
     segments: list[list[_SegmentColumn]]
+    costs: Costs | None = None
+    metrics: list[Request] = []
 
 
 def first_complaint(error: ValidationError, within: str) -> str:
@@ -72,7 +75,7 @@ def _faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) 
     for dataset in run.datasets:
         own = pl.col("dataset") == dataset.name
         advised = tables["recommendations"].filter(own)["metric"]
-        if len(advised) != 1 or advised[0] not in CATALOGUE:
+        if len(advised) != 1 or advised[0] not in run.settings.catalogue:
             yield f"it recommends no known metric for {dataset.name}"
         segments = tables["groups"].filter(own)["segment"]
         metrics = tables["metrics"].lazy().filter(own)

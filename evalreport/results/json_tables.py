@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalreport.results.migration import with_newer_columns
+from evalreport.results.settings import Settings
 from evalreport.results.tables import TABLES, from_dicts
 from evalreport.wording import segment_key
 
@@ -29,7 +30,7 @@ def _json_record(columns: list[str]) -> pl.Expr:
     return pl.concat_str(before, pl.lit(',"segment":'), "segment", pl.lit(","), after)
 
 
-def read_table(name: str, records: object) -> pl.DataFrame:
+def read_table(name: str, records: object, settings: Settings) -> pl.DataFrame:
     """From parsed JSON, which it changes in place. Raises ValueError with the cause."""
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise ValueError(f"{name} is not a list of records")
@@ -42,4 +43,4 @@ def read_table(name: str, records: object) -> pl.DataFrame:
         table = from_dicts(name, records)
     except (TypeError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise ValueError(f"{name} holds a value of the wrong type") from None
-    return with_newer_columns(name, table, records[0]) if records else table
+    return with_newer_columns(name, table, records[0], settings) if records else table

@@ -5,9 +5,16 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from evalreport.results.rows import Avoided
+from evalreport.results.settings import Settings
 
 
-def with_newer_columns(name: str, table: pl.DataFrame, saved_columns: Collection[str]) -> pl.DataFrame:
+def with_newer_columns(
+    name: str, table: pl.DataFrame, saved_columns: Collection[str], settings: Settings
+) -> pl.DataFrame:
+    if name == "groups" and "rarest_class_effective" not in saved_columns:
+        return table.with_columns(rarest_class_effective=pl.col("rarest_class_rows").cast(pl.Float64))
+    if name == "sweeps" and "cost" not in saved_columns and (costs := settings.costs):
+        return table.with_columns(cost=pl.col("fp") * costs.false_positive + pl.col("fn") * costs.false_negative)
     if name == "gates" and "not_compared" not in saved_columns:
         # Only a check without an earlier value passed without a limit.
         return table.with_columns(not_compared=(pl.col("status") == "pass") & pl.col("limit").is_null())

@@ -1,6 +1,7 @@
 """Look-ups in one dataset's results, and the words for its classes and rows. The judge and the report share them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from evalreport import wording
 from evalreport.config.appearance import Appearance
 from evalreport.metrics import CATALOGUE, WHOLE_TASK, Metric, default_average
 from evalreport.predictions import Task
-from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow, NoSkillRow, Row
+from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow, NoSkillRow, Row, ThresholdRow
 from evalreport.results.settings import Settings
 from evalreport.results.store import Results
 from evalreport.results.tables import TABLE_NAMES, ColumnError
@@ -30,10 +31,12 @@ class Measure:
     name: str
     average: str | None = None
     class_name: str | None = None
+    # A run's own, from `Reading.scoped`, also knows the user's formulas and currency.
+    catalogue: Mapping[str, Metric] = field(default_factory=lambda: CATALOGUE, compare=False, repr=False)
 
     @property
     def metric(self) -> Metric:
-        return CATALOGUE[self.name]
+        return self.catalogue[self.name]
 
     @property
     def title(self) -> str:
@@ -51,6 +54,8 @@ class Measure:
     def format_difference(self, value: float | None, signed: bool = False) -> str:
         if value is not None and self.metric.style == "percent":
             return f"{wording.decimal(100 * value, 1, signed)} points"
+        if self.metric.currency:
+            return wording.money(value, self.metric.currency, signed)
         return wording.decimal(value, signed=signed)
 
 
@@ -71,7 +76,7 @@ class Reading:
     def baseline(self) -> str | None:
         return self.results.run.baseline
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
         return self.results.run.settings
 
@@ -109,7 +114,24 @@ class Reading:
 
     def measure(self, name: str) -> Measure:
         """What a bare metric name stands for in this task."""
-        return Measure(name, default_average(name, self.task.kind))
+        return self.scoped(name, default_average(name, self.task.kind))
+
+    def scoped(self, name: str, average: str | None = None, class_name: str | None = None) -> Measure:
+        return Measure(name, average, class_name, self.settings.catalogue)
+
+    def money(self, value: float | None) -> str:
+        costs = self.settings.costs
+        return wording.money(value, costs.currency if costs else None)
+
+    @cached_property
+    def tuned_here(self) -> set[str]:
+        """The models whose thresholds were chosen on the rows that they are judged on."""
+        tuned = self.table(ThresholdRow, pl.col("threshold").is_not_null(), chosen=True, tuned_on=self.dataset)
+        return set(tuned["model"])
+
+    def follows_tuning(self, measure: Measure, *models: str | None) -> bool:
+        """A rate then carries the luck of where each threshold fell, which no test of it allows for."""
+        return measure.metric.trades_off and not self.tuned_here.isdisjoint(models)
 
     def has(self, name: str) -> bool:
         return any(self.value(model, self.measure(name)) is not None for model in self.models)
@@ -211,6 +233,13 @@ class Reading:
     @property
     def rows_name(self) -> str:
         return self.appearance.rows_name
+
+    @property
+    def units_name(self) -> str:
+        """What counts as one piece of evidence, in the plural."""
+        if self.settings.cluster:
+            return "clusters"
+        return "effective rows" if self.task.weight_type == "sampling" else "rows"
 
     def class_name(self, positive: bool) -> str:
         """Of a binary task."""

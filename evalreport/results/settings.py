@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Costs
+from evalreport.config.metrics import OwnMetric, catalogue_with
+from evalreport.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,22 @@ class Settings:
 
     @property
     def costs(self) -> Costs | None:
-        costs = self.resolved["costs"]
+        costs = self.resolved.get("costs")
         return None if costs is None else Costs.model_validate(costs)
+
+    @cached_property
+    def requests(self) -> list[str | OwnMetric]:
+        listed = self.resolved.get("metrics", ())
+        return [own if isinstance(own, str) else OwnMetric.model_validate(own) for own in listed]
+
+    @cached_property
+    def catalogue(self) -> dict[str, Metric]:
+        return catalogue_with(self.requests, self.costs)
+
+    @property
+    def cluster(self) -> str | None:
+        column: str | None = self.resolved.get("cluster")
+        return column
 
     @property
     def tune_on(self) -> str | None:

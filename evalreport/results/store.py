@@ -90,7 +90,7 @@ class Results:
                 )
             run = RunFacts.model_validate(saved["run"])
             # A table that was added after the report was written is empty.
-            tables = {name: read_table(name, saved.pop(name, [])) for name in TABLES}
+            tables = {name: read_table(name, saved.pop(name, []), run.settings) for name in TABLES}
             cause = find_fault(run, tables, saved["verdict"])
         except OSError as error:
             message = f"Cannot read {file}: {error.strerror}. Give the path of a report.json."

@@ -14,7 +14,7 @@ import polars as pl
 
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep import sort
-from evalreport.compute.sweep.exact import corner_table
+from evalreport.compute.sweep.exact import corner_table, weighted_stakes
 from evalreport.compute.sweep.sort import Floats, Indices
 from evalreport.compute.sweep.table import Corners
 from evalreport.predictions import WEIGHT, Mapper, Partition
@@ -55,10 +55,12 @@ class Filled:
     lowest: Floats  # by fine bin
     highest: Floats
     weights: list[np.ndarray]  # by segmentation: each cell's weight and, for sampling weights, its squared weight
+    stakes: list[np.ndarray]  # likewise, if the rows are priced
 
     def __add__(self, other: "Filled") -> "Filled":
         weights = [ours + theirs for ours, theirs in zip(self.weights, other.weights, strict=True)]
-        return Filled(np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest), weights)
+        stakes = [ours + theirs for ours, theirs in zip(self.stakes, other.stakes, strict=True)]
+        return Filled(np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest), weights, stakes)
 
 
 class BinnedSweeper:
@@ -85,7 +87,8 @@ class BinnedSweeper:
         group, position = np.divmod(cells, len(lowest))
         cut = sort.cut_into_corners((group << ties.bits | position << 1 | cells & 1).astype(np.uint64), ties)
         entries = cut.entries()
-        table = corner_table(cut, lowest.take, *(cut.weights(own[cells], entries) for own in (weight, squared)))
+        summed = [weight, squared, *filled.stakes[segmentation:][:1]]
+        table = corner_table(cut, lowest.take, *(cut.weights(own[cells], entries) for own in summed))
         by_cell = np.zeros(len(weight), np.uint32)
         by_cell[cells] = entries
         locate = partial(_locate, self._layout, column, bins, segmentation, by_cell) if with_locate else None
@@ -147,11 +150,13 @@ def _fill(layout: Layout, bins: Mapping[ScoreColumn, Bins], partition: Partition
         summed = [None if layout.weight is None else rows[WEIGHT].to_numpy()]
         if layout.task.weight_type == "sampling":
             summed.append(rows[WEIGHT].to_numpy() ** 2)
-        weights = []
+        weights, stakes = [], []
         for segmentation, groups in enumerate(layout.group_counts):
             cells, size = own.cells(layout, rows, fine, segmentation), 2 * groups * own.count(segmentation)
             weights.append(np.stack([np.bincount(cells, weight, size) for weight in summed]))
-        filled[column] = Filled(lowest, highest, weights)
+            if "stake" in rows:
+                stakes.append(np.bincount(cells, weighted_stakes(rows), size))
+        filled[column] = Filled(lowest, highest, weights, stakes)
     return filled
 
 

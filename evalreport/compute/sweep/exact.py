@@ -17,29 +17,39 @@ ScoreAt = Callable[[sort.Indices], sort.Floats]  # by position
 ByPlace = Sequence[sort.Floats]
 
 
-def corner_table(cut: sort.Cut, score_at: ScoreAt, weights: ByPlace, squared: ByPlace) -> pl.DataFrame:
+def corner_table(
+    cut: sort.Cut, score_at: ScoreAt, weights: ByPlace, squared: ByPlace, stakes: ByPlace | None = None
+) -> pl.DataFrame:
     columns = {CURVE: cut.group, "score": score_at(cut.position), "score_above": score_at(cut.position_above)}
     for place, weight, squared_weight in zip(PLACES, weights, squared, strict=True):
         columns |= {place: weight, f"{place}_squared": squared_weight}
+    if stakes:
+        columns |= {f"{place}_stake": stake for place, stake in zip(PLACES, stakes, strict=True)}
     return pl.DataFrame(columns, schema_overrides={CURVE: pl.UInt32}).with_columns(coarse=False)
+
+
+def weighted_stakes(rows: pl.DataFrame) -> sort.Floats:
+    return (rows["stake"] * rows[WEIGHT] if WEIGHT in rows else rows["stake"]).to_numpy()
 
 
 class Ranking:
     """One score column's rows, from the highest score to the lowest."""
 
-    def __init__(self, layout: Layout, rows: pl.DataFrame) -> None:
+    def __init__(self, layout: Layout, rows: pl.DataFrame, copies: int = 1) -> None:
         score = rows["score"].to_numpy()
         order, self.truth, self.ties = sort.descending_order(score, rows["truth"].to_numpy())
         self.order, self.score_at = order, lambda positions: sort.take(score, sort.take(order, positions))
         self.weight = None if layout.weight is None else sort.take(rows[WEIGHT].to_numpy(), self.order)
+        self.stake = sort.take(weighted_stakes(rows), self.order) if "stake" in rows else None
         self.sampled = layout.task.weight_type == "sampling"
+        self.copies = copies  # of each row, one for each class that is pooled
 
     def corners(self, groups: sort.Indices | None, with_locate: bool = False) -> Corners:
         """`groups` are in the rows' own order. A group without rows has no curve."""
         ranked_groups = np.zeros(len(self.order), np.uint8) if groups is None else sort.take(groups, self.order)
         keys = sort.grouped_keys(self.truth, ranked_groups)
         cut = sort.cut_into_corners(keys, self.ties)
-        if self.weight is None and not with_locate:
+        if self.weight is None and self.stake is None and not with_locate:
             return Corners(corner_table(cut, self.score_at, cut.rows, cut.rows), None)
         entries, weights, squared = cut.entries(), cut.rows, cut.rows
         in_key_order = slice(None) if groups is None else self.ties.positions(keys)
@@ -47,12 +57,14 @@ class Ranking:
             weight = self.weight[in_key_order]
             weights = cut.weights(weight, entries)
             squared = cut.weights(weight**2, entries) if self.sampled else weights
-        table = corner_table(cut, self.score_at, weights, squared)
+        stakes = None if self.stake is None else cut.weights(self.stake[in_key_order], entries)
+        table = corner_table(cut, self.score_at, weights, squared, stakes)
         if not with_locate:
             return Corners(table, None)
         by_row = np.empty_like(entries)
         by_row[self.order[in_key_order]] = entries
-        return Corners(table, lambda frame: pl.Series(by_row[frame["row"][0] :][: frame.height]))
+        by_copy = by_row.reshape(self.copies, -1)
+        return Corners(table, lambda frame: pl.Series(by_copy[:, frame["row"][0] :][:, : frame.height].ravel()))
 
 
 class ExactSweeper:
@@ -64,7 +76,8 @@ class ExactSweeper:
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
         with self._locks[column]:
             if column not in self._rankings:
-                self._rankings[column] = Ranking(self._layout, self._layout.scored_rows(self._frame, column))
+                rows = self._layout.scored_rows(self._frame, column)
+                self._rankings[column] = Ranking(self._layout, rows, rows.height // self._frame.height)
         groups = self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None
         if groups is not None and column.class_ is None:
             groups = np.tile(groups, len(self._layout.classes))

@@ -48,6 +48,14 @@ def sweep_of(corners: pl.DataFrame, settings: Sequence[pl.Expr] = ()) -> Sweep:
         all_positives=TP.last().over(CURVE),
         all_negatives=FP.last().over(CURVE),
     )
+    if "positives_stake" in corners:
+        caught, alarms = pl.col("positives_stake"), pl.col("tied_stake") + pl.col("above_stake")
+        missed = pl.when(IS_FIRST).then(0).otherwise(caught).shift(-1, fill_value=0)  # by the corner above
+        steps = steps.with_columns(
+            tp_stake=caught.cum_sum().over(CURVE),
+            fp_stake=alarms.cum_sum().over(CURVE),
+            fn_stake=sweep.sum_from_here_down(missed),
+        )
     return Sweep(steps.collect(engine="in-memory"))
 
 
@@ -63,13 +71,24 @@ def thinned(table: Sweep) -> pl.DataFrame:
     distance = (recall + recall.sqrt() + alarms.sqrt()) * (pl.col("points") / 3).cast(pl.Float32)
     stride, is_last = pl.col("stride"), IS_FIRST.shift(-1, fill_value=True)
     steps = table.lazy().with_columns(stride=distance.cast(pl.Int32, strict=False).diff())
-    steps = steps.filter(IS_FIRST | is_last | (stride > 0) | (stride.shift(-1) > 1))  # a long stride needs both ends
+    kept = IS_FIRST | is_last | (stride > 0) | (stride.shift(-1) > 1)  # a long stride needs both ends
+    if "tp_stake" in table:  # one large amount is a step in the cost curve, and the cheapest point is its bottom
+        cost, caught = pl.col("fp_stake") + pl.col("fn_stake"), pl.col("positives_stake")
+        is_large = caught * pl.col("points") > 3 * (pl.col("tp_stake") + pl.col("fn_stake"))
+        kept |= is_large | is_large.shift(-1) | (pl.int_range(pl.len()) == cost.arg_min()).over(CURVE)
+    steps = steps.filter(kept)
     corners = steps.collect(engine="in-memory")
     # A long run of negatives is a flat stretch of the curve, which ends just above the next corner.
     flat_ends = corners.filter(ALL_NEGATIVES / (3 * pl.col("points")) < ABOVE)
     flat_ends = flat_ends.with_columns(score="score_above", tp=sweep.TP_BEFORE, fp=sweep.FP_BEFORE)
-    points = pl.concat([corners, flat_ends])
-    return points.select(CURVE, threshold="score", tp=TP, fp=FP, fn=ALL_POSITIVES - TP, tn=ALL_NEGATIVES - FP)
+    if "tp_stake" in table:
+        flat_ends = flat_ends.with_columns(
+            tp_stake=(pl.col("tp_stake") - pl.col("positives_stake")).clip(0),
+            fp_stake=(pl.col("fp_stake") - pl.col("tied_stake")).clip(0),
+            fn_stake=pl.col("fn_stake") + pl.col("positives_stake"),
+        )
+    counts = {"tp": TP, "fp": FP, "fn": ALL_POSITIVES - TP, "tn": ALL_NEGATIVES - FP}
+    return pl.concat([corners, flat_ends]).select(CURVE, pl.col("^(tp|fp|fn)_stake$"), threshold="score", **counts)
 
 
 def measure(

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import polars as pl
 
 from evalreport.compute.decisions import LABEL, Decisions, predicted
-from evalreport.compute.estimates import NEGLIGIBLE
+from evalreport.compute.estimates import NEGLIGIBLE, Estimates, combined
 from evalreport.compute.layout import Layout
 from evalreport.compute.plan import Subject
 from evalreport.compute.rows import Rows
 from evalreport.compute.totals import aggregate, repeat_rows, sum_by_group, sum_runs, weighted_sum
 from evalreport.compute.uncertainty.influence import Influence
+from evalreport.compute.uncertainty.rowwise import Part, as_estimates, variance_parts
+from evalreport.compute.uncertainty.units import units_of
 from evalreport.compute.uncertainty.variance import SQUARED_WEIGHT, variance
 from evalreport.metrics.formulas import CELLS
 
@@ -29,30 +31,32 @@ class PooledInfluence(NamedTuple):
 
     of_true_negative: pl.DataFrame  # by model and group
     changes: pl.DataFrame  # by model, group, class and cell
+    models: Sequence[int]  # in the order of those tables
 
 
-def pooled(layout: Layout, derivatives: pl.DataFrame) -> PooledInfluence:
+PooledInfluences = Mapping[Subject, Mapping[str | None, PooledInfluence]]  # then by average, None for the whole task
+
+
+def pooled(layout: Layout, derivatives: pl.DataFrame, models: Sequence[int]) -> PooledInfluence:
     true_negatives = derivatives.gather_every(len(CELLS))
     changes = derivatives - repeat_rows(true_negatives, derivatives.height)
-    return PooledInfluence(sum_runs(true_negatives, len(layout.classes)), changes)
+    return PooledInfluence(sum_runs(true_negatives, len(layout.classes)), changes, models)
 
 
-def _of_entries(layout: Layout, derivatives: pl.DataFrame, model: int) -> Influence:
-    """`derivatives` are by model, group, class and cell."""
-    place = (model * layout.groups + pl.col("group")) * len(layout.classes) + pl.col("class")
+def _of_entries(layout: Layout, derivatives: pl.DataFrame, model: int, position: int) -> Influence:
+    """`derivatives` are by model, group, class and cell, and `position` is the model's among them."""
+    place = (position * layout.groups + pl.col("group")) * len(layout.classes) + pl.col("class")
     entry = place * len(CELLS) + 2 * pl.col("truth") + pl.col(f"flagged_{model}")
     return Influence(derivatives, lambda entries: entries.select(entry).to_series())
 
 
-def sum_patterns(
-    rows: Rows, decisions: Decisions, subjects: Sequence[Subject], influences: Mapping[str | None, PooledInfluence]
-) -> dict[Key, pl.DataFrame]:
+def sum_patterns(rows: Rows, decisions: Decisions, influences: PooledInfluences) -> dict[Key, pl.DataFrame]:
     """For each subject and average, the variances of each group's pooled metrics; and a pair's `joint` cells."""
     layout = decisions.layout
     entries_each = 3 if layout.task.kind == "multiclass" else len(layout.classes)
 
     def count(frame: pl.DataFrame) -> Iterator[tuple[Key, pl.DataFrame]]:
-        for subject in subjects:
+        for subject, by_average in influences.items():
             columns = _pattern_columns(decisions, subject)
             sums = {"squared_weight": weighted_sum(None, layout.squared_weight)}
             merged = sum_by_group(layout, frame.with_columns(**columns), list(columns), sums)
@@ -61,20 +65,61 @@ def sum_patterns(
                 if subject.baseline is not None:
                     joint = entries.drop("pattern", "squared_weight").columns
                     yield (subject, "joint"), aggregate(entries, joint, SQUARED_WEIGHT.sum())
-                for average, influence in influences.items():
+                for average, influence in by_average.items():
                     ours, *theirs = map(partial(_of_patterns, layout, influence, patterns, entries), subject.models)
                     table = (ours - theirs[0] if theirs else ours).hstack(patterns["group", "squared_weight"])
                     yield (subject, average), aggregate(table, ["group"], variance(pl.col(ours.columns)))
 
-    return rows.reduce(count, "Pairing outcomes") if subjects else {}
+    return rows.reduce(count, "Pairing outcomes") if influences else {}
+
+
+def sum_clusters(rows: Rows, decisions: Decisions, influences: PooledInfluences) -> Estimates:
+    """The same variances of the pooled metrics, where the rows of a cluster must stay apart from the others."""
+    layout = decisions.layout
+
+    def count(frame: pl.DataFrame) -> Iterator[Part]:
+        for segmentation in layout.segmentations:
+            units = units_of(layout, frame, segmentation)
+            for subject, by_average in influences.items():
+                entries = {model: _row_entries(decisions, frame, model) for model in subject.models}
+                for average, influence in by_average.items():
+                    derivatives = {
+                        model: _of_rows(layout, influence, units.row_groups, own, model)
+                        for model, own in entries.items()
+                    }
+                    yield from variance_parts(units, [subject], derivatives, None, average)
+
+    return as_estimates(rows.reduce(count, "Adding up clusters").items()) if any(influences.values()) else combined()
+
+
+def _row_entries(decisions: Decisions, frame: pl.DataFrame, model: int) -> pl.DataFrame:
+    """Columns of class × 4 + cell, which hold between them all of each row's entries. A true negative adds nothing."""
+    layout = decisions.layout
+    if layout.task.kind == "multiclass":
+        label, answer = LABEL.cast(pl.UInt32), predicted(model).cast(pl.UInt32)
+        right = (label == answer).cast(pl.UInt32)
+        return frame.select(own=label * len(CELLS) + 2 + right, answered=answer * len(CELLS) + 1 - right)
+    cells = {one: 2 * layout.truth(one).cast(pl.UInt32) + decisions.flagged(model, one) for one in layout.classes}
+    return frame.select((cell + class_ * len(CELLS)).alias(str(class_)) for class_, cell in cells.items())
+
+
+def _of_rows(
+    layout: Layout, influence: PooledInfluence, groups: pl.Series, entries: pl.DataFrame, model: int
+) -> pl.DataFrame:
+    place = groups + influence.models.index(model) * layout.groups
+    derivatives = influence.of_true_negative[place]
+    for entry in entries:
+        derivatives += influence.changes[place * (len(layout.classes) * len(CELLS)) + entry]
+    return derivatives
 
 
 def _of_patterns(
     layout: Layout, influence: PooledInfluence, patterns: pl.DataFrame, entries: pl.DataFrame, model: int
 ) -> pl.DataFrame:
-    changes = _of_entries(layout, influence.changes, model).of(entries).hstack([entries["pattern"]])
+    position = influence.models.index(model)
+    changes = _of_entries(layout, influence.changes, model, position).of(entries).hstack([entries["pattern"]])
     changed = aggregate(changes, ["pattern"], pl.all().sum()).drop("pattern")
-    return changed + influence.of_true_negative[patterns["group"] + model * layout.groups]
+    return changed + influence.of_true_negative[patterns["group"] + position * layout.groups]
 
 
 def _pattern_columns(decisions: Decisions, subject: Subject) -> dict[str, pl.Expr]:
@@ -112,5 +157,5 @@ def paired_variances(
     unlisted = sizes.join(aggregate(joint, by, listed=SQUARED_WEIGHT.sum()), by, "left", maintain_order="left")
     unlisted = unlisted.select(*by, squared_weight=rest * (rest > NEGLIGIBLE * SQUARED_WEIGHT))
     cells = pl.concat([unlisted, joint], how="diagonal").with_columns(pl.col(pl.Boolean).fill_null(False))
-    ours, theirs = (_of_entries(layout, derivatives, model).of(cells) for model in pair.models)
+    ours, theirs = (_of_entries(layout, derivatives, model, model).of(cells) for model in pair.models)
     return aggregate(cells.hstack(ours - theirs), by, variance(pl.col(derivatives.columns)))

@@ -11,7 +11,7 @@ from itertools import product
 from evalreport.config import Config
 from evalreport.judge.feasibility import measure_of
 from evalreport.judge.gates.check import Check, Gating
-from evalreport.judge.gates.limits import within_gap, within_limits
+from evalreport.judge.gates.limits import against_limits, within_gap, within_limits
 from evalreport.judge.gates.previous import Previous
 from evalreport.judge.gates.references import against_baseline, decide
 from evalreport.judge.losses import Loss, losses
@@ -54,20 +54,20 @@ class Checked:
 def check_gates(readings: Mapping[str, Reading], config: Config, earlier: EarlierRuns) -> Iterator[Checked]:
     for position, gate in enumerate(config.gates):
         reading = readings[gate.dataset or config.primary]
-        measure = measure_of(reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
+        measure = measure_of(config, reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
         named = gate.model_copy(update={"name": gate.name and config.mask(gate.name)})
         gating = Gating(named, reading, measure)
-        yield from (Checked(gating, check) for check in _checks(gating, config, earlier))
+        yield from (Checked(gating, check) for check in _checks(gating, earlier))
 
 
-def _checks(gating: Gating, config: Config, earlier: EarlierRuns) -> list[Check]:
+def _checks(gating: Gating, earlier: EarlierRuns) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
     with_missing_rows = gating.reading.table(MissingPredictionRow)["segment"].unique(maintain_order=True)
     segments = dict.fromkeys([*gating.reading.groups, *with_missing_rows])
     checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
-        checks = decide(gating, [_judged(gating, check, config, previous) for check in checks])
+        checks = decide(gating, [_judged(gating, check, previous) for check in checks])
     checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
     checks = [_after_loss(gating, check, lost.get(check.segment)) for check in checks]
     if gate.max_gap is None:
@@ -92,14 +92,15 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     return check
 
 
-def _judged(gating: Gating, check: Check, config: Config, previous: Previous) -> Check:
+def _judged(gating: Gating, check: Check, previous: Previous) -> Check:
     if check.reason or check.value is None:
         return check
     if gating.gate.no_worse_than == "previous":
         return previous.compare(check)
     if gating.against_baseline:
-        return against_baseline(gating, check, config.cost_of_a_mistake(gating.measure.metric))
-    return within_limits(gating, check, check.value)
+        return against_baseline(gating, check)
+    limited = within_limits(gating, check, check.value)
+    return limited if gating.gate.strictness == "point" else against_limits(gating, limited)
 
 
 def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:

@@ -23,7 +23,7 @@ class Check:
     status: GateStatus = "undecided"
     limit: float | None = None
     blocks: bool | None = None  # if undecided. Unset for too few rows, which blocks only on the whole dataset
-    gain: Difference | None = None  # over the baseline or the earlier run, positive when better
+    gain: Difference | None = None  # over the baseline, the earlier run or a limit; positive when better
     column: str | None = None  # of a gap
     not_compared: bool = False  # no earlier run has a value for it
 
@@ -44,9 +44,19 @@ class Gating:
     def estimates(self) -> Estimates:
         return Estimates(self.reading, self.measure)
 
+    @cached_property
+    def noise_floors(self) -> Estimates | None:
+        floor = self.measure.metric.noise_floor
+        return Estimates(self.reading, replace(self.measure, name=floor)) if floor else None
+
     @property
     def against_baseline(self) -> bool:
         return "baseline" in (self.gate.no_worse_than, self.gate.better_than)
+
+    @property
+    def wants_proof(self) -> bool:
+        """It passes only when a test shows that it should. Any other tested gate fails only on proof."""
+        return self.gate.better_than is not None or self.gate.strictness == "strict"
 
     @property
     def models(self) -> list[str]:
@@ -67,6 +77,7 @@ class Gating:
         else:
             limits = {"at least": gate.min, "at most": gate.max}
             rule = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if limit is not None)
+            rule += "" if gate.strictness == "point" else f", {gate.strictness}"
         return f"{self.measure.title} {rule}" + (f", margin {gate.margin:g}" if gate.margin else "")
 
     def covers(self, segment: str) -> bool:

@@ -18,8 +18,7 @@ def against(gating: Gating, check: Check, reference: float, name: str) -> Check:
     return replace(check, limit=reference + measure.metric.sign * needed, reason=reason)
 
 
-def against_baseline(gating: Gating, check: Check, mistake: float) -> Check:
-    """`mistake` is the most that one row adds to the metric's sum."""
+def against_baseline(gating: Gating, check: Check) -> Check:
     estimates, baseline, place = gating.estimates, str(gating.reading.baseline), (check.model, check.segment)
     reference = estimates.rows[baseline, check.segment]
     if reference.value is None:
@@ -30,8 +29,9 @@ def against_baseline(gating: Gating, check: Check, mistake: float) -> Check:
     check = against(gating, check, reference.value, f"for {baseline}")
     test = estimates.comparisons.get(place)
     if check.segment != WHOLE_DATASET and test and test.verdict == "too_small":
-        return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} rows of a class, that is not tested.")
-    gain = estimates.gain_over_baseline(place, mistake)
+        units = gating.reading.units_name
+        return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} {units} of a class, that is not tested.")
+    gain = estimates.gain_over_baseline(place)
     return replace(check, gain=gain) if gain else check.saying("Too few rows vary to test the difference.")
 
 
@@ -46,17 +46,19 @@ def decide(gating: Gating, checks: Sequence[Check]) -> list[Check]:
         {at: check.gain for at, check in enumerate(checks) if check.gain and (check.segment == WHOLE_DATASET) == whole}
         for whole in (True, False)
     ]
-    shares = 2 if gating.gate.no_worse_than and all(families) else 1
+    shares = 2 if not gating.wants_proof and all(families) else 1
     for family in filter(None, families):
         gains, alpha = list(family.values()), gating.reading.alpha
         p_values = _p_values(gating, gains, shares)
         at_face_value = _p_values(gating, [gain.at_face_value() or gain for gain in gains], shares)
         z = significance.quantile(1 - alpha / shares / len(family))
         for (at, gain), p_value, bare_p_value in zip(family.items(), p_values, at_face_value, strict=True):
-            if gating.gate.better_than:
-                decided[at] = _gain_shown(gating, checks[at], p_value)
-            elif p_value >= alpha > bare_p_value and gain.at_face_value():
+            if not gating.wants_proof and p_value >= alpha > bare_p_value and gain.at_face_value():
                 decided[at] = checks[at].blocked(TOO_COARSE)
+            elif gating.gate.strictness != "point":
+                decided[at] = _limit_shown(gating, checks[at], p_value, gain)
+            elif gating.gate.better_than:
+                decided[at] = _gain_shown(gating, checks[at], p_value)
             else:
                 decided[at] = _harm_shown(gating, checks[at], p_value, gain, z)
     return decided
@@ -64,8 +66,17 @@ def decide(gating: Gating, checks: Sequence[Check]) -> list[Check]:
 
 def _p_values(gating: Gating, gains: Sequence[Difference], shares: int) -> list[float]:
     margin = gating.gate.margin
-    z = [gain.z(margin) if gating.gate.better_than else -gain.z(-margin) for gain in gains]
+    z = [gain.z(margin) if gating.wants_proof else -gain.z(-margin) for gain in gains]
     return list(np.minimum(shares * significance.holm(significance.tail(z)), 1))
+
+
+def _limit_shown(gating: Gating, check: Check, p_value: float, room: Difference) -> Check:
+    shown, is_met = p_value < gating.reading.alpha, room.size >= -ROUNDING
+    check = replace(check, status="pass" if shown == gating.wants_proof else "fail")
+    if is_met != gating.wants_proof:  # the value is already on the side that needs no proof
+        return check
+    evidence = f"That is {'beyond' if shown else 'within'} noise ({wording.p_value(p_value)})"
+    return check.saying(evidence + ("." if shown else f", and the gate is {gating.gate.strictness}."))
 
 
 def _gain_shown(gating: Gating, check: Check, p_value: float) -> Check:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from evalreport.metrics import CATALOGUE
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.view import View, count_cell
 from evalreport.results.rows import MetricRow, WarningRow
@@ -64,7 +63,7 @@ def build(view: View) -> dict[str, object]:
     defined = set(view.table(MetricRow, pl.col("value").is_not_null(), segment=WHOLE_DATASET)["metric"].unique())
     glossary = [
         [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
-        for metric in CATALOGUE.values()
+        for metric in view.settings.catalogue.values()
         if metric.name in defined and metric.is_measure
     ]
     most = view.most(15, 200)
@@ -89,6 +88,8 @@ def build(view: View) -> dict[str, object]:
         "about": f"{run.task.positive_reason or ''} {weights[run.task.weight_type]}",
         "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",
         "level": view.level,
+        "cluster": view.settings.cluster,
+        "units": view.units_name,
         "settings": _settings(view),
         "glossary": Table(
             [name("Metric"), Head("Meaning and definition", "text")], glossary, sortable=False, layout="prose"

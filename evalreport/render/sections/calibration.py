@@ -4,6 +4,7 @@ from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.styles import Style, guide
 from evalreport.render.view import View, count_cell, percent_cell
+from evalreport.results.reading import Measure
 from evalreport.results.rows import CalibrationRow, CalibrationVerdictRow, NetBenefitRow
 from evalreport.wording import count, decimal, percent
 
@@ -88,6 +89,18 @@ def _decision_curve(view: View, models: list[str]) -> dict[str, object] | None:
     return {"caption": caption, "chart": chart, "legend": [*view.styles(curves), _EVERYTHING, _NOTHING]}
 
 
+def _with_noise_floor(view: View, model: str, verdict: str) -> str:
+    error = Measure("calibration_error")
+    value, floor = (view.value(model, Measure(name)) for name in (error.name, str(error.metric.noise_floor)))
+    if value is None or floor is None:
+        return verdict
+    rows = f"as many independent {view.rows_name}" if view.settings.cluster else f"these {view.rows_name}"
+    return (
+        f"{verdict} Its calibration error is {error.format(value)}, and a perfectly calibrated model would show about "
+        f"{error.format(floor)} on {rows}."
+    )
+
+
 def build(view: View) -> dict[str, object] | None:
     verdicts = {own.model: own.message for own in view.rows(CalibrationVerdictRow)}
     if not verdicts:
@@ -101,7 +114,9 @@ def build(view: View) -> dict[str, object] | None:
     }
     return {
         "title": "Calibration",
-        "verdicts": [verdicts[model] for model in view.featured(view.most(12, 50), verdicts)],
+        "verdicts": [
+            _with_noise_floor(view, model, verdicts[model]) for model in view.featured(view.most(12, 50), verdicts)
+        ],
         "caption": (
             f"Points on the diagonal mean that the probabilities come true; bars are {view.level} "
             f"intervals.{subject[view.task.kind]} The table is for {models[0]}."

@@ -13,6 +13,7 @@ from evalreport.results.reading import Measure
 from evalreport.results.rows import ClassRow, ConfusionRow
 
 PLOT_WIDTH = 170
+METRICS_ABREAST = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,22 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
     return Table([*head, Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, []))], rows, notes)
 
 
+def _on_request(view: View, classes: list[str]) -> list[Table]:
+    metrics, shown, tables = view.special_metrics, classes[: view.most(25, 200)], []
+    for start in range(0, len(metrics), METRICS_ABREAST):
+        abreast = metrics[start : start + METRICS_ABREAST]
+        rows = [
+            [
+                Cell(label),
+                *(view.overall_cell(view.leader, view.scoped(own.name, None, label), True) for own in abreast),
+            ]
+            for label in shown
+        ]
+        head = [name("Class"), *(Head(own.heading) for own in abreast)]
+        tables.append(Table(head, rows, left_out(len(view.task.classes), len(shown), "classes"), layout="aligned"))
+    return tables
+
+
 def _confusions(view: View) -> Table | None:
     cells = view.table(ConfusionRow, model=view.leader).with_columns(
         share=pl.col("weight") / pl.sum("weight").over("actual")
@@ -76,6 +93,7 @@ def build(view: View) -> dict[str, object] | None:
         ),
         "legend": view.styles(models),
         "table": _per_class(view, classes, models),
+        "on_request": _on_request(view, classes),
         "leader": view.leader,
         "confusions": _confusions(view),
     }

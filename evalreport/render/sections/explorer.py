@@ -4,7 +4,7 @@ from evalreport.render import charts
 from evalreport.render.points import SweepPoint, sweep_points
 from evalreport.render.sections.curves import worst_classes
 from evalreport.render.view import View, sentence_case
-from evalreport.wording import WHOLE_DATASET, describe_segment
+from evalreport.wording import WHOLE_DATASET, currency_affixes, describe_segment
 
 MOST_SWEEPS = 400  # so that the page's size does not grow with the groups
 
@@ -14,7 +14,9 @@ def _compact(value: float) -> float:
 
 
 def _packed(sweep: list[SweepPoint]) -> dict[str, object]:
+    prices = {name: [getattr(point, name) for point in sweep] for name in ("cost", "recall_by_value")}
     return {
+        **{name: values for name, values in prices.items() if values[0] is not None},
         "threshold": [_compact(point.threshold) for point in sweep],
         "tp": [_compact(point.tp) for point in sweep],
         "fp": [_compact(point.fp) for point in sweep],
@@ -47,6 +49,10 @@ def build(view: View) -> dict[str, object] | None:
         "negative": view.class_name(False) if binary else "without it",
         "positive": view.class_name(True) if binary else "with the label",
         "costed": costs is not None,
+        "prices": [
+            *([("recall_by_value", "Value caught")] if view.has("recall_by_value") else []),
+            *([("cost", "Total cost")] if costs else []),
+        ],
         "note": "The largest groups and hardest labels are offered; the others are in sweeps.csv." if cut else "",
         "charts": [
             charts.Chart(charts.unit(x), charts.unit(y))
@@ -54,7 +60,7 @@ def build(view: View) -> dict[str, object] | None:
         ],
         "data": {
             "sweeps": sweeps,
-            "costs": costs.model_dump() if costs else None,
+            "currency": currency_affixes(costs.currency) if costs and costs.currency else None,
             "colours": [style.colour for style in view.styles(view.scored)],
         },
     }

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, is_averaged
+from evalreport.config.metrics import name_of
+from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, is_averaged, is_per_class
 from evalreport.metrics.selections import EVERY_AVERAGE, MACRO_AVERAGES
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.view import View, sentence_case
@@ -21,10 +22,11 @@ def _row(view: View, measure: Measure, models: Sequence[str]) -> list[Cell]:
     best = view.value(defined[0], measure) if len(defined) > 1 and metric.direction else None
     title = " ".join(filter(None, [measure.average, metric.title_in(view.results.run.config)]))
     tone = "best" if measure == view.quality else ""
-    cells = [Cell(sentence_case(title), _ARROWS[metric.direction], tone=tone, hover=metric.meaning)]
+    better = _ARROWS[metric.direction] or ("" if metric.ideal is None else f"ideal\xa0{metric.ideal:g}")
+    cells = [Cell(sentence_case(title), better, tone=tone, hover=metric.meaning)]
     for model in models:
-        found, test = view.overall(model, measure), view.against_baseline(model, measure)
-        mark = test.verdict if test and test.verdict in ("better", "worse") else ""
+        found, verdict = view.overall(model, measure), view.verdict(view.against_baseline(model, measure), measure)
+        mark = verdict if verdict in ("better", "worse") else ""
         tone = "best" if best is not None and found.value == best else ""
         cells.append(view.value_cell(found, measure, tone=tone, mark=mark))
     return cells
@@ -64,6 +66,11 @@ def threshold_sentence(view: View) -> str:
     for way, models in list(ways.items())[:4]:
         whose = f" of {listed(list(models))}" if len(models) < len(view.models) else ""
         sentences.append(f"{subject}{whose} was {way}.")
+    if view.tuned_here and view.baseline and len(view.models) > 1:
+        sentences.append(
+            f"As that was on these same {view.rows_name}, rates such as recall and precision carry its luck and are "
+            "not marked better or worse."
+        )
     if deciding := [model.name for model in view.task.models if model.has_prediction]:
         sentences.append(f"For {listed(deciding)}, the given predictions decide.")
     return " ".join(sentences)
@@ -93,12 +100,12 @@ def _averages(view: View) -> Table:
 
 
 def build(view: View) -> dict[str, object]:
-    kind = view.task.kind
+    kind, catalogue = view.task.kind, view.settings.catalogue
     if kind == "binary":
         shown = [
-            Measure(name)
-            for name, metric in PER_CLASS.items()
-            if metric.style != "count" and not metric.of_labels_alone
+            view.scoped(name)
+            for name, metric in catalogue.items()
+            if is_per_class(name) and metric.style != "count" and not metric.of_labels_alone
         ]
         parts = [
             (
@@ -109,10 +116,11 @@ def build(view: View) -> dict[str, object]:
             ("At the threshold", threshold_sentence(view), [one for one in shown if one.metric.at_threshold]),
         ]
     else:
+        asked = [*(metric.name for metric in view.special_metrics), *map(name_of, view.settings.requests)]
         macro = [
-            Measure(name, "macro")
-            for name in dict.fromkeys([*MACRO_AVERAGES, view.quality.name])
-            if name in PER_CLASS and is_averaged(PER_CLASS[name], kind)
+            view.scoped(name, "macro")
+            for name in dict.fromkeys([*MACRO_AVERAGES, *asked, view.quality.name])
+            if is_per_class(name) and is_averaged(catalogue[name], kind)
         ]
         decided = threshold_sentence(view) if kind == "multilabel" else "Each row gets one class."
         parts = [

@@ -53,7 +53,7 @@ class _Column:
         return [
             model
             for model in self.view.ranked
-            if (test := self.tests.get((model, group.segment))) and test.verdict == verdict
+            if self.view.verdict(self.tests.get((model, group.segment)), self.view.quality) == verdict
         ]
 
     def _why_undefined(self, row: MetricRow) -> str:
@@ -79,6 +79,8 @@ class _Column:
                 return Cell(f"{subject} {'is' if len(models) == 1 else 'are'} {verdict}", tone=verdict)
         if group.rough:
             return Cell("", "rough")
+        if self.tests and self.view.follows_tuning(self.view.quality, *self.view.models):
+            return Cell("", "not tested")
         return Cell("", "within noise" if self.tests else "")
 
     def _vanished(self) -> list[str]:
@@ -119,7 +121,8 @@ class _Column:
 
     def counts(self) -> Table:
         view, shown = self.view, self.shown()
-        measures = list(dict.fromkeys([*map(view.measure, BY_GROUP[view.task.kind]), view.quality]))
+        names = [*BY_GROUP[view.task.kind], *(["recall_by_value"] if view.has("recall_by_value") else [])]
+        measures = list(dict.fromkeys([*map(view.measure, names), view.quality]))
         segments = pl.col("segment").is_in([group.segment for group in shown])
         found = {
             measure: {row.segment: row for row in view.rows(MetricRow, measure.selects, segments, model=view.leader)}
@@ -136,7 +139,7 @@ class _Column:
             "Quality"
             if len(one.title) > 18 and one == view.quality
             else one.metric.lay_title
-            if one.metric.style == "count"
+            if one.metric.style == "count" or one.metric.needs == "amounts"
             else sentence_case(one.title)
             for one in measures
         ]
@@ -215,7 +218,7 @@ def _caption(view: View) -> str:
     if view.task.kind == "binary" and view.quality.metric.moves_with_prevalence:
         caption += f" It moves with a group's share of {view.cases()}, so compare the models within a group."
     if any(group.rough for group in view.groups.values()):
-        caption += f" A rough group has under {significance.ROUGH_BELOW} rows of a class."
+        caption += f" A rough group has under {significance.ROUGH_BELOW} {view.units_name} of a class."
     return caption
 
 

@@ -85,8 +85,9 @@ def _against_baseline(view: View, model: str) -> Cell:
     test = view.against_baseline(model, view.quality)
     if test is None or test.difference is None:
         return Cell("", "baseline" if model == view.baseline else "not tested")
-    verdict = VERDICTS.get(test.verdict, test.verdict)
-    return Cell(view.quality.format_difference(test.difference, signed=True), verdict, test.difference, test.verdict)
+    verdict = str(view.verdict(test, view.quality))
+    difference = view.quality.format_difference(test.difference, signed=True)
+    return Cell(difference, VERDICTS.get(verdict, verdict), test.difference, verdict)
 
 
 def _lay_measures(view: View) -> list[Measure]:
@@ -147,6 +148,8 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
             tile(Measure("fp"), "false alarm" if view.value(best, Measure("fp")) == 1 else "false alarms"),
             tile(Measure("flag_rate"), f"of {view.rows_name} flagged"),
         ]
+        if view.has("recall_by_value"):
+            tiles[-1] = tile(Measure("recall_by_value"), f"of the value in {view.cases()} caught")
         at = "" if threshold is None else f" at its threshold of {Measure('threshold').format(threshold)}"
         return f"What {best} would do{at}", tiles if view.value(best, Measure("tp")) is not None else []
     recalls = {
@@ -174,6 +177,8 @@ def eyebrow(view: View) -> str:
         size += f", by weight {percent(view.prevalence)} {view.cases()}"
     else:
         size += f", {count(whole.positives)} {view.cases()} ({percent(view.prevalence)})"
+    if whole.clusters:
+        size += f" · {whole.clusters:,} {'clusters' if whole.clusters > 1 else 'cluster'} by {view.settings.cluster}"
     return f"{view.dataset} · {size} · {view.results.run.time[:10]}"
 
 

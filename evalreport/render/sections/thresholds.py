@@ -1,8 +1,8 @@
 """Where to set a binary model's threshold: the sweep, each rule's choice, score distributions, gains and lift."""
 
+from dataclasses import replace
 from itertools import pairwise
 
-from evalreport.config.decisions import Costs
 from evalreport.metrics.selections import THRESHOLD_CHART
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
@@ -11,8 +11,8 @@ from evalreport.render.sections.curves import NO_SKILL
 from evalreport.render.styles import Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.reading import Measure
-from evalreport.results.rows import DistributionRow, GainRow
-from evalreport.wording import WHOLE_DATASET, count, decimal, percent
+from evalreport.results.rows import DistributionRow, GainRow, ThresholdRow
+from evalreport.wording import WHOLE_DATASET, decimal, percent
 
 _SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
@@ -44,13 +44,13 @@ def _sweep_chart(view: View, sweep: list[SweepPoint]) -> charts.Chart:
     return chart
 
 
-def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]], prices: Costs) -> charts.Chart:
+def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]]) -> charts.Chart:
     x = _share_axis(view)
 
     def cost(point: SweepPoint) -> float:
-        return point.fp * prices.false_positive + point.fn * prices.false_negative
+        return point.cost or 0
 
-    idle = view.positives * prices.false_negative
+    idle = view.rows(ThresholdRow, rule="flag_nothing")[0].cost or 0
     ceiling = 1.3 * max(
         min(idle, cost(next(iter(sweeps.values()))[-1])), *(min(map(cost, sweep)) for sweep in sweeps.values())
     )
@@ -61,7 +61,7 @@ def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]], prices: Costs) 
         points = [point for point in sweep if point.flag_rate >= x.low and cost(point) <= chart.y.high]
         places = [(point.flag_rate, cost(point)) for point in points]
         chart.line(places, view.style(model))
-        texts = [f"{point.describe()}, cost {count(cost(point))}" for point in points]
+        texts = [f"{point.describe()}, cost {view.money(cost(point))}" for point in points]
         chart.hovers(places, view.style(model), texts.__getitem__)
         for place, text, point in zip(places, texts, points, strict=True):
             if point.chosen:
@@ -70,7 +70,7 @@ def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]], prices: Costs) 
 
 
 def _rules(view: View, model: str) -> Table:
-    costed, rows = view.settings.costs is not None, []
+    costed, by_value, rows = view.settings.costs is not None, view.has("recall_by_value"), []
     for rule in rule_points(view, model):
         tone = "best" if rule.chosen else ""
         remark = "in use" if rule.chosen else "unreachable" if rule.note else ""
@@ -81,10 +81,14 @@ def _rules(view: View, model: str) -> Table:
             *map(count_cell, (rule.tp, rule.fn, rule.fp)),
             *map(percent_cell, (rule.precision, rule.recall)),
         ]
+        if by_value:
+            row.append(percent_cell(rule.recall_by_value))
         if costed:
-            row.append(count_cell(rule.cost))
+            row.append(replace(count_cell(rule.cost), text=view.money(rule.cost)))
         rows.append(row)
     heads = ["Threshold", "Caught", "Missed", "False alarms", "Precision", "Recall"]
+    if by_value:
+        heads.append("Value caught")
     if costed:
         heads.append("Total cost")
     return Table([Head("Rule", "text"), *map(Head, heads)], rows)
@@ -181,7 +185,7 @@ def build(view: View) -> dict[str, object] | None:
             {
                 "model": None,
                 "legend": [*view.styles(models), guide("flagging nothing")],
-                "chart": _cost_chart(view, sweeps, costs),
+                "chart": _cost_chart(view, sweeps),
             }
         )
     tuned_on = view.settings.tune_on
@@ -192,6 +196,7 @@ def build(view: View) -> dict[str, object] | None:
         "title": "Thresholds",
         "panels": panels,
         "costed": costs is not None,
+        "currency": costs and costs.currency,
         "tuned": f"Each rule chose on {tuned_on}; the counts are those on {view.dataset}."
         if tuned_on not in (None, view.dataset)
         else "",

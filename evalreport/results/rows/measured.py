@@ -53,6 +53,7 @@ class ComparisonRow(Row):
     note: str | None = None
     # For recall and its kin: the effective rows that one model gets right and the other wrong.
     disagreements: float | None = None
+    mistake: float | None = None  # about the most that one row adds to the metric's sum; None stands for 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +90,10 @@ class GroupRow(Row):
     positives: float | None = None  # of a binary task
     rarest_class_rows: int
     small: bool  # under min_rows
-    rough: bool  # under 30 rows of a class
+    rough: bool  # under 30 effective rows, or effective clusters, of a class
     ordered: bool
+    rarest_class_effective: float  # that number
+    clusters: int | None = None
 
     @property
     def name(self) -> str:
@@ -141,6 +144,8 @@ class SweepRow(Row):
     fn: float
     tn: float
     chosen: bool  # the model's own threshold
+    cost: float | None = None  # the total
+    recall_by_value: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +167,8 @@ class ThresholdRow(Row):
     chosen: bool
     note: str | None = None  # why there is no threshold
     title: str  # the description as a heading has it, without an article
+    recall_by_value: float | None = None
+    idle_cost: float | None = None  # the total of flagging nothing
 
 
 @dataclass(frozen=True, kw_only=True)

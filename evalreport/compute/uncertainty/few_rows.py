@@ -1,0 +1,140 @@
+"""Score intervals, for where a standard error is not to be trusted: few rows of a class, or few mistakes.
+
+Each takes over gradually as the mistakes grow few. A jump in width would let a worse value pass a gate that a better
+one fails.
+"""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from evalreport import significance
+from evalreport.compute.contingency import SIDES, Counts
+from evalreport.config.decisions import Costs
+from evalreport.metrics.counts import ALL
+from evalreport.metrics.metric import FewRows
+
+FEW_MISRANKED = (4, 8)  # rows' worth of errors in a curve: the score interval alone, and the usual one alone
+FEW_MISTAKES = (10, 30)  # likewise, of one kind of mistake
+_VALUE, _LOW, _HIGH, _CRITICAL = map(pl.col, ("value", "low", "high", "critical"))
+_POSITIVES, _NEGATIVES = pl.col("effective_positives"), pl.col("effective_negatives")
+_RARER = pl.min_horizontal(_POSITIVES, _NEGATIVES)
+_MISTAKES = {"fp": ("negatives", "false_positive"), "fn": ("positives", "false_negative")}
+
+
+def with_score_intervals(table: pl.DataFrame) -> pl.DataFrame:
+    """Each method takes its metrics' rows, and gives them with `low` and `high`."""
+    wanting = (table["few_rows"].is_not_null() & table["low"].is_not_null()).arg_true()
+    if wanting.is_empty():
+        return table
+    parts = table[wanting].with_columns(at=wanting).partition_by("few_rows")
+    found = pl.concat(_METHODS[part["few_rows"][0]](part)["at", "low", "high"] for part in parts)
+    return table.with_columns(table[end].clone().scatter(found["at"], found[end]) for end in ("low", "high"))
+
+
+def _scarcity(count: pl.Expr, ends: tuple[int, int]) -> pl.Expr:
+    """From 1 at the first end to 0 at the second."""
+    return ((ends[1] - count) / (ends[1] - ends[0])).clip(0, 1)
+
+
+def _of_a_curve(rows: pl.Expr, errors: pl.Expr) -> pl.Expr:
+    is_rough = rows.round(9) < significance.ROUGH_BELOW
+    return pl.when(is_rough).then(1.0).otherwise(_scarcity(rows * errors, FEW_MISRANKED))
+
+
+def _blended(table: pl.DataFrame, share: pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.DataFrame:
+    ends = {}
+    for name, end in {"low": low, "high": high}.items():
+        between = pl.when(share > 0).then(pl.col(name) + share * (end - pl.col(name))).otherwise(name)
+        ends[name] = pl.when(share == 1).then(end).otherwise(between)
+    return table.with_columns(**ends)
+
+
+def _newcombe(table: pl.DataFrame) -> pl.DataFrame:
+    """It assumes one shape of the curve, so DeLong's interval stays wherever that reaches further."""
+    lowest, span, unmoved = pl.col("lowest"), pl.col("highest") - pl.col("lowest"), pl.col("unmoved")
+    table = table.with_columns(area=(_VALUE - lowest) / span)
+    share = pl.when(unmoved).then(1.0).otherwise(_of_a_curve(_RARER, pl.min_horizontal("area", 1 - pl.col("area"))))
+    table = table.filter(share > 0)
+    if table.is_empty():
+        return table
+    columns = (column.to_numpy() for column in table.select("area", _POSITIVES, _NEGATIVES, _CRITICAL))
+    low, high = (lowest + span * pl.Series(end) for end in significance.newcombe(*columns))
+    low = pl.when(unmoved).then(low).otherwise(pl.min_horizontal(low, _LOW))
+    high = pl.when(unmoved).then(high).otherwise(pl.max_horizontal(high, _HIGH))
+    return _blended(table, share, low, high)
+
+
+def _wilson(table: pl.DataFrame, most_rows: pl.Expr, share: pl.Expr) -> pl.DataFrame:
+    """As if the value were a proportion with this variance, of no more rows than there are."""
+    rows = pl.min_horizontal(_VALUE * (1 - _VALUE) / pl.col("standard_error") ** 2, most_rows)
+    return _blended(table, share, *significance.wilson(_VALUE, rows, _CRITICAL))
+
+
+def _on_amounts(table: pl.DataFrame) -> pl.DataFrame:
+    amounts = pl.col("amounts") / pl.col("inflation")
+    return _wilson(table, amounts, _scarcity(amounts * pl.min_horizontal(_VALUE, 1 - _VALUE), FEW_MISTAKES))
+
+
+def _on_mistakes(table: pl.DataFrame) -> pl.DataFrame:
+    """Each kind of mistake is a proportion with Wilson's interval, and their reaches add up like standard errors."""
+    below, above, counts = [], [], []
+    for cell in _MISTAKES:
+        cost, rate, rows = (
+            pl.col(f"{cell}_cost"),
+            pl.col(f"{cell}_rate"),
+            pl.col(f"{cell}_trials") / pl.col("inflation"),
+        )
+        low, high = significance.wilson(rate, rows, _CRITICAL)
+        below.append((cost * (rate - low)) ** 2)
+        above.append((cost * (high - rate)) ** 2)
+        counts.append(rate * rows)
+    share = _scarcity(pl.min_horizontal(counts), FEW_MISTAKES).fill_null(0)
+    low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
+    return _blended(table, share, low.clip(0), high)
+
+
+_METHODS: dict[FewRows, Callable[[pl.DataFrame], pl.DataFrame]] = {
+    "newcombe": _newcombe,
+    "positives": lambda table: _wilson(table, _POSITIVES, _of_a_curve(_POSITIVES, 1 - _VALUE)),
+    "the rarer class": lambda table: _wilson(table, _RARER, _of_a_curve(_RARER, 1 - _VALUE)),
+    "mistakes": _on_mistakes,
+    "amounts": _on_amounts,
+}
+
+
+def mistakes_as_shares(counts: Counts, costs: Costs) -> pl.DataFrame:
+    """For each row of the counts and each kind of mistake: a `rate` of so many `trials`, at a mean `cost`.
+
+    With one cost and no weights these are FP / n or FN / n, n, and that cost. Otherwise a trial is worth a typical
+    weight × cost of its class, so that a few heavy rows count as few. They are null where a mistake is free.
+    """
+    table = counts.lazy()
+    for side, mistake in () if costs.columns else _MISTAKES.values():
+        price = costs.numbers[mistake]
+        for cell in SIDES[side]:
+            stakes = {
+                f"{cell}_stake": pl.col(cell) * price,
+                f"{cell}_stake_squared": pl.col(f"{cell}_squared") * price**2,
+            }
+            table = table.with_columns(**stakes)
+
+    def or_the_wholes(value: pl.Expr) -> pl.Expr:
+        return value.fill_nan(None).fill_null(value.fill_nan(None).first().over("model", "class"))
+
+    columns: dict[str, pl.Expr] = {}
+    for cell, (side, _) in _MISTAKES.items():
+        weight, stake, squared = (
+            pl.sum_horizontal(own + suffix for own in SIDES[side]) for suffix in ("", "_stake", "_stake_squared")
+        )
+        of_the_mistakes = (pl.col(f"{cell}_stake_squared") / pl.col(f"{cell}_stake")).fill_nan(None)
+        cost, worth = or_the_wholes(stake / weight), pl.max_horizontal(or_the_wholes(squared / stake), of_the_mistakes)
+        cost = pl.when(cost > 0).then(cost)
+        columns |= {
+            f"{cell}_cost": cost,
+            f"{cell}_rate": (pl.col(f"{cell}_stake") / (ALL * cost)).clip(0, 1),
+            f"{cell}_trials": ALL * cost / worth,
+        }
+        if side == "positives":
+            columns["amounts"] = stake**2 / squared  # how many they count for
+    return table.select(**columns).collect(engine="in-memory")
