@@ -141,6 +141,15 @@ def shapes() -> None:
         ours(f"4 million rows, {name}", *shaped(name), against={"the plain job": plain})
 
 
+def clusters() -> None:
+    path = data("10m_customers", "binary", 10 * MILLION, customers=2 * MILLION)
+    for label, config in {"10 million rows": HEADLINE, "with paired tests": HEADLINE | {"baseline": "a"}}.items():
+        plain = ours(label, path, config)
+        ours(
+            f"{label}, in 2 million clusters", path, config | {"cluster": "customer"}, against={"the plain job": plain}
+        )
+
+
 def groups() -> None:
     few = ours("2 million rows, 17 groups", data("2m", "binary", 2 * MILLION), HEADLINE)
     path = data("2m_groups", "binary", 2 * MILLION, segments={"store": 2000})
@@ -204,6 +213,10 @@ def memory_cases() -> dict[str, tuple[Path, dict]]:
     return {
         "10 million rows": (main, HEADLINE),
         "10 million rows, paired": (main, HEADLINE | {"baseline": "a"}),
+        "4 million rows in clusters": (
+            data("4m_customers", "binary", 4 * MILLION, customers=MILLION),
+            HEADLINE | {"cluster": "customer"},
+        ),
         **{f"4 million rows, {name}": shaped(name) for name in SHAPES},
         "2 million rows, 10,000 groups": (stores, HEADLINE | {"segments": ["store"]}),
         "1 million rows, 5,000 predicted classes × 99 groups": (
@@ -262,7 +275,20 @@ def rendering() -> None:
 
 JOBS = {
     job.__name__: job
-    for job in (headline, shapes, groups, classes, csv, discovery, streaming, small_files, memory, accuracy, rendering)
+    for job in (
+        headline,
+        shapes,
+        clusters,
+        groups,
+        classes,
+        csv,
+        discovery,
+        streaming,
+        small_files,
+        memory,
+        accuracy,
+        rendering,
+    )
 }
 COMPILE = "import compileall, evalreport; compileall.compile_dir(evalreport.__path__[0], quiet=1)"
 

@@ -31,6 +31,7 @@ def binary(
     decimals: int | None = None,
     weighted: bool = False,
     shift: float = 0,
+    customers: int = 0,
 ) -> pl.DataFrame:
     label = random.random(rows) < prevalence
     shared_noise = random.normal(size=rows)
@@ -39,6 +40,8 @@ def binary(
         signal = separation * (label - 0.5) + 0.8 * shared_noise + 0.6 * random.normal(size=rows)
         score = 1 / (1 + np.exp(-separation * signal - shift) * (1 - prevalence) / prevalence)
         frame = frame.with_columns(pl.Series(model, score if decimals is None else score.round(decimals)))
+    if customers:  # in no order, and each in many groups, which is the most work
+        frame = frame.with_columns(customer=random.integers(0, customers, rows))
     return frame.with_columns(weight=random.uniform(0.5, 2, rows)) if weighted else frame
 
 

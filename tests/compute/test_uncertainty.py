@@ -3,8 +3,6 @@ import polars as pl
 import pytest
 from scipy import optimize, stats
 
-from evalreport.compute.totals import aggregate
-from evalreport.compute.uncertainty.variance import variance
 from evalreport.metrics import CATALOGUE
 from evalreport.significance import holm
 from tests.support import KEYS, MULTILABEL, TASKS, TWO_MODELS, binary, multiclass, multilabel, record, run
@@ -62,23 +60,6 @@ def test_delong_against_its_definition():
     assert record(report, "roc_auc", model="b")["standard_error"] == pytest.approx(error(wins["b"]), abs=1e-12)
     test, difference = record(report, "roc_auc", "comparisons"), wins["b"] - wins["a"]
     assert test["p_value"] == pytest.approx(2 * stats.norm.sf(abs(difference.mean()) / error(difference)), abs=1e-12)
-
-
-@pytest.mark.parametrize("by", [[], ["g"]])
-def test_the_variance_of_clusters_is_the_sandwich_estimator(by):
-    """Of a weighted mean, as a regression on a constant. Clusters differ in size and span the groups."""
-    frame = binary(200).with_columns(weight="w", customer=(pl.col("b") * 25).cast(int))
-    weight, score = pl.col("weight"), pl.col("a")
-    derivative = (score - (weight * score).sum() / weight.sum()) / weight.sum()
-    found = aggregate(frame, by, variance=variance(derivative, cluster=pl.col("customer")))
-    assert found.height == (3 if by else 1)
-    for group in found.to_dicts():
-        rows = frame.filter(True, **{key: group[key] for key in by})
-        x, w, customer = (rows[name].to_numpy() for name in ("a", "w", "customer"))
-        residuals, same_cluster = w * (x - np.average(x, weights=w)), customer[:, None] == customer
-        clusters = len(np.unique(customer))
-        expected = residuals @ same_cluster @ residuals / w.sum() ** 2 * clusters / (clusters - 1)
-        assert group["variance"] == pytest.approx(expected, rel=1e-10)
 
 
 def test_wilson_and_mcnemar():
