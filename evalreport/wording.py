@@ -64,7 +64,8 @@ def money(value: float | None, currency: str | None, signed: bool = False) -> st
     if value is None or currency is None:
         return count(value)
     size = abs(value)
-    figure = f"{size:,.0f}" if size >= 100 or size == round(size) else decimal(size, 2 if size >= 1 else 3)
+    is_whole = size >= 100 or abs(size - round(size)) < 1e-9
+    figure = f"{size:,.0f}" if is_whole else decimal(size, max(2, 2 - math.ceil(math.log10(size))))
     sign = "" if not figure.strip("0.") else "−" if value < 0 else "+" if signed else ""
     before, after = currency_affixes(currency)
     return f"{sign}{before}{figure}{after}"

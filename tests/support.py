@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import evalreport
 from evalreport.cli.commands import app
+from evalreport.metrics import CATALOGUE
 
 ROOT = Path(__file__).parent.parent
 TWO_MODELS = {"models": {"a": {"score": "a"}, "b": {"score": "b"}}}
@@ -72,6 +73,15 @@ TASKS = {
     "multiclass": (multiclass, TWO_CLASSIFIERS),
     "multilabel": (multilabel, MULTILABEL),
 }
+
+
+def everything(task):
+    """The keys that switch on every metric of a task. A miss costs the row's `n`."""
+    keys = {
+        "costs": {"false_positive": 1.5, "false_negative": "n"},
+        "metrics": [name for name, metric in CATALOGUE.items() if metric.on_request],
+    }
+    return keys | ({"ordinal": True, "classes": ["c0", "c1", "c2", "c3"]} if task == "multiclass" else {})
 
 
 def run(frame, **config):

@@ -30,7 +30,8 @@ def folder(tmp_path, monkeypatch):
         customer=pl.int_range(200), churned="y", p_churn="a", p_old="b", region="g", plan="h", spend=pl.col("w") * 300
     )
     frame = frame.with_columns(flagged=pl.col("p_old") > 0.5, risk=pl.col("p_old") * 900, scored_on=date(2026, 3, 1))
-    for name in ("predictions.csv", "validation.csv", "vendor_test.csv"):
+    frame = frame.with_columns(example=pl.col("customer") // 2, sampling_weight=100 - 99 * pl.col("churned"))
+    for name in ("predictions.csv", "validation.csv", "vendor_test.csv", "folds.csv"):
         frame.write_csv(name)
     return tmp_path
 

@@ -61,7 +61,7 @@ METRICS = (
         "slope of an unpenalised logistic fit of the label on logit p",
         "Below 1 the probabilities are too extreme, and above 1 too timid.",
         OfFit("slope"),
-        on_request=True, direction=None, ideal=1, bounds=_UNBOUNDED, needs="probabilities", moves_with_prevalence=False,
+        on_request=True, direction=None, ideal=1, bounds=_UNBOUNDED, needs="probabilities",
         undefined="the scores are all alike or part the classes completely, or only one class is present",
     ),
     Metric(

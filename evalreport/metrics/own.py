@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import polars as pl
@@ -35,7 +35,8 @@ def parse(formula: str) -> pl.Expr:
     found = tokens(formula)
     if not set(found) & set(CELLS):
         raise ValueError(f"the formula names none of the four counts. {_ALLOWED}")
-    if found.count("(") != found.count(")"):
+    depths = list(accumulate((token == "(") - (token == ")") for token in found))
+    if min(depths) < 0 or depths[-1]:
         raise ValueError("the formula's brackets do not pair up. Add or remove one")
     for before, after in pairwise(["(", *found, ")"]):
         ends_a_value, starts_a_value = before not in (*"+-*/(,", *FUNCTIONS), after not in "+-*/),"

@@ -1,22 +1,42 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import softmax
+from scipy import optimize
+from scipy.special import expit, logit, softmax
 from sklearn import metrics as sk
 
 from evalreport.metrics import PER_CLASS
-from tests.support import MULTILABEL, TWO_CLASSIFIERS, binary, multiclass, multilabel, run, value
+from tests.support import MULTILABEL, TWO_CLASSIFIERS, binary, everything, multiclass, multilabel, run, value
 
 close = lambda expected: pytest.approx(expected, abs=1e-9, rel=1e-12)  # noqa: E731
 
 
-def binary_metrics(y, score, weight):
+def logistic_fit(y, weight, columns, offset):
+    """The last coefficient, by SciPy's root finder on the likelihood's gradient."""
+    design = np.column_stack([np.ones(len(y)), *columns])
+
+    def gradient(coefficients):
+        return design.T @ (weight * (y - expit(design @ coefficients + offset)))
+
+    return optimize.root(gradient, np.zeros(design.shape[1]), tol=1e-14).x[-1]
+
+
+def noise_floor(score, weight, bins):
+    total, stated, squared = (
+        np.bincount(bins, terms)[np.unique(bins)] for terms in (weight, weight * score, weight**2)
+    )
+    spread = stated / total * (1 - stated / total)
+    return np.minimum(np.sqrt(2 / np.pi * squared * spread), 2 * total * spread).sum() / weight.sum()
+
+
+def binary_metrics(y, score, weight, amount):
     flag, options = score >= 0.4, {"sample_weight": weight}
     tn, fp, fn, tp = sk.confusion_matrix(y, flag, **options).ravel()
     precision, recall, thresholds = sk.precision_recall_curve(y, score, **options)
     alarms, hits, _ = sk.roc_curve(y, score, drop_intermediate=False, **options)
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-300))[:-1]
     bins = np.minimum(np.searchsorted(np.arange(11) / 10, score, side="right") - 1, 9)
+    log_odds, ratios = logit(score.clip(2**-52, 1 - 2**-52)), sk.class_likelihood_ratios(y, flag, **options)
     return {
         "threshold": 0.4, "tp": tp, "fp": fp, "fn": fn, "tn": tn,
         "accuracy": sk.accuracy_score(y, flag, **options),
@@ -33,7 +53,15 @@ def binary_metrics(y, score, weight):
         "kappa": sk.cohen_kappa_score(y, flag, **options),
         "prevalence": np.average(y, weights=weight),
         "flag_rate": np.average(flag, weights=weight),
-        "cost": (2 * fp + 7 * fn) / weight.sum(),
+        "positive_likelihood_ratio": ratios[0],
+        "negative_likelihood_ratio": ratios[1],
+        "cost": (1.5 * fp + (weight * amount * y * ~flag).sum()) / weight.sum(),
+        "recall_by_value": sk.recall_score(y, flag, sample_weight=weight * amount),
+        "partial_roc_auc": sk.roc_auc_score(y, score, max_fpr=0.1, **options),
+        "calibration_noise_floor": noise_floor(score, weight, bins),
+        "calibration_slope": logistic_fit(y, weight, [log_odds], 0),
+        "calibration_intercept": logistic_fit(y, weight, [], log_odds),
+        "observed_expected_ratio": (weight * y).sum() / (weight * score).sum(),
         "roc_auc": sk.roc_auc_score(y, score, **options),
         "gini": 2 * sk.roc_auc_score(y, score, **options) - 1,
         "ks": np.abs(hits - alarms).max(),
@@ -54,13 +82,16 @@ def binary_metrics(y, score, weight):
 )
 def test_every_binary_metric_in_every_segment(weighted, decimals, dtype):
     frame = binary(900, decimals=decimals).with_columns(pl.col("a").cast(dtype), w=pl.col("w") if weighted else 1.0)
-    costs = {"false_positive": 2, "false_negative": 7}
-    report = run(
-        frame, score="a", threshold=0.4, costs=costs, segments=["g", ["g", "h"]], weight="w" if weighted else None
-    )
+    keys = {"score": "a", "threshold": 0.4, "segments": ["g", ["g", "h"]], "weight": "w" if weighted else None}
+    report = run(frame, **keys, **everything("binary"))
+    one_cost = run(frame, **keys, costs={"false_positive": 2, "false_negative": 7})
     for segment in ({}, {"g": "y"}, {"g": "z", "h": "p"}):
         rows = frame.filter(True, **segment)
-        expected = binary_metrics(rows["y"].to_numpy(), rows["a"].cast(pl.Float64).to_numpy(), rows["w"].to_numpy())
+        expected = binary_metrics(
+            rows["y"].to_numpy(), rows["a"].cast(pl.Float64).to_numpy(), rows["w"].to_numpy(), rows["n"].to_numpy()
+        )
+        cost = (2 * expected["fp"] + 7 * expected["fn"]) / rows["w"].sum()
+        assert value(one_cost, "cost", segment=segment) == close(cost)
         assert expected.keys() == PER_CLASS.keys()
         assert {name: value(report, name, segment=segment) for name in expected} == close(expected)
 
@@ -112,7 +143,9 @@ def check_averages(report, segment, truth, flags, scores, weight):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_multiclass(weighted):
     frame = multiclass(900)
-    report = run(frame, **TWO_CLASSIFIERS, segments=["g"], top_k=2, weight="w" if weighted else None)
+    report = run(
+        frame, **TWO_CLASSIFIERS, segments=["g"], top_k=2, weight="w" if weighted else None, **everything("multiclass")
+    )
     for segment in ({}, {"g": "x"}):
         rows = frame.filter(True, **segment)
         y, scores = rows["y"].str.slice(1).cast(int).to_numpy(), rows.select("^a_.*$").to_numpy()
@@ -125,6 +158,7 @@ def test_multiclass(weighted):
             "balanced_accuracy": sk.balanced_accuracy_score(y, top, **options),
             "mcc": sk.matthews_corrcoef(y, top, **options),
             "kappa": sk.cohen_kappa_score(y, top, **options),
+            "quadratic_kappa": sk.cohen_kappa_score(y, top, weights="quadratic", **options),
             "log_loss": sk.log_loss(y, scores, **options),
             "brier": sk.brier_score_loss(y, scores, **options),
             "top_k_accuracy": sk.top_k_accuracy_score(y, scores, k=2, **options),

@@ -11,14 +11,13 @@ from hypothesis import strategies as st
 from evalreport.compute.sweep.sort import descending_order
 from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
 from evalreport.results import Results
-from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, run
+from tests.support import KEYS, TASKS, TWO_MODELS, assert_same, everything, run
 
 COUNTS = ["tp", "fp", "fn", "tn"]
 scores = st.sampled_from([0.0, 0.1, 0.5, 0.5, 0.9, 1.0]) | st.floats(0, 1)
 row = st.tuples(st.integers(0, 1), scores, scores, st.sampled_from("xy"), st.integers(1, 3))
 small_tables = st.lists(row, min_size=1, max_size=25).map(lambda rows: pl.DataFrame(rows, list("yabgn"), orient="row"))
 COMPARED = {**TWO_MODELS, "baseline": "a", "segments": ["g"], "min_rows": 2}
-COSTS = {"false_positive": 1, "false_negative": 3}
 few = settings(max_examples=12)
 
 
@@ -77,12 +76,19 @@ def test_values_stay_within_bounds_and_gaps_have_reasons(frame, weighted):
     check_bounds_and_notes(run(frame.with_columns(w=pl.col("n") / 7), **COMPARED, weight="w" if weighted else None))
 
 
+@few
+@given(small_tables, st.sampled_from([None, "n", "g"]))
+def test_so_do_the_metrics_on_request_and_in_clusters(frame, cluster):
+    weighted = frame.with_columns(w=pl.when(y=1).then(1).otherwise(pl.col("n") * 20))
+    check_bounds_and_notes(run(weighted, **COMPARED, **everything("binary"), weight="w", cluster=cluster))
+
+
 @pytest.mark.parametrize("task", TASKS)
 class TestInEveryTask:
     @pytest.fixture
     def case(self, task):
         make, config = TASKS[task]
-        return make(200), config | {"baseline": "a", "segments": ["g"]}
+        return make(200), config | everything(task) | {"baseline": "a", "segments": ["g"]}
 
     def test_count_weights(self, case):
         frame, config = case
@@ -132,7 +138,7 @@ def test_a_perfect_model_scores_each_metrics_ideal(task):
         "multilabel": {f"a_c{one}": pl.col(f"is_c{one}") for one in range(3)},
     }
     frame = make(100).with_columns(truth.cast(pl.Float64).alias(name) for name, truth in truths[task].items())
-    report, checked = run(frame, **config, threshold=0.5, costs=COSTS, weight="w"), set()
+    report, checked = run(frame, **config, **everything(task), threshold=0.5, weight="w"), set()
     for found in report.metrics.filter(model="a").to_dicts():
         if (metric := metric_of(found, task)).direction:
             ideal = metric.ideal if np.isfinite(metric.ideal) else None  # the results hold no infinity
@@ -147,7 +153,9 @@ def test_a_metric_moves_with_prevalence_just_when_its_record_says_so(task):
     make, config = TASKS[task]
     positive = {"binary": pl.col("y") == 1, "multiclass": pl.col("y") == "c1", "multilabel": pl.col("is_c1") == 1}
     frame = make(300).with_columns(tilted=pl.col("w") * pl.when(positive[task]).then(1).otherwise(10))
-    before, after = (run(frame, **config, threshold=0.4, costs=COSTS, weight=name).metrics for name in ("w", "tilted"))
+    before, after = (
+        run(frame, **config, **everything(task), threshold=0.4, weight=name).metrics for name in ("w", "tilted")
+    )
     both, checked = before.join(after, KEYS, nulls_equal=True).filter(pl.col("average").is_null()), set()
     for found in both.filter((pl.col("class").fill_null("c1") == "c1") | (task == "binary")).to_dicts():
         if (metric := metric_of(found, task)).is_measure:

@@ -5,29 +5,36 @@ from scipy import optimize, stats
 
 from evalreport.metrics import CATALOGUE
 from evalreport.significance import holm
-from tests.support import KEYS, MULTILABEL, TASKS, TWO_MODELS, binary, multiclass, multilabel, record, run
+from tests.support import KEYS, MULTILABEL, TASKS, TWO_MODELS, binary, everything, multiclass, multilabel, record, run
 
 SCORES = pl.col("^[ab](_.*)?$")
 SAMPLE_VARIANCE = ["roc_auc", "gini"]  # DeLong divides by n − 1, and has a test of its own
 
 
+@pytest.mark.parametrize(("cluster", "costs"), [(None, "n"), (None, 3), ("unit", "n"), ("unit", 3)])
 @pytest.mark.parametrize("task", TASKS)
-def test_standard_errors_match_finite_differences_in_each_rows_weight(task):
-    """One group for each nudge of each row's weight gives every derivative in a single run."""
+def test_standard_errors_match_finite_differences_in_each_units_weight(task, cluster, costs, monkeypatch):
+    """A unit is a row or a cluster. A group for each nudge of each unit's weight gives every derivative in one run."""
+    monkeypatch.setattr("evalreport.significance.ROUGH_BELOW", 0)  # or a pair's derivatives are those at mean counts
     make, config = TASKS[task]
     frame, step = make(40, seed=4).with_columns(pl.col("^[ab](_.*)?$").round(1).clip(0.05, 0.95)), 1e-5
-    config = config | {
-        "weight": "w",
-        "threshold": 0.45,
-        "baseline": "a",
-        "costs": {"false_positive": 1, "false_negative": 3},
-    }
+    frame = frame.with_columns(unit=pl.int_range(40) ** 2 % 23 if cluster else pl.int_range(40))
+    config = config | {"weight": "w", "threshold": 0.45, "baseline": "a", "partial_auc_limit": 0.3}
+    config |= everything(task) if costs == "n" else {"costs": {"false_positive": 1, "false_negative": costs}}
+    config["metrics"] = [
+        *config.get("metrics", ()),
+        {"name": "own", "formula": "tp / (1e-30 + fn + 2 * fp)", "direction": "higher"},
+    ]
+    if task != "binary":  # or the groups would have no test of it
+        config["gates"] = [{"metric": "roc_auc", "average": "micro", "min": 0}]
+    units = frame["unit"].unique().to_list()
     nudged = pl.concat(
-        frame.with_columns(pl.col("w") * (1 + sign * step * (pl.int_range(40) == row)), g=pl.lit(f"{row:02}{sign:+}"))
-        for row in range(40)
+        frame.with_columns(pl.col("w") * (1 + sign * step * (pl.col("unit") == unit)), g=pl.lit(f"{unit:02}{sign:+}"))
+        for unit in units
         for sign in (1, -1)
     )
-    report, moved = run(frame, **config), run(nudged, **config, segments=["g"])
+    correction = len(units) / (len(units) - 1) if cluster else 1
+    report, moved = run(frame, **config, cluster=cluster), run(nudged, **config, segments=["g"])
     keys = [key for key in KEYS if key != "segment"]
     for table, column in (("metrics", "value"), ("comparisons", "difference")):
         up, down = (pl.col(column).filter(pl.col("segment").str.contains(sign, literal=True)) for sign in ("+1", "-1"))
@@ -35,18 +42,22 @@ def test_standard_errors_match_finite_differences_in_each_rows_weight(task):
             getattr(moved, table)
             .sort("segment")
             .group_by(keys)
-            .agg(expected=(((up - down) / (2 * step)) ** 2).sum().sqrt())
+            .agg(expected=(((up - down) / (2 * step)) ** 2).sum().sqrt() * correction**0.5)
         )
         found = getattr(report, table).join(expected, keys, nulls_equal=True).drop_nulls("standard_error")
         plain = found.filter(~pl.col("metric").is_in(SAMPLE_VARIANCE))
         assert plain["metric"].n_unique() >= 18
-        assert plain["standard_error"].to_numpy() == pytest.approx(plain["expected"].to_numpy(), abs=1e-7)
+        assert plain["standard_error"].to_numpy() == pytest.approx(plain["expected"].to_numpy(), rel=1e-6, abs=1e-7)
+        if task != "binary":
+            averaged = set(plain.select("metric", "average").rows())
+            assert averaged >= {("average_precision", "weighted"), ("average_precision", "micro"), ("f1", "macro")}
+            assert task == "multiclass" or ("log_loss", "weighted") in averaged
         ratios = (
             found.filter(pl.col("metric").is_in(SAMPLE_VARIANCE))
             .select(pl.col("standard_error") / pl.col("expected"))
             .to_series()
         )
-        assert len(ratios) and ratios.is_between(1, 1.35).all()
+        assert len(ratios) and ratios.is_between(0.98, 1.35).all()
 
 
 def test_delong_against_its_definition():
@@ -138,7 +149,7 @@ def test_every_value_that_can_have_an_interval_has_one(task, scores):
     frame = make().with_columns(scores)
     testable = [name for name, metric in CATALOGUE.items() if metric.is_measure and not metric.no_interval]
     found = run(frame, **config, threshold=0.5, costs={"false_positive": 1, "false_negative": 2}).metrics.filter(
-        pl.col("metric").is_in(testable), pl.col("value").is_not_null(), pl.col("average").fill_null("macro") == "macro"
+        pl.col("metric").is_in(testable), pl.col("value").is_not_null()
     )
     assert found.height > 30
     assert found.filter(

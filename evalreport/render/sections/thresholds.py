@@ -1,5 +1,6 @@
 """Where to set a binary model's threshold: the sweep, each rule's choice, score distributions, gains and lift."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
@@ -50,7 +51,7 @@ def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]]) -> charts.Chart
     def cost(point: SweepPoint) -> float:
         return point.cost or 0
 
-    idle = view.rows(ThresholdRow, rule="flag_nothing")[0].cost or 0
+    idle = next((rule.cost or 0 for rule in view.rows(ThresholdRow, rule="flag_nothing")), math.inf)
     ceiling = 1.3 * max(
         min(idle, cost(next(iter(sweeps.values()))[-1])), *(min(map(cost, sweep)) for sweep in sweeps.values())
     )
