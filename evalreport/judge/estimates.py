@@ -38,7 +38,6 @@ class Uncertain:
 @dataclass(frozen=True, kw_only=True)
 class _AveragedClass(MetricRow):
     share: float  # in the average
-    paired_error: float | None  # of its difference from the baseline
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,12 @@ class Estimates:
             gained, lost = ((test.disagreements + side * gain * rows) / 2 for side in (1, -1))
             return PairedShares(max(gained, 0), max(lost, 0), rows)
         error_bound = (ours.error_bound or 0) + (theirs.error_bound or 0)
-        errors = None
         # From the interval, which a total effect has too, and which allows for few clusters and sampled negatives.
         if test and test.low is not None and test.high is not None and test.difference is not None:
             reaches = (test.difference - test.low, test.high - test.difference)[:: self.measure.metric.sign]
-            errors = [max(reach - error_bound, 0) / self.reading.z for reach in reaches]
-        elif (
-            self.measure.average in ("macro", "weighted")
-            and (error := self._paired_error_from_classes(place)) is not None
-        ):
-            errors = [error, error]
-        if errors:
-            row_step = (test.mistake if test and test.mistake is not None else 1) / rows
-            return NormalDifference(gain, errors[0], min(errors[1], self._largest_error(theirs)), error_bound, row_step)
-        # Pooled classes can be ranked anew while each class's own order stays, so their paired errors say nothing.
+            below, above = (max(reach - error_bound, 0) / self.reading.z for reach in reaches)
+            row_step = (1 if test.mistake is None else test.mistake) / rows
+            return NormalDifference(gain, below, min(above, self._largest_error(theirs)), error_bound, row_step)
         own, baseline = self.uncertain(place), self.uncertain(baseline_place)
         return own.gain_over(baseline, self.measure) if own and baseline else None
 
@@ -153,13 +144,8 @@ class Estimates:
         """By place, the classes that have a value and a share in the average. They stay frames, as they may be many."""
         keys, of_a_class = ["model", "segment", "class"], pl.col("class").is_not_null()
         shares = self.reading.table(MetricRow, of_a_class, metric="prevalence").select(*keys, share="value")
-        paired = self.reading.table(ComparisonRow, of_a_class, metric=self.measure.name)
-        paired_error = pl.coalesce("standard_error", (pl.col("high") - pl.col("difference")) / self.reading.z)
-        table = (
-            self.reading.table(MetricRow, of_a_class, pl.col("value").is_not_null(), metric=self.measure.name)
-            .join(shares, keys, maintain_order="left")
-            .join(paired.select(*keys, paired_error=paired_error), keys, "left", maintain_order="left")
-        )
+        table = self.reading.table(MetricRow, of_a_class, pl.col("value").is_not_null(), metric=self.measure.name)
+        table = table.join(shares, keys, maintain_order="left")
         if self.measure.average == "macro":
             table = table.with_columns(share=1.0)
         share = pl.col("share")
@@ -182,10 +168,3 @@ class Estimates:
             sum(share * (own.error_above if own else unknown) for share, own in classes),
             self.rows[place].error_bound or 0,
         )
-
-    def _paired_error_from_classes(self, place: Place) -> float | None:
-        classes = self._classes(place)
-        if all(row.paired_error is None for row in classes):
-            return None
-        unknown = 1 / self.reading.z
-        return sum(row.share * (unknown if row.paired_error is None else row.paired_error) for row in classes)

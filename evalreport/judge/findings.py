@@ -1,12 +1,14 @@
 """The things worth knowing about a dataset's results, each a plain sentence with its evidence, worst first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import median
 
 from evalreport import significance
+from evalreport.judge.caveats import about_the_data
 from evalreport.judge.differences import NormalDifference
 from evalreport.judge.estimates import Estimates
+from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
 from evalreport.judge.losses import losses
 from evalreport.judge.silences import silences
@@ -25,35 +27,6 @@ from evalreport.results.rows import (
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
 
 NEAR_PERFECT = 0.999
-SLIGHT_OPTIMISM_FROM = 100  # positives. A tuned F1 is about 0.03 too high there, and 0.13 with ten
-_REPEATED_WARNINGS: dict[str, Severity] = {
-    "threshold_unreachable": "warning",
-    "flagging_nothing_is_cheaper": "warning",
-    "rows_dropped": "warning",
-    "similar_values": "note",
-    "repeated_ids": "warning",
-    "few_clusters": "warning",
-    "too_few_sampled_negatives": "warning",
-    "gate_on_tuned_threshold": "note",
-}
-
-
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    severity: Severity
-    message: str
-    model: str | None = None
-    caveat: str | None = None  # follows "but it" in the headline, should this be about the best model
-    evidence: str | None = None  # the sentence that then follows it
-    segment: str | None = None
-
-
-@dataclass(frozen=True)
-class Context:
-    reading: Reading
-    measure: Measure  # the recommended one
-    earlier: Reading | None  # the dataset listed before this one
 
 
 def _skill(context: Context) -> Iterator[Finding]:
@@ -249,56 +222,6 @@ def _gaps(context: Context) -> Iterator[Finding]:
         )
 
 
-def _tuned_in_sample(reading: Reading) -> Finding:
-    chosen = f"Thresholds were chosen on these same {reading.rows_name}"
-    if reading.whole.rarest_class_effective >= SLIGHT_OPTIMISM_FROM:
-        return Finding("threshold_tuned_in_sample", "note", f"{chosen}, so the counts are a little optimistic.")
-    message = (
-        f"{chosen}, with few of one class, so the counts are clearly better than new {reading.rows_name} would give."
-    )
-    return Finding("threshold_tuned_in_sample", "note", message)
-
-
-def _few_rows(reading: Reading, measure: Measure) -> str | None:
-    rows, effective = reading.whole.rarest_class_rows, reading.whole.rarest_class_effective
-    units = f"values of {reading.settings.cluster}" if reading.settings.cluster else "of equal weight"
-    worth = f", which count as about {max(effective, 1):,.0f} {units}" if effective < rows - 0.5 else ""
-    if reading.task.kind != "binary":
-        evidence = f"The rarest class has {'' if worth else 'only '}{count(rows)} of the {reading.rows_name}{worth}"
-        return f"{evidence}, so {measure.title} is rough." if measure.average == "macro" else None
-    rare = reading.cases(reading.prevalence <= 0.5)
-    if not rows:
-        return f"There are no {rare}, so most metrics are undefined."
-    if worth:
-        return f"The rarer class has {count(rows)} {reading.rows_name}{worth}, so every figure here is rough."
-    if reading.task.weight_type == "sampling":  # the class with the fewer rows may have the greater weight
-        return f"With only {count(rows)} {reading.rows_name} of one class, every figure here is rough."
-    return f"With only {count(rows)} {rare}, every figure here is rough."
-
-
-def _about_the_data(context: Context) -> Iterator[Finding]:
-    reading, whole = context.reading, context.reading.whole
-    for warning in reading.rows(WarningRow):
-        if warning.code in _REPEATED_WARNINGS:
-            yield Finding(warning.code, _REPEATED_WARNINGS[warning.code], warning.message, warning.model)
-        elif warning.code == "threshold_tuned_in_sample":
-            yield _tuned_in_sample(reading)
-    if whole.rough and (message := _few_rows(reading, context.measure)):
-        yield Finding("few_rows", "warning", message)
-    if reading.task.kind == "binary" and 0.6 < reading.prevalence < 1:
-        message = (
-            f"The {reading.cases(False)} are the rarer class ({percent(1 - reading.prevalence)}). "
-            "If they are what must be found, make them the positive class."
-        )
-        yield Finding("rare_negative_class", "note", message)
-    if small := [describe_segment(key) for key, group in reading.groups.items() if group.small and group.column]:
-        yield Finding(
-            "small_groups",
-            "note",
-            f"Too small to judge, with under {reading.settings.min_rows} {reading.rows_name}: {listed(small, 3)}.",
-        )
-
-
 _RULES = (
     _skill,
     _missing_predictions,
@@ -309,7 +232,7 @@ _RULES = (
     _drops,
     _miscalibration,
     _gaps,
-    _about_the_data,
+    about_the_data,
 )
 
 

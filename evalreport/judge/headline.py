@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalreport.judge.advice import Advice
-from evalreport.judge.findings import Context, Finding
+from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gates import Checked
 from evalreport.judge.lead import Lead
 from evalreport.judge.skill import Skill, skill

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from evalreport.config import Config
 from evalreport.judge.advice import Advice
 from evalreport.judge.calibration import judge_calibration
-from evalreport.judge.findings import Context, Finding, find, inverted_score_warnings
+from evalreport.judge.finding import Context, Finding
+from evalreport.judge.findings import find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
 from evalreport.judge.headline import Headline, headline

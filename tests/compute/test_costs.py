@@ -53,7 +53,8 @@ def test_the_cost_curve_of_each_group_keeps_its_cheapest_point():
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_constant_column_is_that_number(task):
+def test_a_constant_column_is_that_number(task, monkeypatch):
+    monkeypatch.setattr("evalreport.significance.ROUGH_BELOW", 0)  # or one of the two is tested at mean counts
     make, config = TASKS[task]
     frame, config = make(300).with_columns(amount=7), config | {"baseline": "a", "segments": ["h"], "weight": "w"}
     number, column = (

@@ -25,8 +25,8 @@ def test_standard_errors_match_finite_differences_in_each_units_weight(task, clu
         *config.get("metrics", ()),
         {"name": "own", "formula": "tp / (1e-30 + fn + 2 * fp)", "direction": "higher"},
     ]
-    if task != "binary":  # or the groups would have no test of it
-        config["gates"] = [{"metric": "roc_auc", "average": "micro", "min": 0}]
+    if task != "binary":  # or the groups would have no test of these
+        config["gates"] = [{"metric": "roc_auc", "average": average, "min": 0} for average in ("micro", "weighted")]
     units = frame["unit"].unique().to_list()
     nudged = pl.concat(
         frame.with_columns(pl.col("w") * (1 + sign * step * (pl.col("unit") == unit)), g=pl.lit(f"{unit:02}{sign:+}"))

@@ -33,15 +33,15 @@ def test_each_strictness_puts_the_burden_of_proof_on_its_own_side(caught, passes
 def test_the_reasons():
     lenient, strict = check(catches(38), "lenient", min=0.8), check(catches(43), "strict", min=0.8)
     assert lenient["name"] == "recall at least 0.8, lenient"
-    assert "76.0%, below the minimum of 80.0%. That is within noise (p = 0.2" in lenient["reason"]
-    assert "meets the minimum of 80.0%. That is within noise" in strict["reason"] and "is strict" in strict["reason"]
+    assert "76.0%, below the minimum of 80.0%. But noise could explain it (p = 0.2" in lenient["reason"]
+    assert "meets the minimum of 80.0%. But noise" in strict["reason"] and "needs proof" in strict["reason"]
     assert "That is beyond noise" in check(catches(30), "lenient", min=0.8)["reason"]
 
 
 def test_a_strict_range_must_be_shown_at_both_ends():
     assert check(catches(25), "strict", min=0.2, max=0.8)["status"] == "pass"
     close = check(catches(25), "strict", min=0.2, max=0.55)
-    assert (close["status"], close["limit"]) == ("fail", 0.55) and "maximum of 55.0%" in close["reason"]
+    assert (close["status"], close["limit"]) == ("fail", 0.55) and "limits of 20.0% and 55.0%" in close["reason"]
 
 
 def test_a_value_without_an_interval_is_no_proof_either_way():

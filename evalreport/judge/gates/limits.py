@@ -53,8 +53,9 @@ def against_limits(gating: Gating, check: Check) -> Check:
     if gate.max is not None:
         room.append((gate.max, Uncertain(gate.max, 0, 0).minus(gating.estimates.as_if_at_most(estimate, gate.max))))
     limit, gain = min(room, key=lambda own: own[1].z(0))
-    if check.status == "pass" and limit != check.limit:
-        check = check.saying(f"It is nearer the maximum of {gating.measure.format(limit)}.")
+    if check.status == "pass" and len(room) > 1:
+        value, low, high = map(gating.measure.format, (check.value, gate.min, gate.max))
+        check = replace(check, reason=f"is {value}, between the limits of {low} and {high}.")
     return replace(check, status="undecided", limit=limit, gain=gain)
 
 

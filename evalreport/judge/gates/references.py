@@ -75,8 +75,10 @@ def _limit_shown(gating: Gating, check: Check, p_value: float, room: Difference)
     check = replace(check, status="pass" if shown == gating.wants_proof else "fail")
     if is_met != gating.wants_proof:  # the value is already on the side that needs no proof
         return check
-    evidence = f"That is {'beyond' if shown else 'within'} noise ({wording.p_value(p_value)})"
-    return check.saying(evidence + ("." if shown else f", and the gate is {gating.gate.strictness}."))
+    if shown:
+        return check.saying(f"That is beyond noise ({wording.p_value(p_value)}).")
+    outcome = "a strict gate needs proof" if gating.wants_proof else "a lenient gate allows that"
+    return check.saying(f"But noise could explain it ({wording.p_value(p_value)}), and {outcome}.")
 
 
 def _gain_shown(gating: Gating, check: Check, p_value: float) -> Check:

@@ -1,5 +1,6 @@
 """Multiclass and multilabel: each class's metrics, worst first, and the commonest confusions."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -55,8 +56,9 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
 
 def _on_request(view: View, classes: list[str]) -> list[Table]:
     metrics, shown, tables = view.special_metrics, classes[: view.most(25, 200)], []
-    for start in range(0, len(metrics), METRICS_ABREAST):
-        abreast = metrics[start : start + METRICS_ABREAST]
+    count = math.ceil(len(metrics) / METRICS_ABREAST)
+    for part in range(count):
+        abreast = metrics[part * len(metrics) // count : (part + 1) * len(metrics) // count]
         rows = [
             [
                 Cell(label),
