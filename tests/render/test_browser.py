@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from evalreport.wording import count, percent
+from evalreport.wording import count, money, percent
 from tests.support import TWO_MODELS, binary, run, value
 
 pytestmark = pytest.mark.extras
+PRICED = {"false_positive": 0.25, "false_negative": "w", "currency": "€"}
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -19,10 +20,9 @@ QUIET = [
 
 
 @pytest.fixture(scope="module")
-def report():
-    return run(
-        binary(3000), **TWO_MODELS, baseline="b", segments=["g"], costs={"false_positive": 2, "false_negative": 7}
-    )
+def report(request):
+    costs = getattr(request, "param", {"false_positive": 2, "false_negative": 7})
+    return run(binary(3000), **TWO_MODELS, baseline="b", segments=["g"], costs=costs)
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,17 @@ def test_the_explorer_shows_the_sweeps_counts_by_keyboard(visit, report):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert shown(page, "tp") == [count(value(report, "tp", model="b", segment={"g": "y"}))]
+
+
+@pytest.mark.parametrize("report", [PRICED], indirect=True)
+def test_the_explorer_shows_each_rows_own_costs(visit, report):
+    page = visit()
+    page.select_option("#explorer-segment", "g y")
+    page.focus("#explorer-threshold")
+    page.keyboard.press("End")
+    for point in report.sweeps.filter(model="a", segment=json.dumps({"g": "y"})).to_dicts():
+        assert shown(page, "cost", "recall_by_value") == [money(point["cost"], "€"), percent(point["recall_by_value"])]
+        page.keyboard.press("ArrowLeft")
 
 
 def test_tables_sort_by_value(visit):

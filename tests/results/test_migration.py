@@ -8,7 +8,7 @@ from evalreport import Report
 from evalreport.render.pages import render_page
 from tests.support import ROOT, TWO_MODELS, binary, run
 
-NEWER = {"gates": "not_compared", "recommendations": "against_accuracy"}
+NEWER = {"gates": "not_compared", "recommendations": "against_accuracy", "groups": "rarest_class_effective"}
 
 
 @pytest.mark.parametrize("prevalence", [0.2, 0.5], ids=["accuracy misleads", "accuracy only ranks otherwise"])
@@ -24,6 +24,7 @@ def test_page_one_is_the_same_without_the_newer_columns(prevalence, tmp_path):
     (tmp_path / "report.json").write_text(json.dumps(saved))
     older = Report.load(tmp_path)
     assert older.gates.equals(report.gates) and older.recommendations.equals(report.recommendations)
+    assert older.groups.equals(report.groups)
     page = render_page(older, "md")
     assert "2 checks of a and b were not compared" in page
     assert ("Do not judge by accuracy" in page) == (prevalence == 0.2)
@@ -38,3 +39,23 @@ def test_an_unknown_key_in_a_file_is_ignored(tmp_path):
     report = run(binary(50), **TWO_MODELS)
     (tmp_path / "report.json").write_text(report.to_json().replace('"standard_error"', '"later":1,"standard_error"'))
     assert Report.load(tmp_path).metrics.equals(report.metrics)
+
+
+def test_a_report_without_the_costs_of_its_sweeps_gets_them_and_stays_comparable(tmp_path):
+    keys = {
+        "score": "a",
+        "threshold": 0.3,
+        "history": tmp_path,
+        "gates": [{"metric": "cost", "no_worse_than": "previous"}],
+    }
+    costs = {"false_positive": 2, "false_negative": 7}
+    report = run(binary(), **keys, costs=costs)
+    saved = json.loads(report.to_json())
+    del saved["run"]["config"]["costs"]["currency"], saved["run"]["config"]["metrics"]
+    for record in saved["sweeps"]:
+        del record["cost"]
+    (tmp_path / report.run.run_id / "report.json").write_text(json.dumps(saved))
+    assert Report.load(tmp_path / report.run.run_id).sweeps.equals(report.sweeps)
+    in_euros, in_dollars = (run(binary(), **keys, costs=costs | {"currency": sign}) for sign in "€$")
+    assert "No harm is shown" in in_euros.gates["reason"].item()
+    assert "the costs changed" in in_dollars.gates["reason"].item()
