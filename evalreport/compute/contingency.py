@@ -60,13 +60,17 @@ def by_cell(counts: pl.DataFrame, values: Mapping[str, pl.Expr]) -> pl.DataFrame
     return differentiate(counts.select(*needed.union(CELLS)), values, {cell: pl.col(cell) for cell in CELLS})
 
 
+def cell_shares(counts: pl.DataFrame) -> pl.Series:
+    """Each cell's share of its table, in the order of `by_cell`."""
+    return counts.select(pl.concat_arr(pl.col(CELLS) / pl.sum_horizontal(CELLS)).explode()).to_series()
+
+
 def metric_derivatives(counts: pl.DataFrame, metrics: Iterable[Metric]) -> pl.DataFrame:
     """`by_cell`, for a fixed number of rows: one more in a cell is one fewer elsewhere, which only a total feels."""
     of_counts = formulas(metrics, OfCounts)
     derivatives = by_cell(counts, {name: formula.value for name, formula in of_counts.items()})
     if totals := [name for name, formula in of_counts.items() if formula.may_be_a_total]:
-        shares = counts.select(pl.concat_arr(pl.col(CELLS) / pl.sum_horizontal(CELLS)).explode()).to_series()
-        of_any_row = sum_runs(derivatives[totals] * shares, len(CELLS))
+        of_any_row = sum_runs(derivatives[totals] * cell_shares(counts), len(CELLS))
         return derivatives.with_columns(derivatives[totals] - repeat_rows(of_any_row, derivatives.height))
     return derivatives
 

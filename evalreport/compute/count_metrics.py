@@ -22,7 +22,7 @@ _BY_GROUP = ["model", "group"]
 
 
 def count_metrics(rows: Rows, decisions: Decisions, counts: Counts, rough: pl.Series) -> Estimates:
-    """`rough` says of each group whether it has few rows of some class."""
+    """`rough` says of each group whether it has few effective rows, or clusters, of some class."""
     plan, layout = decisions.plan, rows.layout
     derivatives, pooled = _derivatives(counts, plan), pooled_metrics(counts, plan)
     influences = _pooled_influences(layout, plan, counts, rough, pooled, derivatives)
@@ -34,7 +34,7 @@ def count_metrics(rows: Rows, decisions: Decisions, counts: Counts, rough: pl.Se
     for average, own in pooled.items():
         table = pl.concat(labelled(sums[subject, average].sort("group"), subject) for subject in influences)
         places = table.select(*_BY_GROUP, "baseline", average=pl.lit(average, pl.Categorical))
-        values = own.values[places["model"] * layout.groups + places["group"]]
+        values = own.values[layout.place(places["model"], places["group"], None)]
         tables.append(estimates(places, value=values, variance=table))
     for pair in plan.pairs if derivatives.width and not layout.clusters else ():
         table = patterns.paired_variances(layout, derivatives, pair, sums[pair, "joint"], class_sizes(counts))
@@ -65,15 +65,14 @@ def _pooled_influences(
     usual = {average: patterns.pooled(layout, table.derivatives(own), models) for average, table in pooled.items()}
     influences = dict.fromkeys([*plan.alone, *plan.pairs], usual)
     for pair in plan.pairs if rough.any() else ():
-        both = pl.concat(counts.filter(model=model) for model in pair.models)
+        actual = pl.concat(counts.filter(model=model) for model in pair.models)
         other = pl.col(CELLS).gather((pl.int_range(pl.len()) + pl.len() // 2) % pl.len())
-        both = both.with_columns(
-            pl.when(rough.gather(both["group"])).then((pl.col(CELLS) + other) / 2).otherwise(pl.col(CELLS))
-        )
-        derivatives = _derivatives(both, plan)
+        at_the_mean = pl.when(rough.gather(actual["group"])).then((pl.col(CELLS) + other) / 2).otherwise(pl.col(CELLS))
+        means = actual.with_columns(at_the_mean)
+        derivatives = _derivatives(means, plan)
         influences[pair] = {
-            average: patterns.pooled(layout, table.derivatives(derivatives), pair.models)
-            for average, table in pooled_metrics(both, plan).items()
+            average: patterns.centred(layout, table.derivatives(derivatives), pair.models, actual)
+            for average, table in pooled_metrics(means, plan).items()
         }
     return influences
 

@@ -95,7 +95,7 @@ def evaluate_dataset(
         "missing_predictions": [dataset.missing_predictions],
         "weak_spots": find_weak_spots(dataset, rows, decisions, config),
     }
-    inflation = calibration_design_effects(whole_rows, decisions, bins)
+    inflation = calibration_design_effects(whole_rows, decisions, bins, config.z)
     for model, name, table in _tables_by_model(task, outcomes, bins, scores, inflation, config.z):
         parts[name] = [*parts.get(name, ()), table.with_columns(model=pl.lit(task.models[model].name))]
     named = pl.lit(dataset.name).alias("dataset")

@@ -48,6 +48,11 @@ class Layout:
     def groups_of(self, segmentation: int) -> range:
         return range(sum(self.group_counts[:segmentation]), sum(self.group_counts[: segmentation + 1]))
 
+    def place(self, model: int | pl.Series, group: pl.Series, class_: int | pl.Series | None) -> pl.Series:
+        """The row in a table that has one for each model and group in order, and with `class_` for each class too."""
+        place = group + model * self.groups
+        return place if class_ is None else place * len(self.classes) + class_
+
     def score_columns(self, pooled: bool = False) -> list[ScoreColumn]:
         classes = [None] if pooled else list(self.classes)
         return [ScoreColumn(model, class_) for model in range(len(self.task.models)) for class_ in classes]

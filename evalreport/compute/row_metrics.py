@@ -1,8 +1,9 @@
 """The metrics whose variances take each row's derivative: functions of means, fitted lines, and means in clusters."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import polars as pl
 
@@ -37,19 +38,20 @@ def row_metrics(rows: Rows, decisions: Decisions, means: Estimates, known: Estim
     scopes = [*((metric, True) for metric in plan.per_class), *((metric, False) for metric in plan.whole_task)]
     scopes = [scope for scope in scopes if _models(plan, scope[0])]
     fitted = [_fit(rows, decisions, *scope) for scope in scopes if isinstance(scope[0].formula, OfMeans | OfFit)]
-    values = combined(*(estimates(own.parameters[_PLACE], value=_named_value(own)) for own in fitted))
+    values = _values(fitted)
     table = combined(means, values, class_averages(values, sizes, plan))
 
     # The outcomes gave the variances of the means for independent rows, except those of their weighted averages.
     of_means = [_as_fitted(*scope, known, sizes) for scope in scopes if isinstance(scope[0].formula, OfRows)]
-    known, parts = combined(known, values), list[Part]()
+    passes = []
     if layout.clusters:
         fitted += of_means
     elif plan.alone and (averaged := [own for own in of_means if own.of_classes and own.metric in plan.averaged]):
         segmentations = layout.segmentations if "weighted" in plan.gated_averages else [0]
-        parts += _variances(rows, decisions, averaged, known, sizes, segmentations, each_class=False)
+        passes.append(_Pass.of(decisions, averaged, sizes, segmentations, only_averages=True))
     if fitted:
-        parts += _variances(rows, decisions, fitted, known, sizes, layout.segmentations, each_class=True)
+        passes.append(_Pass.of(decisions, fitted, sizes, layout.segmentations))
+    parts = [part for one in passes for part in rows.reduce(one.count, "Weighing each row").items()]
     return with_variances(table, as_estimates(parts), layout.clusters)
 
 
@@ -58,8 +60,9 @@ def _models(plan: Plan, metric: Metric) -> list[int]:
     return [model for model in sorted(needed) if can_measure(plan.task.models[model], metric, whole_task=False)]
 
 
-def _named_value(fitted: Fitted) -> pl.DataFrame:
-    return fitted.parameters.select(pl.col("value").alias(fitted.metric.name))
+def _values(fitted: Iterable[Fitted]) -> Estimates:
+    tables = [(own.parameters[_PLACE], own.parameters.select(pl.col("value").alias(own.metric.name))) for own in fitted]
+    return combined(*(estimates(places, value=values) for places, values in tables))
 
 
 def _fit(rows: Rows, decisions: Decisions, metric: Metric, of_classes: bool) -> Fitted:
@@ -91,56 +94,57 @@ def _as_fitted(metric: Metric, of_classes: bool, known: Estimates, sizes: pl.Dat
     return Fitted(metric, of_classes, own.with_columns(total_weight=weights.gather(own["group"])), derivative)
 
 
-def _variances(
-    rows: Rows,
-    decisions: Decisions,
-    fitted: Sequence[Fitted],
-    known: Estimates,
-    sizes: pl.DataFrame,
-    segmentations: Sequence[int],
-    each_class: bool,
-) -> list[Part]:
-    layout, plan = rows.layout, decisions.plan
-    subjects, in_order = [*plan.alone, *plan.pairs], [_in_order(rows, own) for own in fitted]
-    averaged = [own.metric.name for own in fitted if own.of_classes and own.metric.name in names(plan.averaged)]
-    shares = ClassShares.of(layout, known, sizes, averaged) if averaged else None
+@dataclass(frozen=True)
+class _Pass:
+    """Over the rows, from the derivatives of some fitted metrics to their variances."""
 
-    def count(frame: pl.DataFrame) -> Iterator[Part]:
-        for segmentation in segmentations:
+    decisions: Decisions
+    fitted: Sequence[Fitted]  # with only the parameters that the derivative reads, in the order of `Layout.place`
+    shares: ClassShares | None
+    segmentations: Sequence[int]
+    only_averages: bool
+
+    @classmethod
+    def of(
+        cls,
+        decisions: Decisions,
+        fitted: Sequence[Fitted],
+        sizes: pl.DataFrame,
+        segmentations: Sequence[int],
+        only_averages: bool = False,
+    ) -> Self:
+        layout, in_order = decisions.layout, []
+        for own in fitted:
+            needed = [name for name in own.parameters.columns if name in own.derivative.meta.root_names()]
+            parameters = pl.DataFrame([dense(layout, own.parameters, name, own.of_classes) for name in needed])
+            in_order.append(own._replace(parameters=parameters))
+        averaged = [own for own in fitted if own.of_classes and own.metric in decisions.plan.averaged]
+        shares = (
+            ClassShares.of(layout, _values(averaged), sizes, names(own.metric for own in averaged))
+            if averaged
+            else None
+        )
+        return cls(decisions, in_order, shares, segmentations, only_averages)
+
+    def count(self, frame: pl.DataFrame) -> Iterator[Part]:
+        layout, subjects = self.decisions.layout, [*self.decisions.plan.alone, *self.decisions.plan.pairs]
+        for segmentation in self.segmentations:
             units = units_of(layout, frame, segmentation)
-            averages = Averages(layout, frame, units, shares) if shares else None
-            derive = partial(_derivatives, decisions, in_order, frame, units.row_groups)
-            for class_ in layout.classes:
-                derivatives = derive(class_)
-                yield from variance_parts(units, subjects if each_class else [], derivatives, class_)
-                if averages:
+            averages = Averages(layout, frame, units, self.shares) if self.shares else None
+            for class_ in (*layout.classes, None):
+                derivatives = self._derivatives(frame, units.row_groups, class_)
+                if not self.only_averages:
+                    yield from variance_parts(units, subjects, derivatives, class_)
+                if averages and class_ is not None:
                     averages.add(class_, derivatives)
             if averages:
                 yield from averages.parts(subjects)
-            yield from variance_parts(units, subjects, derive(None), None)
 
-    return list(rows.reduce(count, "Weighing each row").items())
-
-
-def _in_order(rows: Rows, fitted: Fitted) -> Fitted:
-    """With only the parameters that its derivative reads, in order of model, group and class."""
-    classes = len(rows.layout.classes) if fitted.of_classes else 1
-    needed = [name for name in dict.fromkeys(fitted.derivative.meta.root_names()) if name in fitted.parameters]
-    return fitted._replace(
-        parameters=pl.DataFrame([dense(rows.layout, fitted.parameters, own, classes) for own in needed])
-    )
-
-
-def _derivatives(
-    decisions: Decisions, fitted: Sequence[Fitted], frame: pl.DataFrame, groups: pl.Series, class_: int | None
-) -> Mapping[int, pl.DataFrame]:
-    layout, found = decisions.layout, dict[int, list[pl.Series]]()
-    for own in (own for own in fitted if own.of_classes == (class_ is not None)):
-        for model in _models(decisions.plan, own.metric):
-            place = groups + model * layout.groups
-            parameters = own.parameters[place if class_ is None else place * len(layout.classes) + class_]
-            derivative = decisions.columns(frame.hstack(parameters), model, class_).select(own.derivative)
-            found.setdefault(model, []).append(
-                derivative.collect(engine="in-memory").to_series().alias(own.metric.name)
-            )
-    return {model: or_zero(pl.DataFrame(columns)) for model, columns in found.items()}
+    def _derivatives(self, frame: pl.DataFrame, groups: pl.Series, class_: int | None) -> dict[int, pl.DataFrame]:
+        found: dict[int, list[pl.Series]] = defaultdict(list)
+        for own in (own for own in self.fitted if own.of_classes == (class_ is not None)):
+            for model in _models(self.decisions.plan, own.metric):
+                rows = frame.hstack(own.parameters[self.decisions.layout.place(model, groups, class_)])
+                derivative = self.decisions.columns(rows, model, class_).select(own.derivative.alias(own.metric.name))
+                found[model].append(derivative.collect(engine="in-memory").to_series())
+        return {model: or_zero(pl.DataFrame(columns)) for model, columns in found.items()}

@@ -51,7 +51,7 @@ class Sizes:
     def of(self, estimates: pl.DataFrame, trials: str) -> pl.DataFrame:
         """What each value rests on: a proportion's denominator, all rows for a mean, and else the rarer class."""
         of_class = self.by_class["effective_positives", "effective_negatives"]
-        of_class = of_class[estimates["group"] * len(self.layout.classes) + estimates["class"]]
+        of_class = of_class[self.layout.place(0, estimates["group"], estimates["class"])]
         of_group = self.by_group["all_rows", "pooled_rows", "macro_rows"][estimates["group"]]
         of_all_classes = pl.when(pl.col("average") == "macro").then("macro_rows").otherwise("pooled_rows")
         of_the_rarer = pl.when(pl.col("class").is_not_null()).then(_RARER_CLASS).otherwise(of_all_classes)

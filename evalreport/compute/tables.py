@@ -11,11 +11,11 @@ from evalreport.compute import reported
 from evalreport.compute.contingency import Counts
 from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
 from evalreport.compute.layout import Layout
-from evalreport.compute.plan import Plan, with_users_names
+from evalreport.compute.plan import Plan, count_values, with_users_names
 from evalreport.compute.prices import largest_mistakes, with_prices
 from evalreport.compute.support import Support
 from evalreport.compute.uncertainty.comparisons import compare
-from evalreport.compute.uncertainty.few_rows import mistakes_as_shares
+from evalreport.compute.uncertainty.few_rows import cells_with_row_weights, mistakes_as_shares
 from evalreport.compute.uncertainty.intervals import with_intervals
 from evalreport.config import Config
 from evalreport.predictions import Segmentation
@@ -45,8 +45,11 @@ class Tables:
         return reported.reported_metrics(self.plan, largest_mistakes(self.counts, self.plan, self.config.costs))
 
     @cached_property
-    def _mistakes_as_shares(self) -> pl.DataFrame | None:
-        return mistakes_as_shares(self.counts, self.config.costs) if self.config.costs else None
+    def _for_score_intervals(self) -> list[pl.DataFrame]:
+        """What some of them read, with a row for each of the counts'."""
+        tables = [mistakes_as_shares(self.counts, self.config.costs)] if self.config.costs else []
+        on_cells = any(metric.few_rows == "cells" for metric in self.plan.per_class)
+        return [*tables, cells_with_row_weights(self.counts)] if on_cells else tables
 
     @cached_property
     def groups(self) -> pl.DataFrame:
@@ -83,6 +86,7 @@ class Tables:
                 note=pl.coalesce(pl.col("note").cast(pl.String), note),
                 error_bound=pl.when(pl.col("value").is_not_null()).then("error_bound"),
                 effective_rows=pl.when("is_measure").then("effective_rows"),
+                effective_clusters=pl.when("is_measure").then("clusters"),
             )
             yield self._named(block)
 
@@ -122,12 +126,9 @@ class Tables:
         facts = self._reported.drop(*reported.KEYS, "order")
         for block in self._in_order(table):
             block = block.hstack([*facts[block["order"]], self.support.rough.gather(block["group"]).alias("rough")])
-            if self._mistakes_as_shares is not None:
-                place = (block["model"] * self.layout.groups + block["group"]) * len(self.layout.classes) + block[
-                    "class"
-                ]
-                block = block.hstack(self._mistakes_as_shares[place])
-            yield with_intervals(self.support.beside(block), self.config.z)
+            for of_counts in self._for_score_intervals:
+                block = block.hstack(of_counts[self.layout.place(block["model"], block["group"], block["class"])])
+            yield with_intervals(self.support.beside(block), self.config.z, count_values(self.plan.per_class))
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         models = pl.Series([model.name for model in self.plan.task.models])

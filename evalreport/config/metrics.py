@@ -15,7 +15,7 @@ from evalreport.metrics.costs import COST, COST_OF_EACH_ROW
 
 class OwnMetric(Section):
     name: Name
-    """For gates, `primary_metric` and the report: letters, digits and underscores."""
+    """For gates, `primary_metric` and the report: letters from a to z, digits and underscores."""
     formula: Annotated[str, Field(max_length=500)]
     """Arithmetic over `tp`, `fp`, `fn` and `tn`, in quotes."""
     direction: Literal["higher", "lower"] | None = None
@@ -25,7 +25,7 @@ class OwnMetric(Section):
     @classmethod
     def _free_name(cls, name: str) -> str:
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,39}", name):
-            raise ValueError("expected up to 40 letters, digits and underscores, such as net_profit")
+            raise ValueError("expected up to 40 letters from a to z, digits and underscores, such as net_profit")
         # metrics.json and MLflow name an average as in f1_macro.
         if name.lower() in CATALOGUE or name.rpartition("_")[2] in AVERAGES:
             raise ValueError(f"'{name}' is taken by a built-in metric or an average. Choose another name")

@@ -22,7 +22,8 @@ _REPEATED_WARNINGS: dict[str, Severity] = {
 
 def _tuned_in_sample(reading: Reading) -> Finding:
     chosen = f"Thresholds were chosen on these same {reading.rows_name}"
-    if reading.whole.rarest_class_effective >= SLIGHT_OPTIMISM_FROM:
+    ranking = reading.overall(min(reading.tuned_here), reading.measure("roc_auc"))  # which rests on the rarer class
+    if (ranking.effective_rows or 0) >= SLIGHT_OPTIMISM_FROM:
         return Finding("threshold_tuned_in_sample", "note", f"{chosen}, so the counts are a little optimistic.")
     message = (
         f"{chosen}, with few of one class, so the counts are clearly better than new {reading.rows_name} would give."
@@ -32,8 +33,8 @@ def _tuned_in_sample(reading: Reading) -> Finding:
 
 def _few_rows(reading: Reading, measure: Measure) -> str | None:
     rows, effective = reading.whole.rarest_class_rows, reading.whole.rarest_class_effective
-    units = f"values of {reading.settings.cluster}" if reading.settings.cluster else "of equal weight"
-    worth = f", which count as about {max(effective, 1):,.0f} {units}" if effective < rows - 0.5 else ""
+    cause = f"because they share their {reading.settings.cluster}" if reading.settings.cluster else "by their weights"
+    worth = f", which count as about {max(effective, 1):,.0f} {cause}" if effective < rows - 0.5 else ""
     if reading.task.kind != "binary":
         evidence = f"The rarest class has {'' if worth else 'only '}{count(rows)} of the {reading.rows_name}{worth}"
         return f"{evidence}, so {measure.title} is rough." if measure.average == "macro" else None

@@ -1,14 +1,13 @@
 """One measure's values in every group, with the uncertainty that each can be tested by."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
 from evalreport import significance
 from evalreport.judge.differences import Difference, NormalDifference, PairedShares
-from evalreport.metrics.formulas import OfRows
 from evalreport.results.reading import Measure, Place, Reading
 from evalreport.results.rows import ComparisonRow, MetricRow
 
@@ -83,31 +82,25 @@ class Estimates:
             reaches = (test.difference - test.low, test.high - test.difference)[:: self.measure.metric.sign]
             below, above = (max(reach - error_bound, 0) / self.reading.z for reach in reaches)
             row_step = (1 if test.mistake is None else test.mistake) / rows
-            return NormalDifference(gain, below, min(above, self._largest_error(theirs)), error_bound, row_step)
+            above = min(above, self._largest_error(theirs, -gain, row_step))
+            return NormalDifference(gain, below, above, error_bound, row_step)
         own, baseline = self.uncertain(place), self.uncertain(baseline_place)
         return own.gain_over(baseline, self.measure) if own and baseline else None
 
-    def _largest_error(self, baseline: MetricRow) -> float:
+    def _largest_error(self, baseline: MetricRow, harm: float, row_step: float) -> float:
         """The most noise that may excuse harm: that of two unrelated models which each vary as much as the baseline.
 
-        One certain mistake adds as much to a log loss's error as to its value, and would otherwise hide itself.
+        One certain mistake, one large amount or one broken cluster adds as much to the error as to the harm, and so
+        does an emptying cell to a ratio. Each would otherwise hide itself.
         """
-        if self._hides_its_own_harm and baseline.standard_error:
-            rough = self.reading.groups[baseline.segment].rough  # then the baseline's error is itself unsure
-            return (2 if rough else math.sqrt(2)) * baseline.standard_error
-        return math.inf
-
-    def as_if_at_most(self, estimate: Uncertain, limit: float) -> Uncertain:
-        """For the same reason, a log loss above a limit is tested with the error that it would have at that limit."""
-        if not self._hides_its_own_harm or estimate.value <= limit:
-            return estimate
-        return replace(estimate, error_below=estimate.error_below * max(limit, 0) / estimate.value)
-
-    @property
-    def _hides_its_own_harm(self) -> bool:
         metric = self.measure.metric
-        worst = metric.bounds[0] if metric.sign > 0 else metric.bounds[1]
-        return isinstance(metric.formula, OfRows) and math.isinf(worst) and not metric.needs_costs
+        if metric.has_unbounded_terms and (baseline.standard_error or metric.needs_costs):
+            rough = self.reading.groups[baseline.segment].rough  # then the baseline's error is itself unsure
+            of_typical_mistakes = math.sqrt(max(harm, 0) * row_step) if metric.needs_costs else 0
+            return math.hypot((2 if rough else math.sqrt(2)) * (baseline.standard_error or 0), of_typical_mistakes)
+        if (baseline.effective_clusters or metric.few_rows == "cells") and (own := self._of_row(baseline)):
+            return math.sqrt(2) * (own.error_below if metric.sign > 0 else own.error_above)
+        return math.inf
 
     def effective_rows(self, row: MetricRow) -> float | None:
         if row.effective_rows is not None:

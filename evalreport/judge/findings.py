@@ -69,14 +69,17 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
             continue
         ours, theirs = (measure.format(values[name, groups[0]].value) for name in (model, str(reading.baseline)))
         evidence = f"its {measure.title} is {ours} against {theirs}"
+        worse_than = "clearly worse than"
+        if reading.follows_tuning(measure, model, reading.baseline):
+            worse_than, evidence = "behind", f"{evidence}, at thresholds that were chosen on these {reading.rows_name}"
         if len(groups) < len(own):  # the leaderboard shows that already, so the groups are no surprise
             message = (
-                f"{model} is clearly worse than {reading.baseline} overall and in {len(groups):,} of "
+                f"{model} is {worse_than} {reading.baseline} overall and in {len(groups):,} of "
                 f"{len(reading.groups) - 1:,} groups, most of all in {describe_segment(groups[0])}, where {evidence}."
             )
             yield Finding("worse_than_baseline", "note", message, model)
             continue
-        caveat = f"clearly worse than {reading.baseline} in {describe_segment(groups[0])}"
+        caveat = f"{worse_than} {reading.baseline} in {describe_segment(groups[0])}"
         also = f" It is also worse in {listed(list(map(describe_segment, groups[1:])), 3)}." if groups[1:] else ""
         message = f"{model} is {caveat}: {evidence}.{also}"
         yield Finding(

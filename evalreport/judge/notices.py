@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from evalreport import wording
 from evalreport.config import Config
 from evalreport.errors import Notice
+from evalreport.metrics import CATALOGUE
 from evalreport.results.reading import Reading
 from evalreport.results.rows import ThresholdRow
 from evalreport.significance import FEW_CLUSTERS
@@ -48,11 +49,15 @@ def _few_clusters(reading: Reading) -> Iterator[Notice]:
         return
     single = [wording.describe_segment(key) for key, group in reading.groups.items() if group.clusters == 1]
     sentences = []
-    if clusters < FEW_CLUSTERS:
+    effective = reading.overall(reading.models[0], reading.scoped("prevalence", None, reading.task.targets[0]))
+    if (worth := round(effective.effective_clusters or clusters)) < FEW_CLUSTERS:
+        values = f"{clusters:,} {'values' if clusters > 1 else 'value'} of {column}"
+        held = (
+            f"only {values}" if clusters < FEW_CLUSTERS else f"{values}, so uneven in size that they count as {worth}"
+        )
         sentences.append(
-            f"The {reading.rows_name} of {reading.dataset} hold only {clusters} "
-            f"{'values' if clusters > 1 else 'value'} of {column}. With under {FEW_CLUSTERS} clusters, intervals and "
-            "tests are wide and rough."
+            f"The {reading.rows_name} of {reading.dataset} hold {held}. With under {FEW_CLUSTERS} clusters, intervals "
+            "and tests are wide and rough."
         )
     if single:
         sentences.append(
@@ -71,7 +76,8 @@ def _gates_on_tuned_thresholds(reading: Reading, config: Config) -> Iterator[Not
         if "baseline" in (gate.no_worse_than, gate.better_than):
             models.append(str(reading.baseline))
         is_flattered = metric.at_threshold and bool(metric.direction) and (gate.min, gate.max) != (None, None)
-        if (metric.trades_off or is_flattered) and not reading.tuned_here.isdisjoint(models):
+        may_be_a_rate = metric.trades_off or metric.name not in CATALOGUE
+        if (may_be_a_rate or is_flattered) and not reading.tuned_here.isdisjoint(models):
             titles.append(metric.title)
     if titles := list(dict.fromkeys(titles)):
         message = (

@@ -120,7 +120,7 @@ METRICS = (
         "positive_likelihood_ratio", "positive likelihood ratio", "Odds after a flag",
         "recall / false positive rate", "How many times a flag multiplies the odds that a row is positive.",
         OfCounts(TP / (TP + FN) / (FP / (FP + TN))),
-        on_request=True, bounds=(0, math.inf), moves_with_prevalence=False, trades_off=True, lifted_by_sampling=True,
+        on_request=True, bounds=(0, math.inf), moves_with_prevalence=False, trades_off=True, few_rows="cells",
         undefined="there are no positives or no false alarms",
     ),
     Metric(
@@ -128,7 +128,7 @@ METRICS = (
         "false negative rate / specificity", "What is left of the odds that a row is positive when it is not flagged.",
         OfCounts(FN / (TP + FN) / (TN / (FP + TN))),
         on_request=True, direction="lower", bounds=(0, math.inf), moves_with_prevalence=False, trades_off=True,
-        undefined="there are no positives, or no negative is left alone",
+        few_rows="cells", undefined="there are no positives, or no negative is left alone",
     ),
     _share(
         "prevalence", "prevalence", "Positive", ["tp", "fn"], ["fp", "tn"],

@@ -11,7 +11,8 @@ from evalreport import wording
 from evalreport.metrics.formulas import Formula, OfCounts, OfRows
 
 Average = Literal["macro", "weighted", "micro"]
-FewRows = Literal["newcombe", "positives", "the rarer class", "mistakes", "amounts"]  # Newcombe's, or Wilson's on these
+# Newcombe's interval, or score limits on one of these.
+FewRows = Literal["newcombe", "positives", "the rarer class", "mistakes", "amounts", "cells"]
 AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
 
 
@@ -90,6 +91,11 @@ class Metric:
     @property
     def needs_costs(self) -> bool:
         return self.needs in ("costs", "amounts")
+
+    @property
+    def has_unbounded_terms(self) -> bool:
+        """It is a mean that a single row can make as bad as it likes."""
+        return isinstance(self.formula, OfRows) and math.isinf(self.bounds[0 if self.sign > 0 else 1])
 
     @property
     def is_measure(self) -> bool:

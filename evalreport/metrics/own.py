@@ -58,6 +58,6 @@ def own_metric(name: str, formula: str, direction: Literal["higher", "lower"] | 
     return Metric(
         name, title, title, formula, "A formula of the config's own, over the four counts.",
         OfCounts(parse(formula), may_be_a_total=True),
-        on_request=True, direction=direction, bounds=(-math.inf, math.inf),
+        on_request=True, direction=direction, bounds=(-math.inf, math.inf), few_rows="cells",
         undefined="the formula gives no finite number",
     )  # fmt: skip

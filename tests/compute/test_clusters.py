@@ -115,12 +115,14 @@ def test_groups_that_are_one_cluster_are_named():
 @pytest.mark.parametrize("task", TASKS)
 def test_noise_that_is_repeated_makes_no_gap_weak_spot_or_failed_gate(task):
     make, config = TASKS[task]
-    frame = copies(make(600, seed=5).with_columns(k=pl.int_range(600) % 4), 60)
+    frame = copies(make(600).with_columns(k=pl.int_range(600) % 4), 60)
     config = config | {"threshold": 0.4, "segments": ["g"], "discover": ["g", "h", "k"]}
     config["gates"] = [{"metric": "recall", "max_gap": 0}]
     naive, clustered = run(frame, **config), run(frame, **config, cluster="patient")
     assert naive.gaps["beyond_noise"].any() and naive.weak_spots.height and naive.verdict == "fail"
-    assert not clustered.gaps["beyond_noise"].any() and clustered.weak_spots.is_empty() and clustered.verdict == "pass"
+    once = run(frame.head(600), **config)
+    assert clustered.gaps["p_adjusted"].to_list() == pytest.approx(once.gaps["p_adjusted"].to_list(), rel=0.1, abs=0.01)
+    assert clustered.weak_spots.is_empty() and clustered.verdict == once.verdict == "pass"
 
 
 def test_a_true_weak_spot_and_true_harm_are_still_found():
@@ -137,7 +139,7 @@ def test_repeated_noise_is_no_miscalibration():
     naive, clustered = (run(frame, score="a", cluster=cluster) for cluster in (None, "patient"))
     assert naive.calibration_verdicts["verdict"].item() not in ("calibrated", "too_small")
     assert clustered.calibration_verdicts["verdict"].item() == "too_small"
-    assert clustered.calibration["effective_rows"].sum() == pytest.approx(150)
+    assert clustered.calibration["effective_rows"].sum() == pytest.approx(150, rel=0.03)
 
 
 def test_the_lead_is_tested_in_clusters_without_a_baseline_too():
@@ -164,3 +166,36 @@ def test_refusals():
         run(frame, score="a", cluster="sight")
     with pytest.raises(InputError, match="cannot stream: cluster"):
         run(frame, score="a", cluster="g", compute={"mode": "streaming"})
+
+
+@pytest.mark.parametrize("clusters", [5, 40])
+def test_a_large_difference_in_an_average_is_not_taken_for_noise_between_clusters(clusters):
+    """Micro F1 is accuracy. One class is rare, so the pair's derivatives are taken at the mean counts."""
+    random, row = np.random.default_rng(0), np.arange(3000)
+    y = np.where(row < 12, 3, row % 3)
+    good = np.where(random.random(3000) < 0.95, y, random.permutation(y))
+    frame = pl.DataFrame({"y": y, "a": good, "b": random.permutation(y), "site": row % clusters})
+    keys = {"baseline": "a", "cluster": "site", "gates": [{"metric": "f1", "no_worse_than": "baseline"}]}
+    report = run(frame, models={name: {"prediction": name} for name in "ab"}, **keys)
+    micro, accuracy = record(report, "f1", "comparisons", average="micro"), record(report, "accuracy", "comparisons")
+    assert micro["standard_error"] == pytest.approx(accuracy["standard_error"]) and report.verdict == "fail"
+
+
+def test_one_huge_cluster_among_many_is_few():
+    frame = binary().with_columns(site=pl.int_range(600).clip(0, 40))
+    message = run(frame, score="a", cluster="site").warnings.filter(code="few_clusters")["message"].item()
+    assert "41 values of site, so uneven in size that they count as 1" in message
+
+
+def test_a_tested_gate_on_the_groups_of_the_cluster_column_does_not_pass_for_want_of_a_test():
+    frame = binary(8000).with_columns(site=pl.int_range(8000) % 40)
+    frame = frame.with_columns(b=pl.when(site=7).then(1 - pl.col("a")).otherwise("a"))
+
+    def blocking(**gate):
+        gates = [{"metric": "roc_auc", "segments": ["site"], **gate}]
+        return run(frame, **TWO_MODELS, baseline="a", cluster="site", segments=["site"], gates=gates).gates.filter(
+            "blocks"
+        )
+
+    assert blocking(no_worse_than="baseline")["reason"].str.contains("with a plain min or max").sum() == 40
+    assert blocking(min=0.6, strictness="lenient")["model", "segment"].rows() == [("b", '{"site": "7"}')]

@@ -83,7 +83,7 @@ def test_one_large_amount_makes_the_intervals_wide_even_when_it_is_caught():
     report = run(frame, prediction="p", costs={"false_positive": 1, "false_negative": "amount"})
     by_value, cost = record(report, "recall_by_value"), record(report, "cost")
     assert by_value["value"] > 0.99 and by_value["low"] < 0.3
-    assert cost["value"] < 1 and cost["high"] > 100
+    assert cost["value"] == 0.55 and cost["low"] > 0.4 and cost["high"] > 100
 
 
 def test_gates_and_the_warning_that_flagging_nothing_is_cheaper():

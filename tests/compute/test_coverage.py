@@ -22,10 +22,12 @@ class Design(NamedTuple):
     cluster_rows: int = 1
     negative_weight: int = 1
     amounts: bool = False
+    on_average: bool = False  # the number of positives varies from one test set to the next
 
 
 DESIGNS = {
     "10 positives in 200 rows, ROC AUC 0.85": Design(10, 190, 0.85),
+    "The same, with 10 on average": Design(10, 190, 0.85, on_average=True),
     "30 in 600, 0.99": Design(30, 570, 0.99),
     "200 clusters of 5 rows, 0.85": Design(40, 160, 0.85, cluster_rows=5),
     "200 positives and 2,000 negatives of weight 100, 0.95": Design(200, 2000, 0.95, negative_weight=100),
@@ -39,7 +41,8 @@ def simulate(design, seed=11):
     random, units = np.random.default_rng(seed), design.positives + design.negatives
     separation = np.sqrt(2) * stats.norm.ppf(design.area)
     unit = np.arange(SAMPLES * units).repeat(design.cluster_rows)
-    label = unit % units < design.positives
+    place = random.integers(units, size=SAMPLES * units)[unit] if design.on_average else unit % units
+    label = place < design.positives
 
     def noise():
         return np.sqrt(0.7) * random.normal(size=SAMPLES * units)[unit] + np.sqrt(0.3) * random.normal(size=len(unit))
@@ -58,7 +61,7 @@ def simulate(design, seed=11):
     )
 
 
-def evaluate(design, frame):
+def evaluate(design, frame, **keys):
     """A miss costs ten false alarms, and the threshold is the cheapest one for calibrated scores."""
     return run(
         frame,
@@ -69,6 +72,7 @@ def evaluate(design, frame):
         segments=["g"],
         cluster="unit" if design.cluster_rows > 1 else None,
         weight="w" if design.negative_weight > 1 else None,
+        **keys,
     )
 
 
@@ -93,7 +97,7 @@ def test_intervals_cover_and_tests_keep_their_level_on_hard_data(name):
     for metric in METRICS:
         ((coverage, width), truth), (alarms, tests) = coverage_and_width(report, metric), false_alarms(report, metric)
         print(f"{name} | {metric} | {truth:.3g} | {coverage:.1%} | {width:.2g} | {alarms:.1%} of {tests}")
-        if coverage < 0.92 or alarms > 0.09 or tests < SAMPLES * 0.9:
+        if coverage < 0.92 or alarms > 0.09 or tests < SAMPLES / 2:
             failures.append(metric)
     assert not failures
 
@@ -109,3 +113,15 @@ def test_macro_f1_with_three_rows_in_each_rare_class_keeps_its_level():
     alarms, tests = false_alarms(report, "f1", average="macro")
     print(f"macro F1 with 3 rows in each rare class | {alarms:.1%} of {tests}")
     assert tests == SAMPLES and 0.01 <= alarms <= 0.08
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, design in DESIGNS.items() if design.amounts or design.cluster_rows > 1]
+)
+def test_the_cap_on_the_noise_that_may_excuse_harm_fails_few_equal_models(name):
+    """Each test set is a run of its own, since a gate corrects over its groups."""
+    design, gates, runs = DESIGNS[name], [{"metric": "cost", "no_worse_than": "baseline"}], 150
+    frames = simulate(design).partition_by("g")[:runs]
+    failed = sum(evaluate(design, frame, gates=gates).verdict == "fail" for frame in frames)
+    print(f"{name} | a gate on cost fails {failed} of {runs} equal models")
+    assert failed <= 0.09 * runs

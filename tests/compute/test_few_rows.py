@@ -134,7 +134,9 @@ def test_a_macro_average_over_rare_classes_is_tested_at_the_mean_counts_and_call
     frame = pl.DataFrame({"y": y, "a": y, "b": [*y[:100], "x", "x", "y"]})
     report = run(frame, models={name: {"prediction": name} for name in "ab"}, baseline="a")
     test = record(report, "recall", "comparisons", average="macro")
-    assert test["p_value"] == pytest.approx(stats.chi2.sf(3, 1)) and test["note"].startswith("Rough")  # McNemar's
+    by_row = np.array([0] * 100 + [-1 / 9] * 3)
+    assert test["standard_error"] == pytest.approx(np.linalg.norm(by_row - by_row.mean()))
+    assert test["verdict"] == "within_noise" and test["note"].startswith("Rough")
     assert "macro F1 is rough" in report.findings.filter(code="few_rows")["message"].item()
 
 
@@ -156,3 +158,31 @@ def test_weighted_and_micro_averages_are_tested_in_the_groups_that_a_gate_covers
     report = run(multiclass(3000), models=models, baseline="a", segments=["h"], gates=gates)
     tests = report.comparisons.filter(pl.col("average").is_in(["weighted", "micro"]), metric="roc_auc")
     assert tests["verdict"].to_list() == ["worse"] * 6 and report.gates["status"].to_list() == ["fail"] * 6
+
+
+def table(tp, fn, fp, tn):
+    return pl.DataFrame({"y": [1] * (tp + fn) + [0] * (fp + tn), "p": [1] * tp + [0] * fn + [1] * fp + [0] * tn})
+
+
+def test_a_likelihood_ratio_of_0_is_unsure_by_its_denominator():
+    keys, unseen = (
+        {"prediction": "p", "metrics": ["positive_likelihood_ratio", "negative_likelihood_ratio"]},
+        wilson(0, 40)[1],
+    )
+    negative = record(run(table(40, 0, 900, 100), **keys), "negative_likelihood_ratio")
+    positive = record(run(table(0, 40, 2, 898), **keys), "positive_likelihood_ratio")
+    assert (*ends(negative), *ends(positive)) == pytest.approx((0, unseen / 0.1, 0, unseen / (2 / 900)), abs=1e-9)
+
+
+@pytest.mark.parametrize(("caught", "missed"), [(30, 0), (29, 1), (3, 27)])
+def test_a_formula_on_few_rows_gets_about_the_interval_of_the_metric_that_it_spells(caught, missed):
+    report = run(table(caught, missed, 40, 400), prediction="p", metrics=[{"name": "own", "formula": "tp / (tp + fn)"}])
+    assert ends(record(report, "own")) == pytest.approx(ends(record(report, "recall")), abs=0.015)
+
+
+def test_a_formula_allows_for_the_negatives_that_were_not_sampled():
+    frame = table(60, 140, 0, 2000).with_columns(w=100 - 99 * pl.col("y"))
+    found = record(
+        run(frame, prediction="p", weight="w", metrics=[{"name": "own", "formula": "tp / (tp + fp)"}]), "own"
+    )
+    assert ends(found) == pytest.approx((60 / (60 + 100 * Z**2), 1))

@@ -88,7 +88,7 @@ def test_ordered_classes_rank_by_how_far_the_answers_miss():
         ({"metrics": FITS, "score_type": "rank"}, "metrics.0: calibration_slope needs probabilities"),
         ({"metrics": [PROFIT, PROFIT]}, "listed twice"),
         ({"metrics": [PROFIT | {"name": "F1"}]}, "metrics.0.name: 'F1' is taken"),
-        ({"metrics": [PROFIT | {"name": "a b"}]}, "letters, digits and underscores"),
+        ({"metrics": [PROFIT | {"name": "a b"}]}, "a to z, digits and underscores"),
         ({"metrics": [PROFIT | {"direktion": "higher"}]}, "Did you mean 'direction'"),
         ({"metrics": [PROFIT | {"direction": None}], "primary_metric": "net_profit"}, "Give it a direction"),
     ],

@@ -122,4 +122,6 @@ def test_rates_at_a_tuned_threshold_are_not_marked_or_called_the_best():
     frame, keys = binary(3000, separations=(2.5, 0.5)), {**TWO_MODELS, "baseline": "a", "primary_metric": "precision"}
     tuned, fixed = run(frame, **keys), run(frame, **keys, threshold=0.3)
     assert (marked(tuned), marked(fixed)) == ({"F1"}, {"Precision", "F1"})
+    findings = run(frame, **keys, segments=["g"]).findings.filter(code="worse_than_baseline")["message"].item()
+    assert findings.startswith("b is behind a overall") and "thresholds that were chosen on these rows" in findings
     assert (tuned.recommendation("test").lead, fixed.recommendation("test").lead) == ("untested", "better")

@@ -4,14 +4,15 @@ Each takes over gradually as the mistakes grow few. A jump in width would let a 
 one fails.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
 from evalreport import significance
-from evalreport.compute.contingency import SIDES, Counts
+from evalreport.compute.contingency import SIDES, Counts, squared_weight
 from evalreport.config.decisions import Costs
 from evalreport.metrics.counts import ALL
+from evalreport.metrics.formulas import CELLS
 from evalreport.metrics.metric import FewRows
 
 FEW_MISRANKED = (4, 8)  # rows' worth of errors in a curve: the score interval alone, and the usual one alone
@@ -22,13 +23,23 @@ _RARER = pl.min_horizontal(_POSITIVES, _NEGATIVES)
 _MISTAKES = {"fp": ("negatives", "false_positive"), "fn": ("positives", "false_negative")}
 
 
-def with_score_intervals(table: pl.DataFrame) -> pl.DataFrame:
-    """Each method takes its metrics' rows, and gives them with `low` and `high`."""
+def with_score_intervals(table: pl.DataFrame, formulas: Mapping[str, pl.Expr]) -> pl.DataFrame:
+    """`formulas` are those over counts, by metric. Each method gives its metrics' rows with `low` and `high`."""
     wanting = (table["few_rows"].is_not_null() & table["low"].is_not_null()).arg_true()
     if wanting.is_empty():
         return table
+    methods: dict[FewRows, Callable[[pl.DataFrame], pl.DataFrame]] = {
+        "newcombe": _newcombe,
+        "positives": lambda part: _wilson(part, _POSITIVES, _of_a_curve(_POSITIVES, 1 - _VALUE)),
+        "the rarer class": lambda part: _wilson(part, _RARER, _of_a_curve(_RARER, 1 - _VALUE)),
+        "mistakes": _on_mistakes,
+        "amounts": _on_amounts,
+        "cells": lambda part: pl.concat(
+            _on_cells(own, formulas[own["metric"][0]]) for own in part.partition_by("metric")
+        ),
+    }
     parts = table[wanting].with_columns(at=wanting).partition_by("few_rows")
-    found = pl.concat(_METHODS[part["few_rows"][0]](part)["at", "low", "high"] for part in parts)
+    found = pl.concat(methods[part["few_rows"][0]](part)["at", "low", "high"] for part in parts)
     return table.with_columns(table[end].clone().scatter(found["at"], found[end]) for end in ("low", "high"))
 
 
@@ -80,34 +91,57 @@ def _on_mistakes(table: pl.DataFrame) -> pl.DataFrame:
     """Each kind of mistake is a proportion with Wilson's interval, and their reaches add up like standard errors."""
     below, above, counts = [], [], []
     for cell in _MISTAKES:
-        cost, rate, rows = (
-            pl.col(f"{cell}_cost"),
-            pl.col(f"{cell}_rate"),
-            pl.col(f"{cell}_trials") / pl.col("inflation"),
-        )
-        low, high = significance.wilson(rate, rows, _CRITICAL)
-        below.append((cost * (rate - low)) ** 2)
-        above.append((cost * (high - rate)) ** 2)
-        counts.append(rate * rows)
+        cost, rate = pl.col(f"{cell}_cost"), pl.col(f"{cell}_rate")
+        seen, possible = (pl.col(f"{cell}_{trials}") / pl.col("inflation") for trials in ("trials_seen", "trials"))
+        below.append((cost * (rate - significance.wilson(rate, seen, _CRITICAL)[0])) ** 2)
+        above.append((cost * (significance.wilson(rate, possible, _CRITICAL)[1] - rate)) ** 2)
+        counts.append(rate * possible)
     share = _scarcity(pl.min_horizontal(counts), FEW_MISTAKES).fill_null(0)
     low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
     return _blended(table, share, low.clip(0), high)
 
 
-_METHODS: dict[FewRows, Callable[[pl.DataFrame], pl.DataFrame]] = {
-    "newcombe": _newcombe,
-    "positives": lambda table: _wilson(table, _POSITIVES, _of_a_curve(_POSITIVES, 1 - _VALUE)),
-    "the rarer class": lambda table: _wilson(table, _RARER, _of_a_curve(_RARER, 1 - _VALUE)),
-    "mistakes": _on_mistakes,
-    "amounts": _on_amounts,
-}
+def _on_cells(table: pl.DataFrame, formula: pl.Expr) -> pl.DataFrame:
+    """Each cell in turn goes to its count's score limits, with all rows held. The reaches add up as above."""
+    below, above, counts = [], [], []
+    for cell in CELLS:
+        row = pl.col(f"{cell}_row") * pl.col("inflation")
+        count = pl.col(cell) / row
+        centre, reach = count + _CRITICAL**2 / 2, _CRITICAL * (count + _CRITICAL**2 / 4).sqrt()
+        moves = []
+        for end in ((centre - reach).clip(0), centre + reach):
+            moved = table.with_columns((end * row).alias(cell), before=ALL)
+            moved = moved.with_columns(pl.col(CELLS) * pl.col("before") / ALL).select(move=formula - _VALUE)
+            moves.append(moved.select(pl.when(pl.col("move").is_finite()).then("move")).to_series())
+        below.append(pl.min_horizontal(*moves, 0) ** 2)
+        above.append(pl.max_horizontal(*moves, 0) ** 2)
+        counts.append(count)
+    low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
+    return _blended(table, _scarcity(pl.min_horizontal(counts), FEW_MISTAKES), low.clip(pl.col("lowest")), high)
+
+
+def cells_with_row_weights(counts: Counts) -> pl.DataFrame:
+    """The four counts, each with CELL_row: what a row that falls there typically weighs."""
+    columns = {}
+    for cells in SIDES.values():
+        of_its_class = _or_the_wholes(squared_weight(cells) / pl.sum_horizontal(cells))
+        for cell in cells:
+            of_its_own = (squared_weight([cell]) / pl.col(cell)).fill_nan(None)
+            columns[f"{cell}_row"] = pl.max_horizontal(of_its_class, of_its_own).fill_null(squared_weight(CELLS) / ALL)
+    return counts.select(*CELLS, **columns)
+
+
+def _or_the_wholes(value: pl.Expr) -> pl.Expr:
+    """For a group that lacks the class."""
+    return value.fill_nan(None).fill_null(value.fill_nan(None).first().over("model", "class"))
 
 
 def mistakes_as_shares(counts: Counts, costs: Costs) -> pl.DataFrame:
     """For each row of the counts and each kind of mistake: a `rate` of so many `trials`, at a mean `cost`.
 
     With one cost and no weights these are FP / n or FN / n, n, and that cost. Otherwise a trial is worth a typical
-    weight × cost of its class, so that a few heavy rows count as few. They are null where a mistake is free.
+    weight × cost of its class, so that a few heavy rows count as few. A large amount that was caught can only
+    raise the cost, so `trials_seen` go by the mistakes alone. All are null where a mistake is free.
     """
     table = counts.lazy()
     for side, mistake in () if costs.columns else _MISTAKES.values():
@@ -119,21 +153,22 @@ def mistakes_as_shares(counts: Counts, costs: Costs) -> pl.DataFrame:
             }
             table = table.with_columns(**stakes)
 
-    def or_the_wholes(value: pl.Expr) -> pl.Expr:
-        return value.fill_nan(None).fill_null(value.fill_nan(None).first().over("model", "class"))
-
     columns: dict[str, pl.Expr] = {}
     for cell, (side, _) in _MISTAKES.items():
         weight, stake, squared = (
             pl.sum_horizontal(own + suffix for own in SIDES[side]) for suffix in ("", "_stake", "_stake_squared")
         )
         of_the_mistakes = (pl.col(f"{cell}_stake_squared") / pl.col(f"{cell}_stake")).fill_nan(None)
-        cost, worth = or_the_wholes(stake / weight), pl.max_horizontal(or_the_wholes(squared / stake), of_the_mistakes)
+        cost, worth = (
+            _or_the_wholes(stake / weight),
+            pl.max_horizontal(_or_the_wholes(squared / stake), of_the_mistakes),
+        )
         cost = pl.when(cost > 0).then(cost)
         columns |= {
             f"{cell}_cost": cost,
             f"{cell}_rate": (pl.col(f"{cell}_stake") / (ALL * cost)).clip(0, 1),
             f"{cell}_trials": ALL * cost / worth,
+            f"{cell}_trials_seen": ALL * cost / pl.coalesce(of_the_mistakes, worth),
         }
         if side == "positives":
             columns["amounts"] = stake**2 / squared  # how many they count for

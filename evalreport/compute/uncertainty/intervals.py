@@ -1,5 +1,7 @@
 """Confidence intervals that stay within a metric's bounds."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from evalreport import significance
@@ -29,12 +31,12 @@ def _normal_end(critical: pl.Expr) -> pl.Expr:
     )
 
 
-def with_intervals(table: pl.DataFrame, z: float) -> pl.DataFrame:
+def with_intervals(table: pl.DataFrame, z: float, formulas: Mapping[str, pl.Expr]) -> pl.DataFrame:
     """Adds `standard_error`, `low` and `high` to estimates that have their metric's facts and their support."""
-    intervals = _intervals(table, z)
+    intervals = with_score_intervals(_intervals(table, z), formulas)
     if not table["shift"].sum():
         return intervals
-    shifted = _intervals(table.with_columns(VALUE - pl.col("shift").fill_null(0)), z)
+    shifted = with_score_intervals(_intervals(table.with_columns(VALUE - pl.col("shift").fill_null(0)), z), formulas)
     return intervals.with_columns(
         low=pl.when(pl.col("low").is_not_null()).then(pl.min_horizontal("low", shifted["low"]))
     )
@@ -66,4 +68,4 @@ def _intervals(table: pl.DataFrame, z: float) -> pl.DataFrame:
         unmoved=unmoved & (rows > 0),
         critical=critical_value(z, pl.when(status="estimated").then("clusters")),
     )
-    return with_score_intervals(intervals.with_columns(low=low, high=high).collect(engine="in-memory"))
+    return intervals.with_columns(low=low, high=high).collect(engine="in-memory")

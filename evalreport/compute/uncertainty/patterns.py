@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evalreport.compute.contingency import cell_shares
 from evalreport.compute.decisions import LABEL, Decisions, predicted
 from evalreport.compute.estimates import NEGLIGIBLE, Estimates, combined
 from evalreport.compute.layout import Layout
@@ -41,6 +42,13 @@ def pooled(layout: Layout, derivatives: pl.DataFrame, models: Sequence[int]) -> 
     true_negatives = derivatives.gather_every(len(CELLS))
     changes = derivatives - repeat_rows(true_negatives, derivatives.height)
     return PooledInfluence(sum_runs(true_negatives, len(layout.classes)), changes, models)
+
+
+def centred(layout: Layout, derivatives: pl.DataFrame, models: Sequence[int], counts: pl.DataFrame) -> PooledInfluence:
+    """For derivatives that were taken at other counts than these, whose mean over the rows would pass for noise."""
+    influence = pooled(layout, derivatives, models)
+    mean = sum_runs(derivatives * cell_shares(counts), len(layout.classes) * len(CELLS))
+    return influence._replace(of_true_negative=influence.of_true_negative - mean)
 
 
 def _of_entries(layout: Layout, derivatives: pl.DataFrame, model: int, position: int) -> Influence:
@@ -106,7 +114,7 @@ def _row_entries(decisions: Decisions, frame: pl.DataFrame, model: int) -> pl.Da
 def _of_rows(
     layout: Layout, influence: PooledInfluence, groups: pl.Series, entries: pl.DataFrame, model: int
 ) -> pl.DataFrame:
-    place = groups + influence.models.index(model) * layout.groups
+    place = layout.place(influence.models.index(model), groups, None)
     derivatives = influence.of_true_negative[place]
     for entry in entries:
         derivatives += influence.changes[place * (len(layout.classes) * len(CELLS)) + entry]
@@ -119,7 +127,7 @@ def _of_patterns(
     position = influence.models.index(model)
     changes = _of_entries(layout, influence.changes, model, position).of(entries).hstack([entries["pattern"]])
     changed = aggregate(changes, ["pattern"], pl.all().sum()).drop("pattern")
-    return changed + influence.of_true_negative[patterns["group"] + position * layout.groups]
+    return changed + influence.of_true_negative[layout.place(position, patterns["group"], None)]
 
 
 def _pattern_columns(decisions: Decisions, subject: Subject) -> dict[str, pl.Expr]:

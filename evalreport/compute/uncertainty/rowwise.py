@@ -36,13 +36,12 @@ def as_estimates(parts: Iterable[Part]) -> Estimates:
     return combined(*(estimates(table.drop(names), variance=table[list(names)]) for names, table in parts))
 
 
-def dense(layout: Layout, table: pl.DataFrame, column: str, classes: int) -> pl.Series:
-    """A column in order of model, group and class, with null where the table has no row."""
-    place = (table["model"] * layout.groups + table["group"]) * classes + table["class"].fill_null(0)
-    nothing = pl.Series(column, dtype=pl.Float64).extend_constant(
-        None, len(layout.task.models) * layout.groups * classes
-    )
-    return nothing.rechunk().scatter(place, table[column])
+def dense(layout: Layout, table: pl.DataFrame, column: str, of_classes: bool = True) -> pl.Series:
+    """A column in the order of `Layout.place`, with null where the table has no row."""
+    length = len(layout.task.models) * layout.groups * (len(layout.classes) if of_classes else 1)
+    nothing = pl.Series(column, dtype=pl.Float64).extend_constant(None, length).rechunk()
+    place = layout.place(table["model"], table["group"], table["class"] if of_classes else None)
+    return nothing.scatter(place, table[column])
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class ClassShares:
     @classmethod
     def of(cls, layout: Layout, table: Estimates, sizes: pl.DataFrame, metrics: Sequence[str]) -> Self:
         classes, table = len(layout.classes), table.filter(~IS_PAIRED, pl.col("class").is_not_null())
-        values = pl.DataFrame({name: dense(layout, table.filter(metric=name), "value", classes) for name in metrics})
+        values = pl.DataFrame({name: dense(layout, table.filter(metric=name), "value") for name in metrics})
         counted = values.select(pl.all().is_not_null()).cast(pl.Float64)
         shares = counted * pl.concat([sizes["positives"]] * len(layout.task.models))
         totals = {"macro": sum_runs(counted, classes), "weighted": sum_runs(shares, classes)}
@@ -76,13 +75,12 @@ class Averages:
     sums: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)  # by average and model
 
     def add(self, class_: int, derivatives: ByModel) -> None:
-        place = self.units.row_groups * len(self.layout.classes) + class_
-        share = self.shares.positives.gather(place)
+        share = self.shares.positives.gather(self.layout.place(0, self.units.row_groups, class_))
         truth = self.frame.select(self.layout.truth(class_).cast(pl.Float64)).to_series()
         for model, table in derivatives.items():
             if names := [name for name in table.columns if name in self.shares.excess]:
                 # A positive also adds to its class's share in the weighted average.
-                excess = self.shares.excess[names][place + model * len(self.shares.positives)]
+                excess = self.shares.excess[names][self.layout.place(model, self.units.row_groups, class_)]
                 terms = {"macro": table[names], "weighted": table[names] * share + excess * truth}
                 for average, term in terms.items():
                     self.sums[average, model] = self.sums[average, model] + term if class_ else term
@@ -90,7 +88,7 @@ class Averages:
     def parts(self, subjects: Sequence[Subject]) -> Iterator[Part]:
         for average, scales in self.shares.scales.items():
             derivatives = {
-                model: table * scales[table.columns][self.units.row_groups + model * self.layout.groups]
+                model: table * scales[table.columns][self.layout.place(model, self.units.row_groups, None)]
                 for (own, model), table in self.sums.items()
                 if own == average
             }

@@ -11,14 +11,16 @@ from itertools import product
 from evalreport.config import Config
 from evalreport.judge.feasibility import measure_of
 from evalreport.judge.gates.check import Check, Gating
-from evalreport.judge.gates.limits import against_limits, within_gap, within_limits
+from evalreport.judge.gates.limits import within_gap, within_limits
 from evalreport.judge.gates.previous import Previous
 from evalreport.judge.gates.references import against_baseline, decide
+from evalreport.judge.gates.strictness import against_limits
 from evalreport.judge.losses import Loss, losses
 from evalreport.judge.silences import Silence, silences
 from evalreport.results import EarlierRuns
 from evalreport.results.reading import Reading
 from evalreport.results.rows import GateRow, MissingPredictionRow
+from evalreport.significance import FEWEST_OF_A_CLASS
 from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
 
@@ -68,6 +70,7 @@ def _checks(gating: Gating, earlier: EarlierRuns) -> list[Check]:
     if gate.max_gap is None:
         previous = Previous(gating, earlier)
         checks = decide(gating, [_judged(gating, check, previous) for check in checks])
+        checks = _after_few_clusters(gating, checks)
     checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
     checks = [_after_loss(gating, check, lost.get(check.segment)) for check in checks]
     if gate.max_gap is None:
@@ -101,6 +104,22 @@ def _judged(gating: Gating, check: Check, previous: Previous) -> Check:
         return against_baseline(gating, check)
     limited = within_limits(gating, check, check.value)
     return limited if gating.gate.strictness == "point" else against_limits(gating, limited)
+
+
+def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
+    """Where clusters leave no group of a column enough for a test, the gate could never fail there."""
+    reading, untestable = gating.reading, set[str]()
+    for groups in reading.columns.values() if reading.settings.cluster else ():
+        if all(group.rarest_class_effective < FEWEST_OF_A_CLASS for group in groups):
+            with_rows = (group for group in groups if group.rarest_class_rows >= FEWEST_OF_A_CLASS and not group.small)
+            untestable.update(group.segment for group in with_rows)
+    remedy = "No group of this column has clusters enough for a test. Gate its groups with a plain min or max."
+    return [
+        check.blocked(remedy)
+        if check.segment in untestable and check.status == "undecided" and check.value is not None
+        else check
+        for check in checks
+    ]
 
 
 def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import product
 
 from evalreport.judge.differences import ROUNDING
-from evalreport.judge.estimates import Uncertain
 from evalreport.judge.gaps import GroupValue, clearest_gaps, judged, widest_gap
 from evalreport.judge.gates.check import TOO_COARSE, Check, Gating
 from evalreport.results.reading import Measure
@@ -37,26 +36,6 @@ def within_limits(gating: Gating, check: Check, value: float) -> Check:
     if gating.noise_floors and (floor := gating.noise_floors.value((check.model, check.segment))) is not None:
         reason += f" Noise alone would give {gating.measure.format(floor)}."
     return replace(check, status="pass" if passes else "fail", limit=limit, reason=reason)
-
-
-def against_limits(gating: Gating, check: Check) -> Check:
-    """A check of the value itself, made ready for a test of its distance from the limit that is most in doubt."""
-    gate, estimate = gating.gate, gating.estimates.uncertain((check.model, check.segment))
-    if estimate is None:
-        if (check.status == "fail") == gating.wants_proof:  # no test could have changed that
-            return check
-        untested = check.saying("Too few rows vary to test that.")
-        return replace(untested, status="fail" if gating.wants_proof else "undecided")
-    room = []
-    if gate.min is not None:
-        room.append((gate.min, estimate.minus(Uncertain(gate.min, 0, 0))))
-    if gate.max is not None:
-        room.append((gate.max, Uncertain(gate.max, 0, 0).minus(gating.estimates.as_if_at_most(estimate, gate.max))))
-    limit, gain = min(room, key=lambda own: own[1].z(0))
-    if check.status == "pass" and len(room) > 1:
-        value, low, high = map(gating.measure.format, (check.value, gate.min, gate.max))
-        check = replace(check, reason=f"is {value}, between the limits of {low} and {high}.")
-    return replace(check, status="undecided", limit=limit, gain=gain)
 
 
 def within_gap(gating: Gating, limit: float) -> Iterator[Check]:

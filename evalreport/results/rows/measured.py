@@ -26,6 +26,7 @@ class MetricRow(Row):
     error_bound: float | None = None  # set for curve metrics of a streamed dataset
     # What the value rests on: a proportion's denominator, all rows for a mean, or the rarer class.
     effective_rows: float | None = None
+    effective_clusters: float | None = None  # that those rows lie in
 
     @property
     def interval(self) -> tuple[float, float] | None:

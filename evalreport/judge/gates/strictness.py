@@ -1,0 +1,64 @@
+"""Tests a value against the limits of a `lenient` or `strict` gate."""
+
+import math
+from dataclasses import replace
+
+from evalreport import significance
+from evalreport.judge.differences import NormalDifference
+from evalreport.judge.estimates import Uncertain
+from evalreport.judge.gates.check import Check, Gating
+
+
+def against_limits(gating: Gating, check: Check) -> Check:
+    """A check of the value itself, made ready for a test of its distance from the limit that is most in doubt."""
+    gate, estimate = gating.gate, gating.estimates.uncertain((check.model, check.segment))
+    if estimate is None:
+        if (check.status == "fail") == gating.wants_proof:  # no test could have changed that
+            return check
+        untested = check.saying("Too few rows vary to test that.")
+        return replace(untested, status="fail" if gating.wants_proof else "undecided")
+    if gating.wants_proof:
+        estimate = _no_surer_than_perfect(gating, check, estimate)
+    limits = [(limit, side) for limit, side in ((gate.min, 1), (gate.max, -1)) if limit is not None]
+    rooms = [(limit, _room(gating, estimate, limit, side)) for limit, side in limits]
+    limit, room = min(rooms, key=lambda own: own[1].z(0))
+    if check.status == "pass" and len(limits) > 1:
+        value, low, high = map(gating.measure.format, (check.value, gate.min, gate.max))
+        check = replace(check, reason=f"is {value}, between the limits of {low} and {high}.")
+    return replace(check, status="undecided", limit=limit, gain=room)
+
+
+def _no_surer_than_perfect(gating: Gating, check: Check, estimate: Uncertain) -> Uncertain:
+    """A perfect value rests on the clusters alone. One mistake says too little of their likeness to prove more."""
+    clusters, z = gating.estimates.rows[check.model, check.segment].effective_clusters, gating.reading.z
+    lowest, highest = gating.measure.metric.bounds
+    if not clusters or math.isinf(highest - lowest):
+        return estimate
+    low = significance.unseen_rows(highest, lowest, highest, clusters, z)[0]
+    high = significance.unseen_rows(lowest, lowest, highest, clusters, z)[1]
+    return replace(
+        estimate,
+        error_below=max(estimate.error_below, (estimate.value - low) / z),
+        error_above=max(estimate.error_above, (high - estimate.value) / z),
+    )
+
+
+def _room(gating: Gating, estimate: Uncertain, limit: float, side: int) -> NormalDifference:
+    """Positive where the limit is met. `side` is 1 for a minimum and −1 for a maximum.
+
+    Without a bound, a value's error can grow as fast as the value. So one that is past its limit is tested with the
+    error that it would have at that limit.
+    """
+    metric, value, z = gating.measure.metric, estimate.value, gating.reading.z
+    toward, away = estimate.error_below, estimate.error_above
+    if limit > value:
+        toward, away = away, toward
+    if side * (value - limit) < 0:
+        if metric.has_unbounded_terms and value > max(limit, 0):
+            toward *= max(limit, 0) / value
+        elif metric.few_rows == "cells" and 0 < toward < away and abs(value - limit) > z * toward:
+            # The interval's two reaches give the rate at which the error shrinks on the way there.
+            shrinking = 1 - toward / away
+            left = 1 - abs(value - limit) * shrinking / (z * toward)
+            toward = abs(value - limit) * math.log(1 - shrinking) / (z * math.log(left)) if left > 0 else 0
+    return NormalDifference(side * (value - limit), toward, toward, estimate.error_bound)
