@@ -71,9 +71,10 @@ def test_a_constant_column_is_that_number(task, monkeypatch):
         )
     assert_same(*(type(own)(own.run, {"metrics": own.metrics.filter(metric="threshold")}) for own in (number, column)))
     by_value, by_rows = (
-        column.metrics.filter(metric=name, average=None)["value"] for name in ("recall_by_value", "recall")
+        column.metrics.filter(pl.col("average").is_null(), metric=name)["value"]
+        for name in ("recall_by_value", "recall")
     )
-    assert by_value.to_list() == pytest.approx(by_rows.to_list())
+    assert len(by_value) and by_value.to_list() == pytest.approx(by_rows.to_list())
 
 
 def test_one_large_amount_makes_the_intervals_wide_even_when_it_is_caught():
@@ -127,6 +128,23 @@ def test_refusals(keys, words):
 def test_money():
     assert [money(size, "€") for size in (2.333, 1250.4, 5, 0.00875, 0)] == ["€2.33", "€1,250", "€5", "€0.0088", "€0"]
     assert (money(-2.5, "EUR"), money(2.5, "US$", signed=True)) == ("−2.50\xa0EUR", "+US$2.50")
+
+
+def test_harm_to_a_cost_is_called_a_rise():
+    gates = [
+        {"metric": "cost", "no_worse_than": "baseline"},
+        {"metric": "cost", "better_than": "baseline", "margin": -1},
+    ]
+    keys = {**TWO_MODELS, "baseline": "a", "costs": COSTS | {"currency": "€"}, "threshold": 0.3}
+    no_worse, better = run(priced(20_000, separations=(0.5, 2)), **keys, gates=gates).gates["reason"]
+    assert "any rise is ruled out" in no_worse and "A rise of €1 or more is ruled out" in better
+
+
+@pytest.mark.parametrize(("miss", "is_drawn"), [(2, True), (1000, False)])
+def test_the_cost_chart_names_flagging_nothing_only_where_it_draws_it(miss, is_drawn):
+    costs, sections = {"false_positive": 1, "false_negative": miss}, {"sections": ["thresholds"]}
+    page = render_page(run(priced(), score="a", costs=costs, report=sections), "html")
+    assert ("flagging nothing<" in page) == is_drawn
 
 
 def test_the_currency_stays_text():

@@ -38,6 +38,10 @@ def test_the_reasons():
     assert "That is beyond noise" in check(catches(30), "lenient", min=0.8)["reason"]
 
 
+def test_a_met_range_names_both_limits():
+    assert "is 50.0%, between the limits of 20.0% and 80.0%." in check(catches(25), "point", min=0.2, max=0.8)["reason"]
+
+
 def test_a_strict_range_must_be_shown_at_both_ends():
     assert check(catches(25), "strict", min=0.2, max=0.8)["status"] == "pass"
     close = check(catches(25), "strict", min=0.2, max=0.55)

@@ -33,6 +33,8 @@ def within_limits(gating: Gating, check: Check, value: float) -> Check:
         passes, limit, relation = True, high or 0, "within the maximum"
     shown, shown_limit = _distinct(gating.measure, value, limit)
     reason = f"is {shown}, {relation} of {shown_limit}."
+    if passes and low is not None and high is not None:
+        reason = "is {}, between the limits of {} and {}.".format(*map(gating.measure.format, (value, low, high)))
     if gating.noise_floors and (floor := gating.noise_floors.value((check.model, check.segment))) is not None:
         reason += f" Noise alone would give {gating.measure.format(floor)}."
     return replace(check, status="pass" if passes else "fail", limit=limit, reason=reason)

@@ -81,11 +81,15 @@ def _limit_shown(gating: Gating, check: Check, p_value: float, room: Difference)
     return check.saying(f"But noise could explain it ({wording.p_value(p_value)}), and {outcome}.")
 
 
+def _harm(gating: Gating) -> str:
+    return "drop" if gating.measure.metric.sign > 0 else "rise"
+
+
 def _gain_shown(gating: Gating, check: Check, p_value: float) -> Check:
     margin, shown = gating.gate.margin, p_value < gating.reading.alpha
     amount = gating.measure.format_difference(abs(margin))
     if margin < 0:
-        claim = f"A drop of {amount} or more is {'' if shown else 'not '}ruled out"
+        claim = f"A {_harm(gating)} of {amount} or more is {'' if shown else 'not '}ruled out"
     else:
         claim = f"A gain{f' beyond the margin of {amount}' if margin else ''} is {'' if shown else 'not '}shown"
     return replace(check, status="pass" if shown else "fail").saying(f"{claim} ({wording.p_value(p_value)}).")
@@ -102,6 +106,6 @@ def _harm_shown(gating: Gating, check: Check, p_value: float, gain: Difference, 
     lowest, highest = gating.measure.metric.bounds
     worst = min(-lower_limit(gain, z), highest - lowest)
     ruled_out = gain.z(0) > max(z, ROUNDING)
-    doubt = "any drop is ruled out" if ruled_out else f"it could be worse by up to {amount(max(worst, 0))}"
+    doubt = f"any {_harm(gating)} is ruled out" if ruled_out else f"it could be worse by up to {amount(max(worst, 0))}"
     claim = f"It is not clearly short of a gain of {amount(-margin)}" if margin < 0 else f"No harm{beyond} is shown"
     return replace(check, status="pass").saying(f"{claim}; {doubt}.")

@@ -22,9 +22,6 @@ def against_limits(gating: Gating, check: Check) -> Check:
     limits = [(limit, side) for limit, side in ((gate.min, 1), (gate.max, -1)) if limit is not None]
     rooms = [(limit, _room(gating, estimate, limit, side)) for limit, side in limits]
     limit, room = min(rooms, key=lambda own: own[1].z(0))
-    if check.status == "pass" and len(limits) > 1:
-        value, low, high = map(gating.measure.format, (check.value, gate.min, gate.max))
-        check = replace(check, reason=f"is {value}, between the limits of {low} and {high}.")
     return replace(check, status="undecided", limit=limit, gain=room)
 
 

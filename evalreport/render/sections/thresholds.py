@@ -17,6 +17,7 @@ from evalreport.wording import WHOLE_DATASET, decimal, percent
 
 _SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
+_IDLE = guide("flagging nothing")
 _CLASS_COLOURS = ("#94a3b8", "#7c2d12")
 _THRESHOLD = Measure("threshold")
 _TRIVIAL_RULES = ("flag_nothing", "flag_everything")
@@ -45,8 +46,8 @@ def _sweep_chart(view: View, sweep: list[SweepPoint]) -> charts.Chart:
     return chart
 
 
-def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]]) -> charts.Chart:
-    x = _share_axis(view)
+def _cost_panel(view: View, sweeps: dict[str, list[SweepPoint]]) -> dict[str, object]:
+    x, legend = _share_axis(view), view.styles(sweeps)
 
     def cost(point: SweepPoint) -> float:
         return point.cost or 0
@@ -57,7 +58,8 @@ def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]]) -> charts.Chart
     )
     chart = view.chart(x, charts.linear("Total cost", [0, ceiling]))
     if idle <= chart.y.high:
-        chart.line([(x.low, idle), (1, idle)], guide("flagging nothing"), 1)
+        chart.line([(x.low, idle), (1, idle)], _IDLE, 1)
+        legend.append(_IDLE)
     for model, sweep in reversed(sweeps.items()):
         points = [point for point in sweep if point.flag_rate >= x.low and cost(point) <= chart.y.high]
         places = [(point.flag_rate, cost(point)) for point in points]
@@ -67,7 +69,7 @@ def _cost_chart(view: View, sweeps: dict[str, list[SweepPoint]]) -> charts.Chart
         for place, text, point in zip(places, texts, points, strict=True):
             if point.chosen:
                 chart.mark(place, view.style(model), text)
-    return chart
+    return {"model": None, "legend": legend, "chart": chart}
 
 
 def _rules(view: View, model: str) -> Table:
@@ -182,13 +184,7 @@ def build(view: View) -> dict[str, object] | None:
         for model in view.featured(1 if costs else 2, models)
     ]
     if costs:
-        panels.append(
-            {
-                "model": None,
-                "legend": [*view.styles(models), guide("flagging nothing")],
-                "chart": _cost_chart(view, sweeps),
-            }
-        )
+        panels.append(_cost_panel(view, sweeps))
     tuned_on = view.settings.tune_on
     distributions = [
         (view.style(model), _distribution(view, model)) for model in view.featured(view.most(3, 12), view.scored)
