@@ -22,8 +22,7 @@ _REPEATED_WARNINGS: dict[str, Severity] = {
 
 def _tuned_in_sample(reading: Reading) -> Finding:
     chosen = f"Thresholds were chosen on these same {reading.rows_name}"
-    ranking = reading.overall(min(reading.tuned_here), reading.measure("roc_auc"))  # which rests on the rarer class
-    if (ranking.effective_rows or 0) >= SLIGHT_OPTIMISM_FROM:
+    if reading.whole.rarest_class_effective >= SLIGHT_OPTIMISM_FROM:
         return Finding("threshold_tuned_in_sample", "note", f"{chosen}, so the counts are a little optimistic.")
     message = (
         f"{chosen}, with few of one class, so the counts are clearly better than new {reading.rows_name} would give."

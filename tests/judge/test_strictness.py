@@ -7,7 +7,7 @@ import pytest
 import evalreport
 from evalreport import InputError
 from evalreport.render.pages import render_page
-from tests.support import TWO_MODELS, binary, codes, run
+from tests.support import TASKS, TWO_MODELS, binary, codes, run
 
 
 def catches(caught, positives=50):
@@ -129,3 +129,13 @@ def test_rates_at_a_tuned_threshold_are_not_marked_or_called_the_best():
     findings = run(frame, **keys, segments=["g"]).findings.filter(code="worse_than_baseline")["message"].item()
     assert findings.startswith("b is behind a overall") and "thresholds that were chosen on these rows" in findings
     assert (tuned.recommendation("test").lead, fixed.recommendation("test").lead) == ("untested", "better")
+
+
+@pytest.mark.parametrize(
+    ("task", "rows", "is_slight"),
+    [("binary", 150, False), ("binary", 3000, True), ("multilabel", 400, False), ("multilabel", 3000, True)],
+)
+def test_tuning_in_sample_is_called_a_little_optimistic_only_with_many_of_every_class(task, rows, is_slight):
+    make, config = TASKS[task]
+    message = run(make(rows), **config).findings.filter(code="threshold_tuned_in_sample")["message"].item()
+    assert ("a little optimistic" in message) == is_slight
