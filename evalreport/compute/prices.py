@@ -1,11 +1,14 @@
 """What the mistakes at a threshold cost, whether each kind has one cost or each row its own."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
-from evalreport.compute.contingency import by_cell
+from evalreport.compute.contingency import SIDES, by_cell, squared_weight
 from evalreport.compute.plan import Plan, formulas
+from evalreport.compute.totals import aggregate
 from evalreport.config.decisions import Costs
-from evalreport.metrics.costs import COST, FN_COST, FP_COST
+from evalreport.metrics.costs import FN_COST, FP_COST
 from evalreport.metrics.counts import ALL, FN, FP, TN, TP
 from evalreport.metrics.formulas import CELLS, OfCounts
 from evalreport.predictions import cost_column
@@ -49,16 +52,30 @@ def typical_costs(counts: pl.DataFrame, costs: Costs) -> pl.DataFrame:
     )
 
 
-def largest_mistakes(counts: pl.DataFrame, plan: Plan, costs: Costs | None) -> dict[str, float]:
-    """About the most that one row adds to a metric that is a mean over rows, by metric, where that is not 1."""
-    whole, found = counts.filter(model=0, group=0), {}
-    if costs:
-        found[COST.name] = typical_costs(whole, costs).select(pl.max_horizontal(pl.all()).max()).item()
-    if own := {
-        name: formula.value for name, formula in formulas(plan.per_class, OfCounts).items() if formula.may_be_a_total
-    }:
-        # From the best cell to the worst, where all four are equally full.
-        weight = whole.select(ALL.first()).item()
-        derivatives = by_cell(pl.DataFrame(dict.fromkeys(CELLS, weight / len(CELLS))), own)
-        found |= derivatives.select(((pl.all().max() - pl.all().min()) * weight).replace(0, 1)).row(0, named=True)
-    return found
+def dearer_mistakes(counts: pl.DataFrame, costs: Costs) -> pl.Series:
+    """By group, about the most that one mistake costs, as if it had the group's typical weight.
+
+    Among sampled negatives a positive is a light row, so missing it moves the cost by less than its price suggests.
+    """
+
+    def row_weight(cells: Sequence[str]) -> pl.Expr:
+        return squared_weight(cells) / pl.sum_horizontal(cells)
+
+    table = counts.filter(model=0)
+    table = table.with_columns(typical_costs(table.filter(group=0), costs)[table["class"]])
+    weighed = [
+        cost * (row_weight(SIDES[side]) / row_weight(CELLS)).fill_nan(1)
+        for side, cost in {"negatives": FP_COST, "positives": FN_COST}.items()
+    ]
+    return aggregate(table, ["group"], mistake=pl.max_horizontal(weighed).max())["mistake"]
+
+
+def largest_mistakes(counts: pl.DataFrame, plan: Plan) -> dict[str, float]:
+    """For each of the user's formulas, about the most that one row adds to it, as if it were a mean over rows."""
+    own = {name: one.value for name, one in formulas(plan.per_class, OfCounts).items() if one.may_be_a_total}
+    if not own:
+        return {}
+    # From the best cell to the worst, where all four are equally full.
+    weight = counts.select(ALL.first()).item()
+    derivatives = by_cell(pl.DataFrame(dict.fromkeys(CELLS, weight / len(CELLS))), own)
+    return derivatives.select(((pl.all().max() - pl.all().min()) * weight).replace(0, 1)).row(0, named=True)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -41,6 +41,12 @@ def row_metrics(rows: Rows, decisions: Decisions, means: Estimates, known: Estim
     values = _values(fitted)
     table = combined(means, values, class_averages(values, sizes, plan))
 
+    if layout.clusters and fitted and plan.alone:  # first as independent rows, which gives their design effects
+        unclustered = replace(decisions, layout=replace(layout, clusters=()))
+        table = with_variances(
+            table, _variances(rows, [_Pass.of(unclustered, fitted, sizes, layout.segmentations)]), ()
+        )
+
     # The outcomes gave the variances of the means for independent rows, except those of their weighted averages.
     of_means = [_as_fitted(*scope, known, sizes) for scope in scopes if isinstance(scope[0].formula, OfRows)]
     passes = []
@@ -51,8 +57,11 @@ def row_metrics(rows: Rows, decisions: Decisions, means: Estimates, known: Estim
         passes.append(_Pass.of(decisions, averaged, sizes, segmentations, only_averages=True))
     if fitted:
         passes.append(_Pass.of(decisions, fitted, sizes, layout.segmentations))
-    parts = [part for one in passes for part in rows.reduce(one.count, "Weighing each row").items()]
-    return with_variances(table, as_estimates(parts), layout.clusters)
+    return with_variances(table, _variances(rows, passes), layout.clusters)
+
+
+def _variances(rows: Rows, passes: Sequence["_Pass"]) -> Estimates:
+    return as_estimates(part for one in passes for part in rows.reduce(one.count, "Weighing each row").items())
 
 
 def _models(plan: Plan, metric: Metric) -> list[int]:

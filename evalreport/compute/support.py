@@ -84,8 +84,9 @@ class Support:
         return self.rarest_class < significance.ROUGH_BELOW
 
     def beside(self, estimates: pl.DataFrame) -> pl.DataFrame:
-        """Adds `rows`, the effective rows of the value and of each class, `rarer_class`, `inflation` and `clusters`.
+        """Adds `rows`, the effective rows of the value and of each class, `rarer_class` and `inflation`.
 
+        With clusters it adds how many the value rests on, as `clusters`, and the `cluster_rows` that each holds.
         Clusters inflate a variance by its design effect, and divide the effective rows by as much. A value that no
         cluster moves shows no design effect, so there each cluster counts as a single row.
         """
@@ -97,5 +98,6 @@ class Support:
         clusters = self.clusters.of(estimates, "clusters")
         table = table.with_columns(clusters["rarer_class"], clusters=clusters["effective_rows"])
         shown = pl.when(status="estimated").then("design_effect")
-        inflation = pl.coalesce(shown, pl.col("effective_rows") / pl.col("clusters")).fill_nan(1).clip(1)
+        table = table.with_columns(cluster_rows=(pl.col("effective_rows") / pl.col("clusters")).fill_nan(1).clip(1))
+        inflation = pl.coalesce(shown, "cluster_rows").fill_nan(1).clip(1)
         return table.with_columns(pl.col("^effective_.*$") / inflation, inflation=inflation)

@@ -12,12 +12,14 @@ from evalreport.compute.contingency import Counts
 from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
 from evalreport.compute.layout import Layout
 from evalreport.compute.plan import Plan, count_values, with_users_names
-from evalreport.compute.prices import largest_mistakes, with_prices
+from evalreport.compute.prices import dearer_mistakes, largest_mistakes, with_prices
 from evalreport.compute.support import Support
 from evalreport.compute.uncertainty.comparisons import compare
 from evalreport.compute.uncertainty.few_rows import cells_with_row_weights, mistakes_as_shares
 from evalreport.compute.uncertainty.intervals import with_intervals
+from evalreport.compute.uncertainty.unseen_clusters import with_unseen_clusters
 from evalreport.config import Config
+from evalreport.metrics.costs import COST
 from evalreport.predictions import Segmentation
 
 _BLOCK_ROWS = 2**16  # of estimates at a time, since each is widened by some thirty facts
@@ -42,7 +44,11 @@ class Tables:
 
     @cached_property
     def _reported(self) -> pl.DataFrame:
-        return reported.reported_metrics(self.plan, largest_mistakes(self.counts, self.plan, self.config.costs))
+        return reported.reported_metrics(self.plan, largest_mistakes(self.counts, self.plan))
+
+    @cached_property
+    def _dearer_mistakes(self) -> pl.Series | None:
+        return dearer_mistakes(self.counts, self.config.costs) if self.config.costs else None
 
     @cached_property
     def _for_score_intervals(self) -> list[pl.DataFrame]:
@@ -81,12 +87,14 @@ class Tables:
     def metrics(self, estimates: Estimates) -> Iterator[pl.DataFrame]:
         note = pl.when(pl.col("value").is_null()).then("no_value").when(pl.col("low").is_null()).then("no_interval")
         for block in self._with_intervals(combined(estimates.filter(~IS_PAIRED), self._unmeasurable())):
+            block = with_unseen_clusters(block, self.config.z, count_values(self.plan.per_class))
             block = block.select(
                 *("model", "group", "class", "average", "metric", "value", "standard_error", "low", "high", "rows"),
                 note=pl.coalesce(pl.col("note").cast(pl.String), note),
                 error_bound=pl.when(pl.col("value").is_not_null()).then("error_bound"),
                 effective_rows=pl.when("is_measure").then("effective_rows"),
                 effective_clusters=pl.when("is_measure").then("clusters"),
+                with_unseen_clusters="with_unseen_clusters",
             )
             yield self._named(block)
 
@@ -126,6 +134,9 @@ class Tables:
         facts = self._reported.drop(*reported.KEYS, "order")
         for block in self._in_order(table):
             block = block.hstack([*facts[block["order"]], self.support.rough.gather(block["group"]).alias("rough")])
+            if self._dearer_mistakes is not None:
+                of_a_cost = pl.when(metric=COST.name).then(self._dearer_mistakes.gather(block["group"]))
+                block = block.with_columns(mistake=of_a_cost.otherwise("mistake"))
             for of_counts in self._for_score_intervals:
                 block = block.hstack(of_counts[self.layout.place(block["model"], block["group"], block["class"])])
             yield with_intervals(self.support.beside(block), self.config.z, count_values(self.plan.per_class))

@@ -1,13 +1,13 @@
 """One measure's values in every group, with the uncertainty that each can be tested by."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from evalreport import significance
-from evalreport.judge.differences import Difference, NormalDifference, PairedShares
+from evalreport.judge.differences import ROUNDING, Difference, NormalDifference, PairedShares
 from evalreport.results.reading import Measure, Place, Reading
 from evalreport.results.rows import ComparisonRow, MetricRow
 
@@ -32,6 +32,19 @@ class Uncertain:
 
     def gain_over(self, other: "Uncertain", measure: Measure) -> NormalDifference:
         return self.minus(other) if measure.metric.sign > 0 else other.minus(self)
+
+    def error_on_the_way(self, move: float, z: float) -> float:
+        """Over a signed move past the interval, of a value whose error shrinks as it goes, as a ratio's does.
+
+        The interval's two reaches give the rate at which it shrinks.
+        """
+        toward, away = (self.error_below, self.error_above)[:: 1 if move < 0 else -1]
+        distance = abs(move)
+        if not 0 < toward < away or distance <= z * toward:
+            return toward
+        shrinking = 1 - toward / away
+        left = 1 - distance * shrinking / (z * toward)
+        return distance * math.log(1 - shrinking) / (z * math.log(left)) if left > 0 else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +78,23 @@ class Estimates:
             return self._from_classes(place, row.value)
         return self._of_row(row)
 
-    def gain_over_baseline(self, place: Place) -> Difference | None:
+    def gain_over(self, own: Uncertain, reference: Uncertain, margin: float) -> NormalDifference:
+        """Of independent values, to be tested for harm beyond `margin`.
+
+        A ratio on a nearly empty cell has so large an error that even a fall to 0 would lie within it. So each value's
+        error is taken on the way to the other's interval.
+        """
+        gain, metric, z = own.gain_over(reference, self.measure), self.measure.metric, self.reading.z
+        if metric.few_rows != "cells" or gain.size + margin >= 0:
+            return gain
+        errors = []
+        for start, end, side in ((own, reference, metric.sign), (reference, own, -metric.sign)):
+            reach = z * (end.error_below if side > 0 else end.error_above)
+            distance = max(-gain.size - margin - reach, ROUNDING)
+            errors.append(start.error_on_the_way(side * distance, z))
+        return replace(gain, error_above=math.hypot(*errors))
+
+    def gain_over_baseline(self, place: Place, margin: float) -> Difference | None:
         """Paired."""
         baseline_place = (str(self.reading.baseline), place[1])
         ours, theirs, test = self.rows[place], self.rows[baseline_place], self.comparisons.get(place)
@@ -76,16 +105,19 @@ class Estimates:
         if test and test.disagreements is not None:
             gained, lost = ((test.disagreements + side * gain * rows) / 2 for side in (1, -1))
             return PairedShares(max(gained, 0), max(lost, 0), rows)
+        own, baseline = self.uncertain(place), self.uncertain(baseline_place)
+        unpaired = self.gain_over(own, baseline, margin) if own and baseline else None
         error_bound = (ours.error_bound or 0) + (theirs.error_bound or 0)
         # From the interval, which a total effect has too, and which allows for few clusters and sampled negatives.
         if test and test.low is not None and test.high is not None and test.difference is not None:
             reaches = (test.difference - test.low, test.high - test.difference)[:: self.measure.metric.sign]
             below, above = (max(reach - error_bound, 0) / self.reading.z for reach in reaches)
-            row_step = (1 if test.mistake is None else test.mistake) / rows
-            above = min(above, self._largest_error(theirs, -gain, row_step))
-            return NormalDifference(gain, below, above, error_bound, row_step)
-        own, baseline = self.uncertain(place), self.uncertain(baseline_place)
-        return own.gain_over(baseline, self.measure) if own and baseline else None
+            mistake = 1 if test.mistake is None else test.mistake
+            above = min(above, self._largest_error(theirs, -gain, mistake / (theirs.effective_rows or rows)))
+            if unpaired and self.measure.metric.few_rows == "cells":
+                above = min(above, unpaired.error_above)
+            return NormalDifference(gain, below, above, error_bound, mistake / rows)
+        return unpaired
 
     def _largest_error(self, baseline: MetricRow, harm: float, row_step: float) -> float:
         """The most noise that may excuse harm: that of two unrelated models which each vary as much as the baseline.
@@ -94,9 +126,9 @@ class Estimates:
         does an emptying cell to a ratio. Each would otherwise hide itself.
         """
         metric = self.measure.metric
-        if metric.has_unbounded_terms and (baseline.standard_error or metric.needs_costs):
+        if metric.adds_up_amounts or (metric.has_unbounded_terms and baseline.standard_error):
             rough = self.reading.groups[baseline.segment].rough  # then the baseline's error is itself unsure
-            of_typical_mistakes = math.sqrt(max(harm, 0) * row_step) if metric.needs_costs else 0
+            of_typical_mistakes = math.sqrt(max(harm, 0) * row_step) if metric.adds_up_amounts else 0
             return math.hypot((2 if rough else math.sqrt(2)) * (baseline.standard_error or 0), of_typical_mistakes)
         if (baseline.effective_clusters or metric.few_rows == "cells") and (own := self._of_row(baseline)):
             return math.sqrt(2) * (own.error_below if metric.sign > 0 else own.error_above)

@@ -93,6 +93,11 @@ class Metric:
         return self.needs in ("costs", "amounts")
 
     @property
+    def adds_up_amounts(self) -> bool:
+        """Those of a cost column, of which one may outweigh all the others."""
+        return self.needs_costs and not isinstance(self.formula, OfCounts)
+
+    @property
     def has_unbounded_terms(self) -> bool:
         """It is a mean that a single row can make as bad as it likes."""
         return isinstance(self.formula, OfRows) and math.isinf(self.bounds[0 if self.sign > 0 else 1])

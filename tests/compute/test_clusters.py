@@ -199,3 +199,25 @@ def test_a_tested_gate_on_the_groups_of_the_cluster_column_does_not_pass_for_wan
 
     assert blocking(no_worse_than="baseline")["reason"].str.contains("with a plain min or max").sum() == 40
     assert blocking(min=0.6, strictness="lenient")["model", "segment"].rows() == [("b", '{"site": "7"}')]
+
+
+@pytest.mark.parametrize("gate", [{"no_worse_than": "baseline"}, {"max": 0.05, "strictness": "lenient"}])
+def test_nor_does_a_tested_gate_there_pass_when_positives_are_rare(gate):
+    site, place = np.divmod(np.arange(4000), 200)
+    frame = pl.DataFrame({"y": place < 8, "site": site, "a": place < 10, "b": (place < 10) | (site == 0)})
+    keys = {"models": {name: {"prediction": name} for name in "ab"}, "baseline": "a", "segments": ["site"]}
+    gates = [{"metric": "false_positive_rate", "segments": ["site"], **gate}]
+    assert run(frame, **keys, gates=gates, cluster="site").verdict == "fail"
+
+
+def test_recall_by_value_has_a_design_effect_of_its_own():
+    row, random = np.arange(1200), np.random.default_rng(0)
+    y, site = row % 2 == 1, row // 20
+    frame = pl.DataFrame({"y": y, "site": site, "amount": random.lognormal(0, 0.5, 1200)})
+    caught = y & (random.random(1200) > 0.08)
+    keys = {"prediction": "p", "cluster": "site", "costs": {"false_positive": 1, "false_negative": "amount"}}
+    quiet, with_false_alarms = (
+        record(run(frame.with_columns(p=flags), **keys), "recall_by_value")
+        for flags in (caught, caught | ~y & (site < 10))
+    )
+    assert quiet == with_false_alarms and quiet["effective_rows"] > 400

@@ -115,13 +115,22 @@ def test_macro_f1_with_three_rows_in_each_rare_class_keeps_its_level():
     assert tests == SAMPLES and 0.01 <= alarms <= 0.08
 
 
+CLUSTERS, AMOUNTS = "200 clusters of 5 rows, 0.85", "100 in 1,000, 0.9, with log-normal amounts"
+
+
 @pytest.mark.parametrize(
-    "name", [name for name, design in DESIGNS.items() if design.amounts or design.cluster_rows > 1]
+    ("name", "metric"),
+    [
+        (CLUSTERS, "cost"),
+        (AMOUNTS, "cost"),
+        (AMOUNTS, "recall_by_value"),
+        ("30 in 600, 0.99", "positive_likelihood_ratio"),
+    ],
 )
-def test_the_cap_on_the_noise_that_may_excuse_harm_fails_few_equal_models(name):
+def test_the_cap_on_the_noise_that_may_excuse_harm_fails_few_equal_models(name, metric):
     """Each test set is a run of its own, since a gate corrects over its groups."""
-    design, gates, runs = DESIGNS[name], [{"metric": "cost", "no_worse_than": "baseline"}], 150
+    design, gates, runs = DESIGNS[name], [{"metric": metric, "no_worse_than": "baseline"}], 150
     frames = simulate(design).partition_by("g")[:runs]
     failed = sum(evaluate(design, frame, gates=gates).verdict == "fail" for frame in frames)
-    print(f"{name} | a gate on cost fails {failed} of {runs} equal models")
+    print(f"{name} | a gate on {metric} fails {failed} of {runs} equal models")
     assert failed <= 0.09 * runs

@@ -186,3 +186,14 @@ def test_a_formula_allows_for_the_negatives_that_were_not_sampled():
         run(frame, prediction="p", weight="w", metrics=[{"name": "own", "formula": "tp / (tp + fp)"}]), "own"
     )
     assert ends(found) == pytest.approx((60 / (60 + 100 * Z**2), 1))
+
+
+def test_the_guard_for_sampled_negatives_never_narrows_a_difference():
+    """These models are worse than chance, where one more false alarm raises kappa."""
+    row = np.arange(220)
+    frame = pl.DataFrame(
+        {"y": row < 200, "a": row >= 202, "b": (row >= 202) | (row == 0), "w": np.where(row < 200, 1, 20)}
+    )
+    report = run(frame, models={name: {"prediction": name} for name in "ab"}, baseline="a", weight="w")
+    test = record(report, "kappa", "comparisons")
+    assert test["low"] < 0 < test["difference"] < test["high"] and test["verdict"] == "within_noise"

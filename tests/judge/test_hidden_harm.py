@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import run
+from tests.support import record, run
 
 ROW = np.arange(2000)
 LENIENT = {"strictness": "lenient"}
@@ -57,3 +57,89 @@ def test_a_strict_gate_on_a_formula_passes_the_better_values_only():
     )
     gate, own = {"metric": "own", "min": 0.88, "strictness": "strict"}, {"name": "own", "formula": "tp / (tp + fn)"}
     assert blocks(frame, gate, metrics=[own]) == [False, False, True, True]
+
+
+@pytest.mark.parametrize("negative_weight", [1, 100, 10_000])
+def test_missing_a_large_amount_among_sampled_negatives(negative_weight):
+    y = ROW < 40
+    frame = pl.DataFrame({"y": y, "amount": np.where(ROW == 0, 1e7, 50.0), "w": np.where(y, 1, negative_weight)})
+    frame = frame.with_columns(old=pl.Series(ROW < 36), m1=pl.Series((ROW > 0) & (ROW < 36)), m2=False)
+    costs = {"false_positive": 1, "false_negative": "amount"}
+    assert blocks(frame, {"metric": "cost", "no_worse_than": "baseline"}, costs=costs, weight="w") == [True, True]
+
+
+def test_a_mistake_is_sized_by_the_weights_of_its_own_group():
+    """Negatives are sampled in one group only. There the dearer mistake is a false alarm, and elsewhere a miss."""
+    y, sampled = ROW % 10 == 0, ROW < 1000
+    frame = pl.DataFrame({"y": y, "a": y, "b": y, "g": sampled, "w": np.where(sampled & ~y, 1000, 1)})
+    keys = {"models": {name: {"prediction": name} for name in "ab"}, "baseline": "a", "weight": "w", "segments": ["g"]}
+    tests = run(frame, **keys, costs={"false_positive": 2, "false_negative": 30}).comparisons.filter(metric="cost")
+    assert sorted(tests["mistake"]) == pytest.approx([2, 2, 30], rel=0.01)
+
+
+@pytest.mark.parametrize("keys", [{}, {"cluster": "pair"}])
+def test_recall_by_value_that_loses_a_large_amount_too(keys):
+    frame = pl.DataFrame({"y": ROW < 200, "amount": np.where(ROW < 2, 1e5, 50.0), "pair": ROW // 2, "old": ROW < 200})
+    frame = frame.with_columns(m1=pl.Series((ROW > 0) & (ROW < 100)), m2=pl.Series(ROW == 5), m3=pl.Series(ROW == 500))
+    costs = {"false_positive": 1, "false_negative": "amount"}
+    assert blocks(frame, {"metric": "recall_by_value", "no_worse_than": "baseline"}, costs=costs, **keys) == [True] * 3
+
+
+def odds(false_alarms, caught=50):
+    return (caught > ROW) | ((ROW >= 100) & (100 + false_alarms > ROW))
+
+
+@pytest.mark.parametrize("metric", ["positive_likelihood_ratio", "own"])
+def test_a_baseline_with_one_false_alarm_excuses_no_coin_flip(metric):
+    """With forty models, the correction asks for more than the plain reach of the baseline's interval can give."""
+    models = {"m_same": odds(1), "m_three": odds(3), "m_none": odds(950, caught=0)}
+    frame = pl.DataFrame({"y": ROW < 100, "old": odds(1), **models, **{f"m{n}": odds(950) for n in range(37)}})
+    gate = {"metric": metric, "no_worse_than": "baseline"}
+    own = {"name": "own", "formula": "tp / fp", "direction": "higher"}
+    assert blocks(frame, gate, metrics=[own]) == [False, False] + [True] * 38
+    assert not any(blocks(frame["y", "old", "m0"], gate | {"margin": 900}, metrics=[own]))
+
+
+def test_a_coin_flip_is_called_worse_than_a_baseline_with_one_false_alarm():
+    frame = pl.DataFrame({"y": ROW < 100, "a": odds(1), "b": odds(950)})
+    keys = {"models": {name: {"prediction": name} for name in "ab"}, "metrics": ["positive_likelihood_ratio"]}
+    test = record(run(frame, **keys, baseline="a"), "positive_likelihood_ratio", "comparisons")
+    assert test["verdict"] == "worse" and test["high"] < 0
+    assert test["low"] == pytest.approx(test["difference"] - 1.96 * test["standard_error"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("metric", "side", "unprovable", "provable"),
+    [
+        ("cost", "max", 0.1, 1),
+        ("negative_likelihood_ratio", "max", 0.04, 0.2),
+        ("own", "min", 0.96, 0.8),
+        ("recall_by_value", "min", 0.93, 0.7),
+    ],
+)
+def test_a_miss_proves_no_more_of_a_cost_or_a_formula_in_clusters(metric, side, unprovable, provable):
+    y, amount = ROW % 2 == 0, np.where(ROW % 4 == 0, 1, 9)
+    frame = pl.DataFrame({"y": y, "site": ROW // 40, "amount": amount, "old": y, "m0": y, "m1": y & (ROW > 0)})
+    keys = {
+        "cluster": "site",
+        "costs": {"false_positive": 1, "false_negative": "amount"},
+        "metrics": [{"name": "own", "formula": "tp / (tp + fn)"}],
+    }
+    gate = {"metric": metric, "strictness": "strict"}
+    assert blocks(frame, gate | {side: unprovable}, **keys) == [True, True]
+    assert blocks(frame, gate | {side: provable}, **keys) == [False, False]
+
+
+def test_a_miss_proves_no_more_of_f1_than_none_does():
+    frame = pl.DataFrame({"y": ROW < 100, "old": ROW < 100, "m0": ROW < 100, "m1": ROW < 99})
+    for limit in np.linspace(0.96, 0.975, 16):
+        perfect, one_miss = (
+            blocks(frame["y", "old", name], {"metric": "f1", "min": limit, "strictness": "strict", "models": [name]})
+            for name in ("m0", "m1")
+        )
+        assert perfect <= one_miss
+
+
+def test_a_formula_that_no_single_cell_moves_is_not_certain():
+    frame, own = pl.DataFrame({"y": ROW < 200, "old": ROW < 200, "m": ROW < 200}), {"name": "own", "formula": "fp * fn"}
+    assert blocks(frame, {"metric": "own", "max": 0.001, "strictness": "strict"}, metrics=[own]) == [True]

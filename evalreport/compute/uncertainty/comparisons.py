@@ -14,6 +14,7 @@ _UNDEFINED = "The metric is undefined for one of the models."
 _UNTESTED = "Not tested: too few rows vary to estimate the noise."
 _ROUGH = f"Rough: a class has under {ROUGH_BELOW} effective rows or clusters."
 _TEST = ["difference", "standard_error", "low", "high", "p_value", "p_adjusted", "disagreements"]
+_IS_RATIO = (pl.col("few_rows") == "cells") & (pl.col("lowest") == 0)
 OURS, THEIRS, DIFFERENCE = pl.col("value"), pl.col("their_value"), pl.col("difference")
 
 
@@ -31,14 +32,15 @@ def compare(variances: pl.DataFrame, alone: pl.DataFrame, config: Config) -> pl.
     statistic, sample = certain / pl.col("null_error"), pl.col("sample")
     deviate = pl.coalesce(t_as_z(statistic, (sample - 1).clip(1)), statistic)
     p_value = pl.when(certain == 0).then(1).otherwise((deviate / math.sqrt(2)).erfc())
-    reach = critical_value(z, sample) * pl.col("noise")
+    near = critical_value(z, sample) * pl.col("noise")
+    far = pl.when(_IS_RATIO & (z * pl.col("standard_error") > near)).then(z * pl.col("standard_error")).otherwise(near)
     few_rows = pl.col("rows") < config.min_rows
     # McNemar's test needs only its own denominator.
     enough_trials = pl.col("mcnemar") & (pl.coalesce("clusters", "trials", 0).round(9) >= FEWEST_OF_A_CLASS)
     few_of_a_class = (pl.col("rarer_class") < FEWEST_OF_A_CLASS).fill_null(False) & ~enough_trials
     table = _with_noise(table, z).with_columns(
-        low=DIFFERENCE - reach - below,
-        high=DIFFERENCE + reach + above,
+        low=DIFFERENCE - pl.when(DIFFERENCE > 0).then(near).otherwise(far) - below,
+        high=DIFFERENCE + pl.when(DIFFERENCE < 0).then(near).otherwise(far) + above,
         p_value=p_value,
         is_whole=pl.col("group") == 0,
         corrected=pl.when((pl.col("group") == 0) | ~few_rows).then(p_value),
@@ -83,7 +85,9 @@ def _with_noise(table: pl.LazyFrame, z: float) -> pl.LazyFrame:
     our_reach = pl.when(OURS > THEIRS).then(OURS - pl.col("low")).otherwise(pl.col("high") - OURS)
     their_reach = pl.when(THEIRS > OURS).then(THEIRS - pl.col("their_low")).otherwise(pl.col("their_high") - THEIRS)
     unpaired = (our_reach**2 + their_reach**2).sqrt() / z
-    is_unpaired = (no_noise | at_an_end) & ~same
+    # A likelihood ratio's error grows with its value, so there too the intervals may show what derivatives cannot.
+    is_skewed = (_IS_RATIO & (unpaired < pl.col("standard_error"))).fill_null(False)
+    is_unpaired = (no_noise | at_an_end | is_skewed) & ~same
     positives = pl.when(few_rows="positives").then("effective_positives")
     table = table.with_columns(
         noise=pl.when(is_unpaired).then(unpaired).otherwise("standard_error"),

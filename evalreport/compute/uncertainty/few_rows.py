@@ -117,7 +117,9 @@ def _on_cells(table: pl.DataFrame, formula: pl.Expr) -> pl.DataFrame:
         above.append(pl.max_horizontal(*moves, 0) ** 2)
         counts.append(count)
     low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
-    return _blended(table, _scarcity(pl.min_horizontal(counts), FEW_MISTAKES), low.clip(pl.col("lowest")), high)
+    # Where no cell alone moves the value, as with fp * fn at 0, the interval for unseen rows stays.
+    share = pl.when(low < high).then(_scarcity(pl.min_horizontal(counts), FEW_MISTAKES)).otherwise(0)
+    return _blended(table, share, low.clip(pl.col("lowest")), high)
 
 
 def cells_with_row_weights(counts: Counts) -> pl.DataFrame:

@@ -32,7 +32,8 @@ def count_shifts(counts: pl.DataFrame, formulas: Mapping[str, pl.Expr]) -> pl.Da
     of_a_negative = pl.sum_horizontal("fp_squared", "tn_squared") / (FP + TN)
     of_a_positive = pl.sum_horizontal("tp_squared", "fn_squared") / (TP + FN)
     shifted = counts.with_columns(fp=FP + _unseen_weight(of_a_negative, of_a_positive))
-    return counts.select(**formulas) - shifted.select(**formulas)
+    drops = counts.select(**formulas) - shifted.select(**formulas)
+    return drops.select(pl.all().clip(0))  # a false alarm can raise a kappa that is below 0
 
 
 def sweep_shifts(swept: Sweep, formulas: Mapping[str, OfSweep], values: pl.DataFrame) -> pl.DataFrame:

@@ -109,10 +109,14 @@ def _judged(gating: Gating, check: Check, previous: Previous) -> Check:
 def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
     """Where clusters leave no group of a column enough for a test, the gate could never fail there."""
     reading, untestable = gating.reading, set[str]()
+    tested = {check.segment for check in checks if check.gain}
     for groups in reading.columns.values() if reading.settings.cluster else ():
         if all(group.rarest_class_effective < FEWEST_OF_A_CLASS for group in groups):
-            with_rows = (group for group in groups if group.rarest_class_rows >= FEWEST_OF_A_CLASS and not group.small)
-            untestable.update(group.segment for group in with_rows)
+            # A rate of the common class may be tested in some groups, and then a group with few rows is only listed.
+            fewest = FEWEST_OF_A_CLASS if any(group.segment in tested for group in groups) else 0
+            untestable.update(
+                group.segment for group in groups if group.rarest_class_rows >= fewest and not group.small
+            )
     remedy = "No group of this column has clusters enough for a test. Gate its groups with a plain min or max."
     return [
         check.blocked(remedy)

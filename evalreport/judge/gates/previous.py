@@ -101,5 +101,5 @@ class Previous:
             return check.saying("Set undecided: pass for one run.") if self.gating.blocks(check) else check
         check = against(self.gating, check, then.value, f"in {run}")
         if now := self.gating.estimates.uncertain((check.model, check.segment)):
-            return replace(check, gain=now.gain_over(then, measure))
+            return replace(check, gain=self.gating.estimates.gain_over(now, then, self.gating.gate.margin))
         return check.saying("Too few rows vary to test the difference.")

@@ -31,7 +31,7 @@ def against_baseline(gating: Gating, check: Check) -> Check:
     if check.segment != WHOLE_DATASET and test and test.verdict == "too_small":
         units = gating.reading.units_name
         return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} {units} of a class, that is not tested.")
-    gain = estimates.gain_over_baseline(place)
+    gain = estimates.gain_over_baseline(place, gating.gate.margin)
     return replace(check, gain=gain) if gain else check.saying("Too few rows vary to test the difference.")
 
 

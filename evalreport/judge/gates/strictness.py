@@ -26,13 +26,15 @@ def against_limits(gating: Gating, check: Check) -> Check:
 
 
 def _no_surer_than_perfect(gating: Gating, check: Check, estimate: Uncertain) -> Uncertain:
-    """A perfect value rests on the clusters alone. One mistake says too little of their likeness to prove more."""
-    clusters, z = gating.estimates.rows[check.model, check.segment].effective_clusters, gating.reading.z
-    lowest, highest = gating.measure.metric.bounds
-    if not clusters or math.isinf(highest - lowest):
-        return estimate
-    low = significance.unseen_rows(highest, lowest, highest, clusters, z)[0]
-    high = significance.unseen_rows(lowest, lowest, highest, clusters, z)[1]
+    """Otherwise a model with one mistake could pass a gate that a model with none fails."""
+    row, metric, z = gating.estimates.rows[check.model, check.segment], gating.measure.metric, gating.reading.z
+    low = high = estimate.value if row.with_unseen_clusters is None else row.with_unseen_clusters
+    # Without clusters, a score interval has no such step.
+    evidence = row.effective_clusters or (None if metric.few_rows else row.effective_rows)
+    lowest, highest = metric.bounds
+    if evidence and math.isfinite(highest - lowest):
+        low = min(low, significance.unseen_rows(highest, lowest, highest, evidence, z)[0])
+        high = max(high, significance.unseen_rows(lowest, lowest, highest, evidence, z)[1])
     return replace(
         estimate,
         error_below=max(estimate.error_below, (estimate.value - low) / z),
@@ -47,15 +49,10 @@ def _room(gating: Gating, estimate: Uncertain, limit: float, side: int) -> Norma
     error that it would have at that limit.
     """
     metric, value, z = gating.measure.metric, estimate.value, gating.reading.z
-    toward, away = estimate.error_below, estimate.error_above
-    if limit > value:
-        toward, away = away, toward
+    error = estimate.error_above if limit > value else estimate.error_below
     if side * (value - limit) < 0:
         if metric.has_unbounded_terms and value > max(limit, 0):
-            toward *= max(limit, 0) / value
-        elif metric.few_rows == "cells" and 0 < toward < away and abs(value - limit) > z * toward:
-            # The interval's two reaches give the rate at which the error shrinks on the way there.
-            shrinking = 1 - toward / away
-            left = 1 - abs(value - limit) * shrinking / (z * toward)
-            toward = abs(value - limit) * math.log(1 - shrinking) / (z * math.log(left)) if left > 0 else 0
-    return NormalDifference(side * (value - limit), toward, toward, estimate.error_bound)
+            error *= max(limit, 0) / value
+        elif metric.few_rows == "cells":
+            error = estimate.error_on_the_way(limit - value, z)
+    return NormalDifference(side * (value - limit), error, error, estimate.error_bound)

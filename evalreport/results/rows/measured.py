@@ -27,6 +27,7 @@ class MetricRow(Row):
     # What the value rests on: a proportion's denominator, all rows for a mean, or the rarer class.
     effective_rows: float | None = None
     effective_clusters: float | None = None  # that those rows lie in
+    with_unseen_clusters: float | None = None  # the value, if clusters too rare to have been seen went wholly wrong
 
     @property
     def interval(self) -> tuple[float, float] | None:
