@@ -86,9 +86,9 @@ class Support:
     def beside(self, estimates: pl.DataFrame) -> pl.DataFrame:
         """Adds `rows`, the effective rows of the value and of each class, `rarer_class` and `inflation`.
 
-        With clusters it adds how many the value rests on, as `clusters`, and the `cluster_rows` that each holds.
+        With clusters it adds how many the value rests on, as `clusters`.
         Clusters inflate a variance by its design effect, and divide the effective rows by as much. A value that no
-        cluster moves shows no design effect, so there each cluster counts as a single row.
+        cluster moves shows no design effect, so there each cluster counts as a single row, and `inflation` is null.
         """
         table = estimates.hstack(
             [self.rows.by_group["rows"].gather(estimates["group"]), *self.rows.of(estimates, "trials")]
@@ -97,7 +97,6 @@ class Support:
             return table.with_columns(inflation=1.0)
         clusters = self.clusters.of(estimates, "clusters")
         table = table.with_columns(clusters["rarer_class"], clusters=clusters["effective_rows"])
-        shown = pl.when(status="estimated").then("design_effect")
-        table = table.with_columns(cluster_rows=(pl.col("effective_rows") / pl.col("clusters")).fill_nan(1).clip(1))
-        inflation = pl.coalesce(shown, "cluster_rows").fill_nan(1).clip(1)
-        return table.with_columns(pl.col("^effective_.*$") / inflation, inflation=inflation)
+        shown = pl.when(status="estimated").then("design_effect").fill_nan(1).clip(1)
+        divisor = pl.coalesce(shown, (pl.col("effective_rows") / pl.col("clusters")).fill_nan(1).clip(1))
+        return table.with_columns(pl.col("^effective_.*$") / divisor, inflation=shown)

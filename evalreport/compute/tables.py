@@ -53,9 +53,10 @@ class Tables:
     @cached_property
     def _for_score_intervals(self) -> list[pl.DataFrame]:
         """What some of them read, with a row for each of the counts'."""
-        tables = [mistakes_as_shares(self.counts, self.config.costs)] if self.config.costs else []
+        costs, clustered = self.config.costs, bool(self.layout.clusters)
+        tables = [mistakes_as_shares(self.counts, costs, clustered)] if costs else []
         on_cells = any(metric.few_rows == "cells" for metric in self.plan.per_class)
-        return [*tables, cells_with_row_weights(self.counts)] if on_cells else tables
+        return [*tables, cells_with_row_weights(self.counts, clustered)] if on_cells else tables
 
     @cached_property
     def groups(self) -> pl.DataFrame:
@@ -87,14 +88,15 @@ class Tables:
     def metrics(self, estimates: Estimates) -> Iterator[pl.DataFrame]:
         note = pl.when(pl.col("value").is_null()).then("no_value").when(pl.col("low").is_null()).then("no_interval")
         for block in self._with_intervals(combined(estimates.filter(~IS_PAIRED), self._unmeasurable())):
-            block = with_unseen_clusters(block, self.config.z, count_values(self.plan.per_class))
+            if self.layout.clusters:
+                block = with_unseen_clusters(block, self.config.z, count_values(self.plan.per_class))
             block = block.select(
                 *("model", "group", "class", "average", "metric", "value", "standard_error", "low", "high", "rows"),
                 note=pl.coalesce(pl.col("note").cast(pl.String), note),
                 error_bound=pl.when(pl.col("value").is_not_null()).then("error_bound"),
                 effective_rows=pl.when("is_measure").then("effective_rows"),
                 effective_clusters=pl.when("is_measure").then("clusters"),
-                with_unseen_clusters="with_unseen_clusters",
+                with_unseen_clusters="with_unseen_clusters" if self.layout.clusters else pl.lit(None, pl.Float64),
             )
             yield self._named(block)
 

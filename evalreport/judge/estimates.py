@@ -8,8 +8,10 @@ import polars as pl
 
 from evalreport import significance
 from evalreport.judge.differences import ROUNDING, Difference, NormalDifference, PairedShares
+from evalreport.metrics.costs import COST
 from evalreport.results.reading import Measure, Place, Reading
 from evalreport.results.rows import ComparisonRow, MetricRow
+from evalreport.wording import WHOLE_DATASET
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,10 @@ class Estimates:
             reaches = (test.difference - test.low, test.high - test.difference)[:: self.measure.metric.sign]
             below, above = (max(reach - error_bound, 0) / self.reading.z for reach in reaches)
             mistake = 1 if test.mistake is None else test.mistake
-            above = min(above, self._largest_error(theirs, -gain, mistake / (theirs.effective_rows or rows)))
+            largest = self._largest_error(theirs, -gain, mistake / (theirs.effective_rows or rows))
+            if self.measure.metric.adds_up_amounts and place[1] != WHOLE_DATASET:
+                largest = max(largest, self._error_by_count(place, -gain))
+            above = min(above, largest)
             if unpaired and self.measure.metric.few_rows == "cells":
                 above = min(above, unpaired.error_above)
             return NormalDifference(gain, below, above, error_bound, mistake / rows)
@@ -133,6 +138,21 @@ class Estimates:
         if (baseline.effective_clusters or metric.few_rows == "cells") and (own := self._of_row(baseline)):
             return math.sqrt(2) * (own.error_below if metric.sign > 0 else own.error_above)
         return math.inf
+
+    def _error_by_count(self, place: Place, harm: float) -> float:
+        """The error at which harm to an amount is as clear as the rise in the number of mistakes.
+
+        Among many groups, an equally good model always misses a large amount in some. That alone must not fail it.
+        """
+        gains = (rate.gain_over_baseline(place, 0) for rate in self._rates if place in rate.rows)
+        clearest = max((-gain.z(0) for gain in gains if gain), default=math.inf)
+        return harm / clearest if clearest > 0 else math.inf
+
+    @cached_property
+    def _rates(self) -> list["Estimates"]:
+        """Those that count the mistakes whose amounts the measure adds up."""
+        names = ["recall", "specificity"] if self.measure.name == COST.name else ["recall"]
+        return [Estimates(self.reading, replace(self.measure, name=name)) for name in names]
 
     def effective_rows(self, row: MetricRow) -> float | None:
         if row.effective_rows is not None:

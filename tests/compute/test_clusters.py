@@ -221,3 +221,12 @@ def test_recall_by_value_has_a_design_effect_of_its_own():
         for flags in (caught, caught | ~y & (site < 10))
     )
     assert quiet == with_false_alarms and quiet["effective_rows"] > 400
+
+
+def test_groups_that_lack_rows_and_not_clusters_are_only_listed():
+    row = np.arange(2000)
+    y = row % 49 == 0
+    frame = pl.DataFrame({"y": y, "a": y ^ (row % 23 == 0), "b": y, "user": row, "g": row // 200})
+    keys = {"models": {name: {"prediction": name} for name in "ab"}, "baseline": "a", "segments": ["g"]}
+    gates = [{"metric": "f1", "no_worse_than": "baseline", "segments": "all"}]
+    assert run(frame, **keys, gates=gates, cluster="user").verdict == "pass"

@@ -1,5 +1,6 @@
 """Seeded simulations on synthetic data. Each group is one test set, and all of them together give the true value."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -134,3 +135,17 @@ def test_the_cap_on_the_noise_that_may_excuse_harm_fails_few_equal_models(name, 
     failed = sum(evaluate(design, frame, gates=gates).verdict == "fail" for frame in frames)
     print(f"{name} | a gate on {metric} fails {failed} of {runs} equal models")
     assert failed <= 0.09 * runs
+
+
+def test_large_amounts_fail_few_equal_models_in_groups_under_the_cap():
+    row, runs, failed = np.arange(4000), 150, Counter()
+    y, costs = row % 4 == 0, {"false_positive": 1, "false_negative": "amount"}
+    keys = {"models": {name: {"prediction": name} for name in "ab"}, "baseline": "a", "segments": ["g"]}
+    gate = {"metric": "recall_by_value", "no_worse_than": "baseline"}
+    gates = [gate | {"name": "whole"}, gate | {"name": "groups", "segments": ["g"]}]
+    for random in map(np.random.default_rng, range(runs)):
+        flags = {name: random.random(row.size) < np.where(y, 0.95, 0.05) for name in "ab"}
+        frame = pl.DataFrame({"y": y, "g": row // 400, "amount": random.lognormal(3, 1.5, row.size), **flags})
+        failed.update(set(run(frame, **keys, costs=costs, gates=gates).gates.filter("blocks")["name"]))
+    print(f"of {runs} equal models with large amounts, gates fail {dict(failed)}")
+    assert failed["groups"] <= 0.09 * runs and failed["whole"] <= 0.2 * runs

@@ -143,3 +143,35 @@ def test_a_miss_proves_no_more_of_f1_than_none_does():
 def test_a_formula_that_no_single_cell_moves_is_not_certain():
     frame, own = pl.DataFrame({"y": ROW < 200, "old": ROW < 200, "m": ROW < 200}), {"name": "own", "formula": "fp * fn"}
     assert blocks(frame, {"metric": "own", "max": 0.001, "strictness": "strict"}, metrics=[own]) == [True]
+
+
+@pytest.mark.parametrize(("metric", "large"), [("cost", 1e6), ("recall_by_value", 5000)])
+def test_in_a_group_a_large_amount_fails_only_beside_more_mistakes(metric, large):
+    y, old = ROW % 1000 < 200, ROW % 1000 < 190
+    frame = pl.DataFrame({"y": y, "g": ROW // 1000, "amount": np.where(ROW == 0, large, 50.0), "old": old})
+    frame = frame.with_columns(
+        m_unlucky=pl.Series(old & (ROW > 0)),
+        m_worse=pl.Series(old & (ROW > 40)),
+    )
+    gate = {"metric": metric, "no_worse_than": "baseline", "segments": ["g"]}
+    keys = {"costs": {"false_positive": 1, "false_negative": "amount"}, "segments": ["g"]}
+    assert blocks(frame, gate, **keys) == [False, False, True, False]
+
+
+def test_unseen_clusters_hold_as_much_of_each_class_as_the_seen_ones():
+    """Each of 50 sites has 2 positives and 38 negatives. The amounts differ within a site, and not between sites."""
+    y = ROW % 20 == 0
+    frame = pl.DataFrame({"y": y, "site": ROW // 40, "amount": np.where(ROW % 40, 10, 190), "p": y})
+    own = {"name": "own", "formula": "fp / (fp + tn)", "direction": "lower"}
+    costs = {"false_positive": 0, "false_negative": "amount"}
+    report = run(frame, prediction="p", cluster="site", costs=costs, metrics=[own, "positive_likelihood_ratio"])
+    unseen = 1.96**2
+    for metric, end, expected in [
+        ("own", "high", unseen / 50),
+        ("recall_by_value", "low", 50 / (50 + unseen)),
+        ("cost", "high", unseen * 200 / (2000 + unseen * 2)),
+    ]:
+        found = record(report, metric)
+        assert found["with_unseen_clusters"] == pytest.approx(expected, rel=1e-3)
+        assert found[end] == pytest.approx(expected, rel=0.1)  # or one mistake would prove more than none
+    assert record(report, "positive_likelihood_ratio")["with_unseen_clusters"] is None

@@ -4,12 +4,12 @@ Each takes over gradually as the mistakes grow few. A jump in width would let a 
 one fails.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
 from evalreport import significance
-from evalreport.compute.contingency import SIDES, Counts, squared_weight
+from evalreport.compute.contingency import SIDES, Counts, effective_count, squared_weight
 from evalreport.config.decisions import Costs
 from evalreport.metrics.counts import ALL
 from evalreport.metrics.formulas import CELLS
@@ -82,8 +82,13 @@ def _wilson(table: pl.DataFrame, most_rows: pl.Expr, share: pl.Expr) -> pl.DataF
     return _blended(table, share, *significance.wilson(_VALUE, rows, _CRITICAL))
 
 
+def _inflation(in_a_cluster: str) -> pl.Expr:
+    """Where a value shows no design effect, all that a cluster holds of a class counts as one."""
+    return pl.coalesce("inflation", in_a_cluster)
+
+
 def _on_amounts(table: pl.DataFrame) -> pl.DataFrame:
-    amounts = pl.col("amounts") / pl.col("inflation")
+    amounts = pl.col("amounts") / _inflation("fn_cluster_trials")
     return _wilson(table, amounts, _scarcity(amounts * pl.min_horizontal(_VALUE, 1 - _VALUE), FEW_MISTAKES))
 
 
@@ -92,7 +97,8 @@ def _on_mistakes(table: pl.DataFrame) -> pl.DataFrame:
     below, above, counts = [], [], []
     for cell in _MISTAKES:
         cost, rate = pl.col(f"{cell}_cost"), pl.col(f"{cell}_rate")
-        seen, possible = (pl.col(f"{cell}_{trials}") / pl.col("inflation") for trials in ("trials_seen", "trials"))
+        inflation = _inflation(f"{cell}_cluster_trials")
+        seen, possible = (pl.col(f"{cell}_{trials}") / inflation for trials in ("trials_seen", "trials"))
         below.append((cost * (rate - significance.wilson(rate, seen, _CRITICAL)[0])) ** 2)
         above.append((cost * (significance.wilson(rate, possible, _CRITICAL)[1] - rate)) ** 2)
         counts.append(rate * possible)
@@ -105,7 +111,7 @@ def _on_cells(table: pl.DataFrame, formula: pl.Expr) -> pl.DataFrame:
     """Each cell in turn goes to its count's score limits, with all rows held. The reaches add up as above."""
     below, above, counts = [], [], []
     for cell in CELLS:
-        row = pl.col(f"{cell}_row") * pl.col("inflation")
+        row = pl.col(f"{cell}_row") * _inflation(f"{cell}_cluster_rows")
         count = pl.col(cell) / row
         centre, reach = count + _CRITICAL**2 / 2, _CRITICAL * (count + _CRITICAL**2 / 4).sqrt()
         moves = []
@@ -122,15 +128,22 @@ def _on_cells(table: pl.DataFrame, formula: pl.Expr) -> pl.DataFrame:
     return _blended(table, share, low.clip(pl.col("lowest")), high)
 
 
-def cells_with_row_weights(counts: Counts) -> pl.DataFrame:
-    """The four counts, each with CELL_row: what a row that falls there typically weighs."""
+def cells_with_row_weights(counts: Counts, clustered: bool) -> pl.DataFrame:
+    """The four counts, each with what a `row` that falls there typically weighs, and its class's `cluster_rows`."""
     columns = {}
     for cells in SIDES.values():
         of_its_class = _or_the_wholes(squared_weight(cells) / pl.sum_horizontal(cells))
         for cell in cells:
             of_its_own = (squared_weight([cell]) / pl.col(cell)).fill_nan(None)
             columns[f"{cell}_row"] = pl.max_horizontal(of_its_class, of_its_own).fill_null(squared_weight(CELLS) / ALL)
+            columns[f"{cell}_cluster_rows"] = _per_cluster(effective_count(cells), cells, clustered)
     return counts.select(*CELLS, **columns)
+
+
+def _per_cluster(count: pl.Expr, cells: Sequence[str], clustered: bool) -> pl.Expr:
+    if not clustered:
+        return pl.lit(1.0)
+    return _or_the_wholes(count / effective_count(cells, of_clusters=True)).fill_null(1).clip(1)
 
 
 def _or_the_wholes(value: pl.Expr) -> pl.Expr:
@@ -138,12 +151,13 @@ def _or_the_wholes(value: pl.Expr) -> pl.Expr:
     return value.fill_nan(None).fill_null(value.fill_nan(None).first().over("model", "class"))
 
 
-def mistakes_as_shares(counts: Counts, costs: Costs) -> pl.DataFrame:
+def mistakes_as_shares(counts: Counts, costs: Costs, clustered: bool) -> pl.DataFrame:
     """For each row of the counts and each kind of mistake: a `rate` of so many `trials`, at a mean `cost`.
 
     With one cost and no weights these are FP / n or FN / n, n, and that cost. Otherwise a trial is worth a typical
     weight × cost of its class, so that a few heavy rows count as few. A large amount that was caught can only
-    raise the cost, so `trials_seen` go by the mistakes alone. All are null where a mistake is free.
+    raise the cost, so `trials_seen` go by the mistakes alone. All are null where a mistake is free. A cluster
+    holds `cluster_trials` of the class.
     """
     table = counts.lazy()
     for side, mistake in () if costs.columns else _MISTAKES.values():
@@ -171,6 +185,7 @@ def mistakes_as_shares(counts: Counts, costs: Costs) -> pl.DataFrame:
             f"{cell}_rate": (pl.col(f"{cell}_stake") / (ALL * cost)).clip(0, 1),
             f"{cell}_trials": ALL * cost / worth,
             f"{cell}_trials_seen": ALL * cost / pl.coalesce(of_the_mistakes, worth),
+            f"{cell}_cluster_trials": _per_cluster(stake**2 / squared, SIDES[side], clustered),
         }
         if side == "positives":
             columns["amounts"] = stake**2 / squared  # how many they count for

@@ -112,11 +112,12 @@ def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
     tested = {check.segment for check in checks if check.gain}
     for groups in reading.columns.values() if reading.settings.cluster else ():
         if all(group.rarest_class_effective < FEWEST_OF_A_CLASS for group in groups):
-            # A rate of the common class may be tested in some groups, and then a group with few rows is only listed.
-            fewest = FEWEST_OF_A_CLASS if any(group.segment in tested for group in groups) else 0
-            untestable.update(
-                group.segment for group in groups if group.rarest_class_rows >= fewest and not group.small
-            )
+            # Few rows of one class leave a rate of the other testable, so few clusters may be the cause there too.
+            none_tested = not any(group.segment in tested for group in groups)
+            for group in groups:
+                lacks_clusters = none_tested and (group.clusters or 0) < FEWEST_OF_A_CLASS
+                if not group.small and (group.rarest_class_rows >= FEWEST_OF_A_CLASS or lacks_clusters):
+                    untestable.add(group.segment)
     remedy = "No group of this column has clusters enough for a test. Gate its groups with a plain min or max."
     return [
         check.blocked(remedy)
