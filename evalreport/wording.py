@@ -85,7 +85,7 @@ def percent_figure(share: float, digits: int = 1) -> str:
     distance = 100 * min(abs(share), abs(1 - share))
     if 1e-7 < distance < 10**-digits:
         digits = math.ceil(-math.log10(distance))
-    return decimal(100 * share, digits)
+    return decimal(round(100 * share, 10), digits)  # or the order of a sum decides which way 9.25 rounds
 
 
 def p_value(value: float | None) -> str:

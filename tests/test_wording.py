@@ -10,3 +10,7 @@ def test_small_numbers_never_read_as_zero():
 def test_long_lists_are_cut():
     assert wording.listed(["a", "b"]) == "a and b"
     assert wording.listed(list("abcdefg")) == "a, b, c and 4 more"
+
+
+def test_a_share_reads_the_same_however_its_sum_was_rounded():
+    assert {wording.percent(0.0925 + noise) for noise in (-1e-16, 0, 1e-16)} == {"9.2%"}
