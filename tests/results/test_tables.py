@@ -36,7 +36,6 @@ def test_a_misspelt_field_is_an_error(reading):
         gap.gap = 0
 
 
-@pytest.mark.slow
 def test_mypy_finds_a_misspelt_field_and_an_unchecked_none(tmp_path):
     mypy = pytest.importorskip("mypy.api")
     (tmp_path / "use.py").write_text(
