@@ -133,7 +133,7 @@ def read_and_check(config):
 
     loaded = load_config(config)
     with open_mapper(loaded.compute) as mapper:
-        data.load(loaded, {}, mapper, Path(config).parent)
+        data.load_datasets(loaded, {}, mapper, Path(config).parent)
     return []
 
 

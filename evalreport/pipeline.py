@@ -69,7 +69,7 @@ def _measure(config: Config, frames: Mapping[str, Any], run_id: str | None) -> t
     assets = collect_assets(config)
     with open_mapper(config.compute) as mapper, scratch_folder() as scratch:
         progress.step("Reading predictions")
-        task, datasets = data.load(config, frames, mapper, scratch)
+        task, datasets = data.load_datasets(config, frames, mapper, scratch)
         judge.check_feasible(config, task)
         results, advice, tuned = Results(_facts(config, task, datasets, run_id, assets), {}), {}, None
         datasets.sort(key=lambda dataset: dataset.name == config.tune_on)

@@ -5,11 +5,11 @@ named by the functions below, where `model` and `target` are positions in `Task.
 
     every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i),
                          CLUSTER if there are clusters, and both cost_column(mistake) if either cost is a column
-    binary, multilabel   truth_column(target), and per model score_column and/or flag_column
+    binary, multilabel   truth_column(target), and per model score_column and/or flag_column, and any stray_column
     multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar
 
@@ -18,10 +18,11 @@ import polars as pl
 from evalreport.errors import Notice
 
 TaskKind = Literal["binary", "multiclass", "multilabel"]
-ScoreType = Literal["probability", "logit", "rank"]
+ScoreType = Literal["probability", "percent", "logit", "rank"]
 
 WEIGHT = "weight"
 LABEL = "label"  # unsigned position in Task.classes
+NO_CLASS = "(no class)"  # a prediction that names no class and counts as wrong
 CLUSTER = "cluster"  # UInt32. The rows are sorted by it
 
 
@@ -46,8 +47,16 @@ def flag_column(model: int, target: int) -> str:
 
 
 def predicted_column(model: int) -> str:
-    """Unsigned position in `Task.classes`: the given prediction, else the first class with the top score."""
+    """Unsigned position in `Task.classes`: the given prediction, else the first class with the top score.
+
+    One past the last class is `NO_CLASS`.
+    """
     return f"predicted_{model}"
+
+
+def stray_column(model: int) -> str:
+    """Boolean: among the model's predictions for a multilabel row is one that names no class."""
+    return f"stray_{model}"
 
 
 def confidence_column(model: int) -> str:
@@ -65,12 +74,18 @@ def discover_column(column: int) -> str:
     return f"discover_{column}"
 
 
+def share_of(percent: pl.Expr) -> pl.Expr:
+    """Polars divides by a constant through its inverse, which would put 70% a hair off the bin edge 0.7."""
+    return percent / (percent * 0 + 100)
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
     score_type: ScoreType | None  # None without scores
     has_prediction: bool  # the user gave predictions; no threshold applies
     has_confidence: bool = False  # multiclass only
+    has_strays: bool = False  # predictions that name no class
 
     @property
     def has_scores(self) -> bool:
@@ -82,7 +97,12 @@ class Model:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.score_type in ("probability", "logit")
+        return self.score_type in ("probability", "percent", "logit")
+
+    @property
+    def certainty(self) -> float | None:
+        """The score that stands for a probability of 1, if there is one."""
+        return {"probability": 1.0, "percent": 100.0}.get(self.score_type or "")
 
 
 @dataclass(frozen=True)
@@ -122,12 +142,20 @@ class Partition(Protocol):
         """Without `groups`, the segment columns may be left out, which reads much faster."""
 
 
+class Partitions(Protocol):
+    """In turn and as often as needed, but not by position, since a large CSV file can only be read from its top."""
+
+    def __iter__(self) -> Iterator[Partition]: ...
+
+    def __len__(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Exact: one partition, which the loader reads once. Streaming: many, each picklable and read on every call."""
 
     name: str
-    partitions: Sequence[Partition]
+    partitions: Partitions
     streaming: bool
     rows: int  # physical rows kept
     rows_dropped: int  # by on_missing
@@ -140,6 +168,11 @@ class Dataset:
     missing_predictions: pl.DataFrame = field(default_factory=pl.DataFrame)  # as the results hold it
     check_unchanged: Callable[[], None] = lambda: None  # raises if a file that the partitions read was replaced
 
+    def whole(self) -> pl.DataFrame:
+        """The rows of an exact dataset."""
+        (partition,) = self.partitions
+        return partition()
+
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -148,4 +181,4 @@ Result = TypeVar("Result")
 class Mapper(Protocol):
     """Runs a picklable function over items, here or on a cluster, and yields the results in order."""
 
-    def __call__(self, work: Callable[[Item], Result], items: Sequence[Item], step: str) -> Iterator[Result]: ...
+    def __call__(self, work: Callable[[Item], Result], items: Iterable[Item], step: str) -> Iterator[Result]: ...

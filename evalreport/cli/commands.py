@@ -125,7 +125,7 @@ def init(
 ) -> None:
     """Look at a prediction file and write a config for it."""
     with reporting():
-        from evalreport.data.suggestion import suggest_config
+        from evalreport.data.init import suggest_config
 
         if config.exists() and (not force or (os.path.exists(data) and config.samefile(data))):
             raise InputError(f"{config} exists. Choose another name with --config, or replace it with --force.")
@@ -146,7 +146,7 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
         loaded = load_config(config, overrides or ())
         with loaded.scrubbing_errors():
             collect_assets(loaded)
-            tables = data.check(loaded, scratch)
+            tables = data.check_columns(loaded, scratch)
     files = tables[0].name if len(tables) == 1 else f"each of its {len(tables):,} files"
     _show(loaded.scrub(f"{config} is valid, and {files} has the columns that it names."))
 

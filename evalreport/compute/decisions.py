@@ -49,24 +49,30 @@ class Decisions:
     def correct(self, model: int) -> pl.Expr:
         if self.layout.task.kind == "multiclass":
             return predicted(model) == LABEL
-        return pl.all_horizontal(self.layout.truth(one) == self.flagged(model, one) for one in self.layout.classes)
+        right = [self.layout.truth(one) == self.flagged(model, one) for one in self.layout.classes]
+        if self.layout.task.kind == "multilabel" and self.layout.task.models[model].has_strays:
+            right.append(~pl.col(predictions.stray_column(model)))
+        return pl.all_horizontal(right)
 
     def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
+        if self.layout.task.models[model].score_type == "percent":
+            return predictions.share_of(of_score)
         return 1 / (1 + (-of_score).exp()) if self.layout.task.models[model].gives_logits else of_score
 
     def confidence(self, model: int) -> pl.Expr:
         """Multiclass: the probability of the predicted class."""
         if self.layout.task.models[model].has_confidence:
             return pl.col(predictions.confidence_column(model))
-        return self.probability(model, self._score_of(model, predicted(model)))
+        return self.probability(model, self._score_of(model, predicted(model))).fill_null(0.0)  # that of no class
 
     def is_clipped(self, model: int) -> pl.Expr:
         """The model gives what happened a probability of next to 0."""
-        classes = self.layout.classes
-        too_low = [self.layout.truth(one) & (score(model, one) < SMALLEST_PROBABILITY) for one in classes]
+        truth = self.layout.truth
+        given = {one: self.probability(model, score(model, one)) for one in self.layout.classes}
+        too_low = [truth(one) & (probability < SMALLEST_PROBABILITY) for one, probability in given.items()]
         if self.layout.task.kind == "multiclass":
             return pl.any_horizontal(too_low)
-        too_high = [~self.layout.truth(one) & (score(model, one) > 1 - SMALLEST_PROBABILITY) for one in classes]
+        too_high = [~truth(one) & (probability > 1 - SMALLEST_PROBABILITY) for one, probability in given.items()]
         return pl.any_horizontal(*too_low, *too_high)
 
     def means(self, subject: Subject, class_: int | None) -> list[str]:
@@ -111,7 +117,8 @@ class Decisions:
         if not self.layout.task.models[model].has_probabilities:
             return rows
         own = score(model, class_)
-        against = -own if self.layout.task.models[model].gives_logits else 1 - own
+        certainty = self.layout.task.models[model].certainty
+        against = certainty - own if certainty else -own
         probability, true_score = self.probability(model, own), pl.when(TRUTH).then(own).otherwise(against)
         rows = rows.with_columns(probability=probability, true_score=true_score, log_odds=self._log_odds(model, own))
         squared_error = (pl.col("probability") - TRUTH) ** 2
@@ -143,10 +150,10 @@ class Decisions:
     def _log_odds(self, model: int, of_score: pl.Expr) -> pl.Expr:
         if self.layout.task.models[model].gives_logits:
             return of_score
-        clipped = of_score.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        clipped = self.probability(model, of_score).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
         return (clipped / (1 - clipped)).log()
 
     def _log_probability(self, model: int) -> pl.Expr:
         if self.layout.task.models[model].gives_logits:  # in a form that neither overflows nor needs clipping
             return TRUE_SCORE.clip(upper_bound=0) - (-TRUE_SCORE.abs()).exp().log1p()
-        return TRUE_SCORE.clip(SMALLEST_PROBABILITY).log()
+        return self.probability(model, TRUE_SCORE).clip(SMALLEST_PROBABILITY).log()

@@ -26,7 +26,7 @@ from evalreport.compute.uncertainty.sampling import telling_shifts
 from evalreport.compute.weak_spots import find_weak_spots
 from evalreport.config import Config
 from evalreport.metrics import CATALOGUE
-from evalreport.predictions import Dataset, Mapper, Task
+from evalreport.predictions import NO_CLASS, Dataset, Mapper, Task
 from evalreport.results import conform
 
 
@@ -156,5 +156,5 @@ def _tables_by_model(
             yield position, "distributions", histograms.distribution(bins[position], scores[position].bin_edges)
         if task.kind == "multiclass":
             cells = outcomes["confusions"][Subject(position)].sort("actual", "predicted")
-            sides = (pl.Series(side, task.classes).gather(cells[side]) for side in ("actual", "predicted"))
+            sides = (pl.Series(side, [*task.classes, NO_CLASS]).gather(cells[side]) for side in ("actual", "predicted"))
             yield position, "confusions", cells.with_columns(sides)

@@ -3,7 +3,7 @@
 import logging
 import operator
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -21,11 +21,11 @@ _NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.da
 _NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
 
 
-def threaded(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """In order, and never far ahead of the consumer, so that results do not pile up."""
     with ThreadPoolExecutor(threads) as pool:  # which starts no thread until it is given work
         on_threads = _in_order(lambda item: pool.submit(work, item), Future.result, items, ahead=2 * threads)
-        yield from on_threads if len(items) > 1 else map(work, items)
+        yield from on_threads if operator.length_hint(items, 2) > 1 else map(work, items)
 
 
 def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
@@ -37,10 +37,11 @@ def _in_order(submit: Callable[..., Any], wait: Callable[..., Any], items: Itera
     yield from map(wait, running)
 
 
-def _with_progress(run: Callable[..., Any], work: Callable[..., Any], items: Sequence[Any], step: str) -> Iterator[Any]:
+def _with_progress(run: Callable[..., Any], work: Callable[..., Any], items: Iterable[Any], step: str) -> Iterator[Any]:
+    total = operator.length_hint(items)
     for done, result in enumerate(run(work, items), 1):
-        if len(items) > 1:
-            progress.step(step, done, len(items))
+        if total > 1:
+            progress.step(step, done, max(done, total))
         yield result
 
 

@@ -51,12 +51,13 @@ def _count(
             answers = frame.select(pl.exclude("^score_.*$"), actual=LABEL, predicted=predicted(model))
             weight = weighted_sum(None, layout.weight)
             yield ("confusions", subject), aggregate(answers, ["actual", "predicted"], weight=weight)
-            yield ("cells", subject), weigh_by_group(layout, _multiclass_cells(answers), ["class", "truth", "flagged"])
+            cells = _multiclass_cells(answers).filter(pl.col("class") < len(layout.classes))  # without NO_CLASS
+            yield ("cells", subject), weigh_by_group(layout, cells, ["class", "truth", "flagged"])
         if model in histogram_edges:
             for table in _binned_rows(decisions, frame, model, histogram_edges[model]):
                 terms = [name for name in ("probability", "stake") if name in table]
                 yield ("histogram", subject), weigh_by_group(layout.whole, table, ["bin", "truth"], terms)
-        if layout.task.models[model].score_type == "probability":
+        if layout.task.models[model].certainty:
             yield ("clipped", subject), frame.select(rows=decisions.is_clipped(model).sum().cast(pl.Float64))
 
 

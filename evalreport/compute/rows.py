@@ -14,7 +14,7 @@ from evalreport.compute.sweep.binned import BinnedSweeper
 from evalreport.compute.sweep.exact import ExactSweeper
 from evalreport.compute.sweep.table import Corners
 from evalreport.compute.totals import Key, add_up
-from evalreport.predictions import CLUSTER, Dataset, Item, Mapper, Partition, Result, Task
+from evalreport.predictions import CLUSTER, Dataset, Item, Mapper, Partition, Partitions, Result, Task
 
 SLICE_ROWS = 2**18  # fixed, so that sums are added in the same order on any number of cores
 
@@ -26,7 +26,7 @@ class Rows:
     layout: Layout
     height: int
     streamed: bool
-    partitions: Sequence[Partition]
+    partitions: Partitions
     sweeper: ExactSweeper | BinnedSweeper
     mapper: Mapper
     threads: int
@@ -38,7 +38,7 @@ class Rows:
         if dataset.streaming:
             binned = BinnedSweeper(layout, dataset.partitions, mapper)
             return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
-        frame = dataset.partitions[0]()
+        frame = dataset.whole()
         starts = list(range(0, frame.height, SLICE_ROWS))
         if dataset.clustered:  # a slice holds whole clusters, so that their sums can be squared within it
             starts = frame[CLUSTER].search_sorted(frame[CLUSTER].gather(starts), "left").unique().sort().to_list()

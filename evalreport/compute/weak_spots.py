@@ -48,7 +48,7 @@ def find_weak_spots(dataset: Dataset, rows: Rows, decisions: Decisions, config: 
     if not dataset.discover:
         return []
     progress.step("Searching for weak spots")
-    frame, layout, spots = dataset.partitions[0](), rows.layout, []
+    frame, layout, spots = dataset.whole(), rows.layout, []
     for position, model in enumerate(layout.task.models):
         if layout.task.kind == "binary":  # without scores, the ROC AUC of a yes-or-no answer
             ranked_by = score(position, 0) if model.has_scores else decisions.flagged(position, 0).cast(pl.Float64)

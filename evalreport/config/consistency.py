@@ -34,6 +34,7 @@ def contradictions(config: Config, frames: Collection[str]) -> Faults:
         yield ("ordinal",), "list the classes from lowest to highest, as in classes: [low, medium, high]."
     if config.classes and len(set(config.classes)) < len(config.classes):
         yield ("classes",), "a class is listed twice. Remove one."
+    yield from _spellings(config)
     seen: set[frozenset[str]] = set()
     for index, segment in enumerate(config.segments):
         columns = frozenset(part.column for part in segment)
@@ -51,9 +52,20 @@ def _known(location: Location, name: str | None, known: Collection[str], kind: s
         yield location, f"there is no {kind} '{name}'.{one_of(name, known)}"
 
 
+def _spellings(config: Config) -> Faults:
+    classes = {*(config.classes or ()), config.positive}
+    for label in config.ignore_labels:
+        if label in classes:
+            yield ("ignore_labels",), f"'{label}' is also named as a class. Remove it from one of the two."
+    if config.ordinal and config.stray_predictions == "wrong":
+        yield ("stray_predictions",), "a prediction that is no class has no place in the order. Use error or drop."
+
+
 def _source(location: Location, source: Source) -> Faults:
     if bool(source.path) == bool(source.uri) or bool(source.uri) != bool(source.query):
         yield location, "give either a path, or a uri with a query."
+    if source.columns and (source.uri or len(set(source.columns)) < len(source.columns)):
+        yield (*location, "columns"), "give each column of a file without a header a name of its own."
     if source.separator is not None and (len(source.separator.encode()) != 1 or source.separator in '"\r\n'):
         yield (*location, "separator"), 'expected one character, such as ";" or "\\t".'
     try:
@@ -77,8 +89,6 @@ def _models(config: Config) -> Faults:
             yield (*location, "confidence"), "it is the probability of the predicted class, so name prediction too."
         if keys.path:
             yield from _source((*location, "path"), keys.path)
-            if not config.id:
-                yield (*location, "path"), "a model's own file is joined on an id. Name that column under id."
         rules = [keys.threshold, *(keys.class_thresholds or {}).values()]
         if not config.costs and any(rule and rule.rule == "min_cost" for rule in rules):
             yield (*location, "threshold"), "min_cost needs costs: {false_positive: ..., false_negative: ...}."

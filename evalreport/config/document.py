@@ -1,6 +1,5 @@
 """YAML text in; plain values out, with every scalar as typed and the line of every key."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from evalreport.encoding import Undecodable, decoded, detect_encoding
 from evalreport.errors import InputError
 
 MOST_BYTES = 1_000_000
@@ -146,10 +146,8 @@ def read_text(path: Path) -> str:
         ) from None
     if len(raw) > MOST_BYTES:
         raise InputError(f"{path} is larger than a config may be ({MOST_BYTES:,} bytes). Is it the data file?")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
-        try:
-            return raw.decode(encoding).rstrip("\x1a").replace(":\xa0", ": ")
-        except UnicodeDecodeError:
-            continue
-    raise InputError(f"{path} is not text. Save the config as UTF-8.")
+    try:
+        text = "".join(decoded([raw], detect_encoding(raw)))
+    except Undecodable as error:
+        raise InputError(f"{path}, {error}. Save the config with the encoding UTF-8.") from None
+    return text.removeprefix("\ufeff").rstrip("\x1a").replace(":\xa0", ": ")

@@ -97,8 +97,8 @@ def _without_blanks(values: dict[str, Any], location: Location = ()) -> dict[str
     for key, value in values.items():
         if value is None and (location in (("datasets",), ("models",)) or (*location, key) == ("mlflow",)):
             value = {}
-        # An unquoted colour is a comment to YAML, and must not pass for no colour.
-        if value is not None or key == "accent" or location[-1:] == ("scores",):
+        # An unquoted colour is a comment to YAML, and must not pass for no colour, nor a blank filter for none.
+        if value is not None or key == "accent" or location[-1:] in (("scores",), ("where",), ("aliases",)):
             kept[key] = _without_blanks(value, (*location, key)) if isinstance(value, dict) else value
     return kept
 

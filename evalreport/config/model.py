@@ -41,13 +41,13 @@ _FREE_TEXT = (
 
 class ModelKeys(Section):
     score: Name | None = None
-    """The column where higher means more likely positive."""
-    score_type: Literal["probability", "logit", "rank"] | None = None
-    """Default: `probability` if every score is in [0, 1], else `rank`."""
+    """The column where higher means more likely positive. Any column may be a nested field, as in `output.score`."""
+    score_type: Literal["probability", "percent", "logit", "rank"] | None = None
+    """Default: `probability` if every score is in [0, 1], else `rank`. With `percent`, thresholds are 0 to 100 too."""
     score_for: Name | None = None
     """The class that the score is for, when it is not the positive one."""
     scores: Name | dict[Name, Name] | None = None
-    """One column per class: a pattern such as `p_{class}`, a map from class to column, or one list column."""
+    """A score for each class: a pattern such as `p_{class}`, a map from class to column, or one nested column."""
     prediction: Name | None = None
     """The predicted class. Beside a score, it decides the contingency table and the score draws the curves."""
     confidence: Name | None = None
@@ -57,7 +57,7 @@ class ModelKeys(Section):
     class_thresholds: dict[Name, Threshold] | None = None
     """A threshold for each class of a multilabel task."""
     path: Source | None = None
-    """The model's own file, joined on `id`. `{dataset}` stands for the dataset's name."""
+    """The model's own file, joined on `id`, or else paired in order. `{dataset}` stands for the dataset's name."""
 
 
 class OnMissing(Section):
@@ -137,6 +137,12 @@ class Config(ModelKeys):
     """The positive class of a binary task."""
     classes: Names | None = None
     """Fixes the class list and its order."""
+    aliases: dict[Name, Name] = Field(default_factory=dict)
+    """Other spellings of a class in labels and predictions, each with the class that it means."""
+    ignore_labels: Annotated[tuple[Name, ...], OrAlone()] = ()
+    """Rows with these labels, such as -100, are left out and counted."""
+    stray_predictions: Literal["error", "wrong", "drop"] | None = None
+    """What to do with a prediction that is no class. Default: an error with `classes`, else it becomes a class."""
     ordinal: bool = False
     """`classes` are in order, so a far miss is worse than a near one. Ranks by `quadratic_kappa`."""
     id: Name | None = None

@@ -25,6 +25,10 @@ class Source(Section):
     """The decimal mark. Detected when left out."""
     skip_rows: Annotated[int, Field(ge=0)] | None = None
     """Lines above the header. Detected when left out."""
+    columns: Names | None = None
+    """The names of the columns of a text file or sheet that has no header."""
+    where: dict[Name, Names] = Field(default_factory=dict)
+    """Keeps the rows that hold this value, or one of these, in each column named."""
     sheet: Name | None = None
     """The sheet of an xlsx file."""
     uri: str | None = Field(default=None, repr=False)
@@ -46,7 +50,7 @@ class Source(Section):
 
     @property
     def secrets(self) -> set[str]:
-        public = re.compile("region|endpoint|allow_http", re.IGNORECASE)
+        public = re.compile("region|endpoint|allow_http|profile|skip_signature|timeout", re.IGNORECASE)
         found = {value for key, value in self.storage_options.items() if not public.search(key)}
         for password in re.findall(r"://[^:/]*:(.*)@|password=([^&\s]*)", self.uri or ""):
             found |= {"".join(password), unquote("".join(password))}

@@ -1,5 +1,5 @@
 """Files, frames and queries in; checked, typed prediction columns and segment keys out."""
 
-from evalreport.data.loading import check, load
+from evalreport.data.load import check_columns, load_datasets
 
-__all__ = ["check", "load"]
+__all__ = ["check_columns", "load_datasets"]

@@ -11,8 +11,8 @@ import polars as pl
 
 from evalreport import progress
 from evalreport.config import Config
-from evalreport.data.sources import Plan
-from evalreport.data.table import PIECE_CELLS, PIECE_ROWS
+from evalreport.data.plan import Plan
+from evalreport.data.read.table import PIECE_CELLS, PIECE_ROWS
 from evalreport.errors import InputError
 from evalreport.metrics import is_per_class
 from evalreport.predictions import Dataset, Task, truth_column
@@ -49,7 +49,7 @@ class Size:
     @classmethod
     def before_reading(cls, config: Config, plan: Plan, name: str) -> Self:
         tables, kinds = plan.sources[name].tables, [field.kind for field in plan.fields]
-        cells = {"id": 0, "scores": _NUMBER * len(plan.classes)}  # the latter is a list with a score for each class
+        cells = {"id": 0, "scores": _NUMBER * len(plan.classes), "hot": _CODE * len(plan.classes)}  # lists, by class
         return cls(
             name,
             rows=max(sum(table.rows for table in own) for own, _ in plan.parts(name)),
@@ -66,7 +66,7 @@ class Size:
         positives = dataset.rows
         if task.kind != "multiclass" and not dataset.streaming:
             truths = map(truth_column, range(len(task.targets)))
-            positives = sum(dataset.partitions[0]().select(pl.col(truths).sum()).row(0))
+            positives = sum(dataset.whole().select(pl.col(truths).sum()).row(0))
         groups = 1 + sum(len(segmentation.groups) for segmentation in dataset.segmentations)
         return replace(self, rows=dataset.rows, classes=len(task.targets), groups=groups, positives=positives)
 
@@ -129,7 +129,7 @@ def _patterns(size: Size) -> int:
 def _obstacles(config: Config, plan: Plan, name: str) -> list[str]:
     tables = plan.sources[name].tables
     found = [table.held_whole for table in tables if table.held_whole]
-    if any(config.model(model).path for model in config.model_names):
+    if config.id and plan.sources[name].own:
         found.append("a model's own path, which is joined on id")
     if config.model_column:
         found.append("model_column")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalreport.data.classes import Classes
 from evalreport.data.fields import Field
+from evalreport.data.labels import Classes
 from evalreport.data.segments import Group, cut_numbers, name_groups
 from evalreport.data.spelling import natural_order
 from evalreport.wording import segment_key
@@ -30,19 +30,18 @@ def count_lacking(
     """The rows that would count but for an empty score or prediction. `complete` are the rows that do count."""
 
     def any_empty(chosen: Sequence[Field]) -> pl.Expr:
-        # A list of scores has become a column for each class.
-        return pl.any_horizontal(pl.col(f"^{field.key}(:[0-9]+)?$").is_null() for field in chosen)
+        return pl.any_horizontal(field.cleaned.is_null() for field in {own.stem: own for own in chosen}.values())
 
     models = sorted({field.model for field in fields if field.model is not None})
     lacks: dict[int | None, pl.Expr] = {
         model: any_empty([field for field in fields if field.model == model]) for model in models
     }
     lacks[None] = pl.any_horizontal(lacks.values())
-    labels = [field for field in fields if field.role == "label" and not field.splits]
+    labels = [field for field in fields if field.is_label]
     weight = pl.col("weight") if "weight" in rows.columns else pl.lit(1)
     groups = [field for field in fields if field.kind == "group"]
     lost = cut_numbers(rows.filter(lacks[None], ~any_empty(labels), weight > 0), groups, complete)
-    if labels[0].kind != "label":
+    if rows.schema.get("label") != pl.Categorical():
         lost = lost.with_columns(label=pl.lit(None, pl.String))
 
     size = weight if whole_weights else pl.lit(1)

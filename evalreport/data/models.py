@@ -1,29 +1,48 @@
-"""Settles what each model gives, and turns cleaned fields into the columns of a partition."""
+"""Settles what kind of scores each model gives, and says where its settings do not fit them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Literal
 
-import numpy as np
-import polars as pl
-
-from evalreport import predictions as columns
 from evalreport.config import Config
-from evalreport.config.decisions import Costs
-from evalreport.data.categories import look_up
-from evalreport.data.classes import Classes
+from evalreport.config.model import ModelKeys
 from evalreport.data.fields import key
-from evalreport.data.survey import SUM_TOLERANCE, Survey
-from evalreport.data.values import set_members
+from evalreport.data.labels import Classes
+from evalreport.data.survey import Range, Survey, spanning
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Model, ScoreType
+from evalreport.predictions import NO_CLASS, Model, ScoreType
 
+SUM_TOLERANCE = 1e-3
 ROUNDING = 0.025  # of a sum of probabilities written with two digits
 
+# How the columns become a score: as they are, the other class's turned round, one less the other, or a share of 100.
+Scoring = Literal["as given", "flipped", "difference", "percent"]
 
-def settle_model(
-    config: Config, position: int, name: str, classes: Classes, found: Survey
-) -> tuple[Model, list[Notice]]:
-    keys, prefix = config.model(name), key("score", position)
+
+def settle_model(config: Config, position: int, name: str, classes: Classes, found: Survey) -> tuple[Model, Scoring]:
+    keys = config.model(name)
+    _check_keys(config, name, keys, classes)
+    score_type: ScoreType | None = None
+    if ends := _score_range(position, found):
+        score_type = keys.score_type or ("probability" if 0 <= ends[0] <= ends[1] <= 1 else "rank")
+    elif keys.confidence and classes.kind == "binary":
+        score_type = "percent" if keys.score_type == "percent" else "probability"
+    has_strays = NO_CLASS in found.labels.get(key("prediction", position), ()) and NO_CLASS not in classes.names
+    has_confidence = bool(keys.confidence) and classes.kind == "multiclass"
+    model = Model(name, score_type, keys.prediction is not None, has_confidence, has_strays)
+    if ends and model.certainty and not 0 <= ends[0] <= ends[1] <= model.certainty:
+        raise InputError(
+            f"The scores of the model '{name}' leave 0 to {model.certainty:g}, so they are no probabilities. "
+            "Check score_type."
+        )
+    if keys.score_for is not None and classes.position(keys.score_for, "score_for") == 0 and keys.score:
+        return model, "flipped"
+    if classes.kind == "binary" and keys.scores:
+        ranks = _may_be_logits(model, position, found) and not _fixed_thresholds(model, keys)
+        return model, "difference" if model.gives_logits or ranks else "as given"
+    return model, "percent" if has_confidence and keys.score_type == "percent" else "as given"
+
+
+def _check_keys(config: Config, name: str, keys: ModelKeys, classes: Classes) -> None:
     if classes.kind != "binary" and (keys.score or keys.score_for or config.positive):
         raise InputError(
             f"score, score_for and positive belong to a binary task, and this one is {classes.kind}. "
@@ -35,132 +54,72 @@ def settle_model(
         raise InputError(f"class_thresholds belongs to a multilabel task, and this one is {classes.kind}. Remove it.")
     for class_name in keys.class_thresholds or ():
         classes.position(class_name, "class_thresholds")
-    ranges = [ends for field, ends in found.ranges.items() if f"{field}:".startswith(f"{prefix}:")]
-    within_unit = all(0 <= low <= high <= 1 for low, high in ranges)
-    score_type: ScoreType | None = (keys.score_type or ("probability" if within_unit else "rank")) if ranges else None
-    if score_type == "probability" and not within_unit:
-        raise InputError(
-            f"The scores of the model '{name}' leave 0 to 1, so they are no probabilities. Check score_type."
-        )
-    if keys.confidence and classes.kind == "binary":
-        score_type = "probability"
-    notices = []
-    gap = found.sum_gaps.get(prefix, 0)
-    if score_type == "probability" and classes.kind != "multilabel" and gap > SUM_TOLERANCE:
+
+
+def _score_range(position: int, found: Survey) -> Range | None:
+    ranges = [ends for field, ends in found.ranges.items() if f"{field}:".startswith(f"{key('score', position)}:")]
+    return spanning(ranges) if ranges else None
+
+
+def _may_be_logits(model: Model, position: int, found: Survey) -> bool:
+    """Two logits may be shifted row by row, so neither ranks the rows alone. With a constant sum, either does."""
+    if model.score_type != "rank" or (scores := key("score", position)) not in found.differences:
+        return False
+    (lowest, highest), (least, most) = found.sums[scores], found.differences[scores]
+    return highest - lowest > ROUNDING * (most - least)
+
+
+def _fixed_thresholds(model: Model, keys: ModelKeys) -> list[float]:
+    rules = [] if model.has_prediction else [keys.threshold, *(keys.class_thresholds or {}).values()]
+    return [rule.value for rule in rules if rule and rule.rule == "fixed" and rule.value is not None]
+
+
+def model_notices(config: Config, position: int, model: Model, classes: Classes, found: Survey) -> Iterator[Notice]:
+    name, keys = model.name, config.model(model.name)
+    sums = found.sums.get(key("score", position), ()) if classes.kind != "multilabel" else ()
+    if model.certainty and (gap := max((abs(end / model.certainty - 1) for end in sums), default=0)) > SUM_TOLERANCE:
         message = f"The probabilities of {name} miss a sum of 1 by up to {gap:.2g}, and were used as given."
         if gap > ROUNDING:
             message += " If a scored class never occurs as a label, list all of them under classes."
-        notices.append(Notice("probabilities_not_normalised", message, model=name))
-    if (
-        keys.threshold
-        and (keys.prediction or classes.kind == "multiclass")
-        and (not config.threshold or len(config.models) < 2)
-    ):
+        yield Notice("probabilities_not_normalised", message, model=name)
+    is_its_own = not config.threshold or len(config.models) < 2
+    if keys.threshold and (keys.prediction or classes.kind == "multiclass") and is_its_own:
         decides = "its predictions decide" if keys.prediction else "the top score decides a multiclass task"
-        notices.append(Notice("threshold_unused", f"The threshold of {name} is not used: {decides}.", model=name))
-    has_confidence = bool(keys.confidence) and classes.kind == "multiclass"
-    return Model(name, score_type, keys.prediction is not None, has_confidence), notices
+        yield Notice("threshold_unused", f"The threshold of {name} is not used: {decides}.", model=name)
+    if classes.kind == "binary" and _may_be_logits(model, position, found) and _fixed_thresholds(model, keys):
+        message = (
+            f"Of the two scores of {name}, only that for '{classes.names[1]}' was used, since the threshold is a "
+            "number. If they are logits, set score_type: logit; else name the one column under score."
+        )
+        yield Notice("scores_may_be_misread", message, model=name)
+    if model.score_type == "percent" and (ends := _score_range(position, found)) and ends[1] <= 1:
+        message = f"No score of {name} is above 1%. If they run from 0 to 1, remove score_type: percent."
+        yield Notice("scores_may_be_misread", message, model=name)
 
 
-def _log_odds(logits: np.ndarray) -> np.ndarray:
-    """Each class against the rest. Raw logits may be shifted row by row, so they cannot be ranked down a column."""
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    odds, on_top = np.exp(shifted), shifted == 0
-    alone = on_top & (on_top.sum(axis=1, keepdims=True) == 1)
-    others = np.where(alone, -np.inf, shifted)  # summed apart, or a dominant class would lose its digits
-    second = others.max(axis=1, keepdims=True)
-    rest_of_top = second + np.log(np.exp(others - second).sum(axis=1, keepdims=True))
-    rest = np.log(np.where(alone, 1, odds.sum(axis=1, keepdims=True) - odds))
-    return np.asarray(shifted - np.where(alone, rest_of_top, rest))
-
-
-@dataclass(frozen=True)
-class Encoder:
-    classes: Classes
-    models: Sequence[Model]
-    scored_classes: Sequence[str]  # the order of the score fields
-    flipped: Sequence[bool]  # by model: its one score is for the negative class
-    costs: Costs | None
-
-    def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
-        encode = {"binary": self._binary, "multiclass": self._multiclass, "multilabel": self._multilabel}
-        encoded = dict(encode[self.classes.kind](frame))
-        if self.costs and self.costs.columns:
-            for mistake, cost in self.costs.numbers.items():
-                encoded[columns.cost_column(mistake)] = pl.repeat(cost, frame.height, dtype=pl.Float64, eager=True)
-        as_read = (columns.WEIGHT, columns.CLUSTER, *map(columns.cost_column, self.costs.columns if self.costs else ()))
-        encoded |= {name: frame[name] for name in as_read if name in frame.columns}
-        return [column.alias(name) for name, column in encoded.items()]
-
-    def _positions(self, labels: pl.Series) -> pl.Series:
-        positions = self.classes.positions()
-        dtype = pl.UInt8 if len(positions) <= 256 else pl.UInt16
-        return look_up(labels, lambda label: positions[self.classes.spelling(label)], dtype)
-
-    def _scores(self, frame: pl.DataFrame, model: int) -> list[pl.Series]:
-        field = {self.classes.spelling(name): position for position, name in enumerate(self.scored_classes)}
-        for name in self.classes.names:
-            if self.classes.spelling(name) not in field:
-                raise InputError(f"The class '{name}' has no score column. List every class under classes.")
-        return [frame[key("score", model, field[self.classes.spelling(name)])] for name in self.classes.names]
-
-    def _binary(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
-        yield columns.truth_column(0), self._positions(frame["label"]) == 1
-        for index, model in enumerate(self.models):
-            if model.has_prediction:
-                flag = self._positions(frame[key("prediction", index)]) == 1
-                yield columns.flag_column(index, 0), flag
-            if key("confidence", index) in frame.columns:
-                confidence = frame[key("confidence", index)]
-                yield columns.score_column(index, 0), confidence.zip_with(flag, 1 - confidence)
-            elif key("score", index) in frame.columns:
-                score = frame[key("score", index)]
-                if self.flipped[index]:
-                    score = 1 - score if model.score_type == "probability" else -score
-                yield columns.score_column(index, 0), score
-            elif model.has_scores:
-                negative, positive = self._scores(frame, index)
-                yield columns.score_column(index, 0), positive - negative if model.score_type == "logit" else positive
-
-    def _multiclass(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
-        label = self._positions(frame["label"])
-        yield columns.LABEL, label
-        for index, model in enumerate(self.models):
-            if model.has_scores:
-                scores = self._scores(frame, index)
-                if not model.has_prediction:
-                    yield columns.predicted_column(index), _top_class(scores).cast(label.dtype)
-                if model.score_type == "logit":
-                    scores = pl.DataFrame(_log_odds(pl.DataFrame(scores).to_numpy()), orient="row").get_columns()
-                yield from ((columns.score_column(index, target), score) for target, score in enumerate(scores))
-            if model.has_prediction:
-                yield columns.predicted_column(index), self._positions(frame[key("prediction", index)])
-            if model.has_confidence:
-                yield columns.confidence_column(index), frame[key("confidence", index)]
-
-    def _multilabel(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
-        yield from ((columns.truth_column(target), truth) for target, truth in enumerate(self._members(frame, "label")))
-        for index, model in enumerate(self.models):
-            if model.has_prediction:
-                flags = self._members(frame, key("prediction", index))
-                yield from ((columns.flag_column(index, target), flag) for target, flag in enumerate(flags))
-            if model.has_scores:
-                scores = self._scores(frame, index)
-                yield from ((columns.score_column(index, target), score) for target, score in enumerate(scores))
-
-    def _members(self, frame: pl.DataFrame, field: str) -> list[pl.Series]:
-        if field not in frame.columns:
-            return [frame[key(field, target)] for target in range(len(self.classes.names))]
-        members = set_members(frame[field])
-        held = np.zeros((len(self.classes.names), frame.height), bool)
-        held[self._positions(members["name"]).to_numpy(), members["row"].to_numpy()] = True
-        return [pl.Series(column) for column in held]
-
-
-def _top_class(scores: Sequence[pl.Series]) -> pl.Series:
-    best, top = scores[0].to_numpy().copy(), np.zeros(len(scores[0]), np.uint16)
-    for position, column in enumerate(scores[1:], 1):
-        score = column.to_numpy()
-        np.maximum(top, (score > best) * np.uint16(position), out=top)  # strictly, so the first class wins a tie
-        np.maximum(best, score, out=best)
-    return pl.Series(top)
+def threshold_notices(
+    config: Config, position: int, model: Model, scoring: Scoring, classes: Classes, positive: int, found: Survey
+) -> Iterator[Notice]:
+    """Of one dataset. `positive` is that class's place among two columns of scores."""
+    scores, ends = key("score", position), _score_range(position, found)
+    if ends is None or classes.kind == "multiclass":
+        return
+    if scoring == "difference":
+        ends = found.differences[scores]
+    elif classes.kind == "binary":
+        ends = found.ranges.get(key(scores, positive), ends)
+    if scoring == "flipped" or (scoring == "difference" and positive == 0):
+        ends = ((model.certainty or 0) - ends[1], (model.certainty or 0) - ends[0])
+    low, high = ends
+    for threshold in dict.fromkeys(_fixed_thresholds(model, config.model(model.name))):
+        in_percent = 0 < threshold < 1 and low >= 0 and 50 < high <= 100
+        if in_percent or not low <= threshold <= high:
+            flagged = "nothing" if threshold > high else "every row" if threshold <= low else "all but the lowest"
+            fix = "Give it on their scale" + (
+                ", and set score_type: percent" if in_percent and not model.certainty else ""
+            )
+            message = (
+                f"The scores of {model.name} run from {low:.4g} to {high:.4g}, so the threshold {threshold:g} flags "
+                f"{flagged}. {fix}."
+            )
+            yield Notice("threshold_outside_scores", message, model=model.name)

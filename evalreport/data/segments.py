@@ -1,5 +1,6 @@
 """Segment columns in; each row's group, and the groups' names and order, out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalreport.data import dates, values
+from evalreport.data import dates
 from evalreport.data.categories import Fault, categorical, distinct, look_up
 from evalreport.data.fields import Field
-from evalreport.data.spelling import natural_order
+from evalreport.data.numbers import numbers
+from evalreport.data.spelling import natural_order, trim
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import Segmentation
 from evalreport.wording import bin_names, bin_start, column_name, listed
@@ -18,6 +20,9 @@ from evalreport.wording import bin_names, bin_start, column_name, listed
 MOST_GROUPS = 10_000
 MOST_DISCOVER_VALUES = 20
 OTHER = "(other)"
+_INTERVAL = re.compile(
+    r"[(\[](-?(?:inf|\d+\.?\d*(?:e[+-]?\d+)?)), ?[^,]+[)\]]", re.IGNORECASE
+)  # as pandas and R name a bin
 Group = tuple[str, ...]  # as in a cleaned frame, "" where missing
 
 
@@ -55,11 +60,11 @@ def _quantile_edges(column: pl.Series, weight: pl.Series | None, parts: int) -> 
 
 def _discovered(column: pl.Series, weight: pl.Series | None) -> pl.Series:
     try:
-        values.numbers(head := column.head(1000), values.decimal_marks([head]))  # a quick way out for words
-        numbers = values.numbers(column, values.decimal_marks([column])).fill_nan(None)
+        numbers(column.head(1000), around={"."})  # a quick way out for words
+        parsed = numbers(column).fill_nan(None)
         is_code = column.dtype == pl.String and column.str.contains(r"^\s*0\d").any()
-        if numbers.n_unique() > 8 and not is_code:
-            return _binned(numbers, _quantile_edges(numbers, weight, 4))
+        if parsed.n_unique() > 8 and not is_code:
+            return _binned(parsed, _quantile_edges(parsed, weight, 4))
     except Fault:
         pass
     counts = column.drop_nulls().value_counts(name="count").sort(["count", column.name], descending=[True, False])
@@ -119,7 +124,20 @@ def name_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> dic
     return {group: tuple(name.get(value) for name, value in zip(names, group, strict=True)) for group in found}
 
 
-def settle_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> tuple[Grouping, list[Notice]]:
+def _rank(field: Field, value: str | None, places: Mapping[str, int]) -> tuple[object, ...]:
+    if value in places:
+        return (0, places[value or ""])
+    if value and field.numeric:
+        return (1, bin_start(value))
+    if interval := _INTERVAL.fullmatch(value or ""):
+        return (1, float(interval[1]), value)
+    return (2, *natural_order(value))
+
+
+def settle_groups(
+    fields: Sequence[Field], found: set[Group], dataset: str, orders: Mapping[str, Sequence[str]]
+) -> tuple[Grouping, list[Notice]]:
+    """`orders` are those of ordered categorical columns, by field."""
     columns, named, notices = tuple(field.name for field in fields), name_groups(fields, found, dataset), []
     if len(fields) == 1 and (cut := fields[0].cut):
         shown, where = {name for (name,) in named.values() if name}, _place(fields[0], dataset)
@@ -127,16 +145,11 @@ def settle_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> t
         if cut.bins and (empty := [name for name in bin_names(cut.bins) if name not in shown]):
             notices.append(Notice("empty_group", f"{where}: no row falls in {listed(empty)}."))
 
-    def order(group: tuple[str | None, ...]) -> list[object]:
-        return [
-            (False, False, bin_start(value)) if field.numeric and value else natural_order(value)
-            for field, value in zip(fields, group, strict=True)
-        ]
-
-    groups = tuple(sorted(set(named.values()), key=order))
+    places = [{trim(value): at for at, value in enumerate(orders.get(field.key, ()))} for field in fields]
+    groups = tuple(sorted(set(named.values()), key=lambda group: list(map(_rank, fields, group, places))))
     check_group_count(len(groups), f"The segment '{column_name(columns)}'")
     index = {group: position for position, group in enumerate(groups)}
-    ordered = len(fields) == 1 and bool(fields[0].numeric or (fields[0].cut and fields[0].cut.every))
+    ordered = len(fields) == 1 and bool(places[0] or fields[0].numeric or (fields[0].cut and fields[0].cut.every))
     positions = {group: index[name] for group, name in named.items()}
     return Grouping(Segmentation(columns, groups, ordered), tuple(field.key for field in fields), positions), notices
 

@@ -10,6 +10,9 @@ EMPTY_MARKERS = (
     "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 )  # fmt: skip
 CONVENTIONAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t"))
+TOTALS = re.compile(
+    r"((grand|sub)[ -]?)?totals?( \(.*\))?:?|(sum|summe|gesamt|gesamtergebnis|totaal|average|mean):?", re.IGNORECASE
+)
 _WHOLE_NUMBER = re.compile(r"([+-]?)(0|[1-9]\d*)(?:\.0*|,0{1,2}|\.0+[eE][+-]0+)?")
 
 
@@ -30,6 +33,12 @@ def label_text(text: str) -> str:
     return text if not whole else "-" * (whole[1] == "-" and whole[2] != "0") + whole[2]
 
 
+def config_key(value: str) -> str:
+    """By which a value that a config names is found in a column, whose type may be number, boolean or text."""
+    text = label_text(trim(value))
+    return text.casefold() if text.casefold() in ("true", "false") else text
+
+
 def binary_key(label: str) -> str:
     folded = label.casefold()
     return {"true": "1", "false": "0"}.get(folded, folded)
@@ -37,6 +46,10 @@ def binary_key(label: str) -> str:
 
 def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text))
+
+
+def is_fraction(text: str) -> bool:
+    return is_number(text) and not float(text.replace(",", ".")).is_integer()
 
 
 def natural_order(text: str | None) -> tuple[bool, bool, float, list[str | int], str]:

@@ -1,6 +1,7 @@
 """What a pass over cleaned rows learns, in a form that adds up across pieces."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -12,32 +13,47 @@ from evalreport.data.missing import Lacking
 from evalreport.data.segments import Group, check_group_count, group_keys
 from evalreport.data.values import set_members
 
-SUM_TOLERANCE = 1e-3
+Range = tuple[float, float]
 
 
 @dataclass
 class Survey:
     rows: int = 0
     dropped: int = 0
+    ignored: int = 0  # of those dropped, for their labels
     labels: dict[str, Counter[str]] = field(default_factory=dict)  # by label or prediction field: each value's weight
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # by score field
-    sum_gaps: dict[str, float] = field(default_factory=dict)  # by model's scores: how far a row's sum strays from 1
+    ranges: dict[str, Range] = field(default_factory=dict)  # by score field
+    sums: dict[str, Range] = field(default_factory=dict)  # by model's scores, of a row's
+    differences: dict[str, Range] = field(default_factory=dict)  # by model's two scores, the second less the first
+    negatives: dict[str, set[int]] = field(default_factory=dict)  # by label or prediction: its indicators' 0 and -1
     groups: dict[tuple[str, ...], set[Group]] = field(default_factory=dict)  # by the fields of a segmentation
     lacking: Counter[Lacking] = field(default_factory=Counter)
 
     def add(self, other: Self) -> None:
         self.rows += other.rows
         self.dropped += other.dropped
+        self.ignored += other.ignored
         self.lacking.update(other.lacking)
         for key, counts in other.labels.items():
             self.labels.setdefault(key, Counter()).update(counts)
-        for key, (low, high) in other.ranges.items():
-            known = self.ranges.get(key, (low, high))
-            self.ranges[key] = (min(low, known[0]), max(high, known[1]))
-        for key, gap in other.sum_gaps.items():
-            self.sum_gaps[key] = max(gap, self.sum_gaps.get(key, 0))
+        for ours, theirs in [
+            (self.ranges, other.ranges),
+            (self.sums, other.sums),
+            (self.differences, other.differences),
+        ]:
+            ours |= {key: spanning([own, ours.get(key, own)]) for key, own in theirs.items()}
+        for key, negatives in other.negatives.items():
+            self.negatives.setdefault(key, set()).update(negatives)
         for keys, groups in other.groups.items():
             self.groups.setdefault(keys, set()).update(groups)
+
+
+def spanning(ranges: Sequence[Range]) -> Range:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+def _range(frame: pl.DataFrame, values: pl.Expr) -> Range:
+    return frame.select(low=values.min(), high=values.max()).row(0)
 
 
 def complete_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
@@ -64,14 +80,18 @@ def survey(frame: pl.DataFrame, dropped: int, segmentations: dict[tuple[str, ...
         return found
     by_model: dict[str, list[str]] = {}
     for column in frame:
-        if column.name.startswith(("label", "prediction")) and column.dtype != pl.Boolean:
+        if column.dtype == pl.Int8 and column.name.startswith(("label", "prediction")):
+            found.negatives.setdefault(column.name.rpartition(":")[0], set()).update({*column.unique()} - {1})
+        elif column.name.startswith(("label", "prediction")):
             found.labels[column.name] = _weights_by_value(column, frame.get_column("weight", default=None))
         elif column.name.startswith("score"):
-            found.ranges[column.name] = frame.select(low=pl.min(column.name), high=pl.max(column.name)).row(0)
+            found.ranges[column.name] = _range(frame, pl.col(column.name))
             by_model.setdefault(":".join(column.name.split(":")[:2]), []).append(column.name)
     for model, columns in by_model.items():
         if len(columns) > 1:
-            found.sum_gaps[model] = frame.select((pl.sum_horizontal(columns) - 1).abs().max()).item()
+            found.sums[model] = _range(frame, pl.sum_horizontal(columns))
+        if len(columns) == 2:
+            found.differences[model] = _range(frame, pl.col(columns[1]) - pl.col(columns[0]))
     for keys, name in segmentations.items():
         groups = group_keys(frame, keys)
         check_group_count(groups.height, name, slack=10)  # days may yet merge into periods

@@ -25,8 +25,16 @@ _MEAN_RECALL = OfClasses(
     terms={"recalls": (TP / _ACTUAL).fill_nan(0.0), "present": (_ACTUAL > 0).cast(pl.Float64)},
     value=pl.when(pl.col("present") > 1).then(pl.col("recalls") / pl.col("present")),
 )
-_SPREADS = {"actual_spread": _ACTUAL * (FP + TN), "predicted_spread": _PREDICTED * (FN + TN)}
-_MCC = _covariance_over(pl.col("actual_spread").sqrt() * pl.col("predicted_spread").sqrt(), **_SPREADS)
+# Predictions that name no class are one more column of the confusion matrix. Without any, their sum is only rounding.
+_STRAYS, _ANSWERED, _SPREAD = pl.col("strays"), pl.col("answered"), pl.col("predicted_spread")
+_ANSWERS_SPREAD = pl.when((_SPREAD > 0) | (_STRAYS > 1e-9 * _ANSWERED)).then(_SPREAD + _STRAYS * _ANSWERED)
+_MCC = _covariance_over(
+    pl.col("actual_spread").sqrt() * _ANSWERS_SPREAD.sqrt(),
+    actual_spread=_ACTUAL * (FP + TN),
+    predicted_spread=_PREDICTED * (FN + TN),
+    strays=FN - FP,
+    answered=_PREDICTED,
+)
 
 # The mean squared distance between label and prediction, against what it would be if the two were unrelated.
 _LABEL, _ANSWER = pl.col("label").cast(pl.Float64), pl.col("predicted").cast(pl.Float64)

@@ -54,7 +54,7 @@ def test_running_out_of_memory_is_said_in_words(tmp_path, monkeypatch):
     def exhausted(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr("evalreport.data.load", exhausted)
+    monkeypatch.setattr("evalreport.data.load_datasets", exhausted)
     result = command("run", project(tmp_path))
     assert result.exit_code == 1 and "Error: The machine ran out of memory" in result.stderr
 

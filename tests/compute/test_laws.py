@@ -111,7 +111,7 @@ class TestInEveryTask:
 
     def test_split_and_merge_equals_the_whole(self, case, monkeypatch):
         frame, config = case
-        monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 70)
+        monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 70)
         monkeypatch.setattr("evalreport.compute.rows.SLICE_ROWS", 90)
         whole, split = (run(frame, **config, weight="w", compute={"mode": mode}) for mode in ("exact", "streaming"))
         assert split.run.datasets[0].mode == "streaming"

@@ -17,7 +17,7 @@ def errors(exact, streamed):
 @pytest.mark.parametrize("task", TASKS)
 def test_coarse_bins_stay_inside_their_bound_and_leave_sums_exact(task, monkeypatch):
     monkeypatch.setattr("evalreport.compute.sweep.binned.MOST_BINS", 40)
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 1000)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 1000)
     make, config = TASKS[task]
     config = config | {"segments": ["g"], "weight": "w", "threshold": 0.37}
     found = errors(run(make(3000), **config), run(make(3000), **config, compute=STREAMING)).filter(
@@ -34,7 +34,7 @@ def test_coarse_bins_stay_inside_their_bound_and_leave_sums_exact(task, monkeypa
     "crowded", [pl.col("a"), pl.col("a") * 1e-12, 1 - (1 - pl.col("a")) * 1e-9, pl.col("a").round(2)]
 )
 def test_bins_follow_the_data_even_in_a_sorted_file(crowded, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 50_000)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 50_000)
     frame = binary(200_000, prevalence=0.1).with_columns(a=crowded).sort("a")
     streamed = run(frame, score="a", compute=STREAMING)
     found = dict(errors(run(frame, score="a"), streamed).select("metric", "error").rows())
@@ -48,7 +48,7 @@ def test_bins_follow_the_data_even_in_a_sorted_file(crowded, monkeypatch):
 
 @pytest.mark.parametrize("name", ["p.csv", "p.jsonl", "p.parquet"])
 def test_one_file_streams_in_pieces(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 100)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 100)
     frame = binary(700).with_columns(note=pl.lit('two\nlines, "quoted"'))
     getattr(frame, {"p.csv": "write_csv", "p.jsonl": "write_ndjson", "p.parquet": "write_parquet"}[name])(
         tmp_path / name
@@ -61,7 +61,7 @@ def test_one_file_streams_in_pieces(name, tmp_path, monkeypatch):
 
 
 def test_a_bad_row_in_a_later_piece_is_placed_in_the_whole_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 100)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 100)
     (tmp_path / "p.csv").write_text("y,s\n" + "1,0.9\n0,0.2\n" * 300 + "1,oops\n")
     with pytest.raises(InputError, match="line 602"):
         evalreport.evaluate(
@@ -93,7 +93,7 @@ def test_an_input_replaced_between_passes_exits_1(name, step, rows, tmp_path, mo
 
     path = tmp_path / name
     write(binary(1000))
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 100)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 100)
     monkeypatch.setattr("evalreport.progress.step", replace_at_step)
     result = command("run", project(tmp_path, datasets={"test": name}, compute=STREAMING), "--format", "json")
     assert result.exit_code == 1 and f"{name} changed while it was being read" in result.stderr

@@ -187,7 +187,7 @@ def test_a_truncated_file_is_refused_by_name(name, tmp_path):
 
 
 def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.formats.decoding.ALWAYS_ALLOWED", 2**20)
+    monkeypatch.setattr("evalreport.data.read.text.ALWAYS_ALLOWED", 2**20)
     (tmp_path / "p.csv.gz").write_bytes(gzip.compress(b"0" * 2**24))
     with pytest.raises(InputError, match="decompresses to over"):
         read(tmp_path / "p.csv.gz")

@@ -4,7 +4,7 @@ import pytest
 
 import evalreport
 from evalreport import InputError, machine
-from evalreport.data import loading, memory
+from evalreport.data import load_datasets, memory
 from tests.support import binary, run
 
 MB = 10**6
@@ -14,7 +14,7 @@ def load(tmp_path, frames, limit, **config):
     """The datasets that stream. Nothing is computed, so the frames can be large."""
     compute = {"memory_limit": limit} | config.pop("compute", {})
     loaded = evalreport.config.load_config({"label": "y", "compute": compute, **config}, frames=list(frames))
-    _, datasets = loading.load(loaded, frames, lambda work, items, step: map(work, items), tmp_path)
+    _, datasets = load_datasets(loaded, frames, lambda work, items, step: map(work, items), tmp_path)
     return [dataset.name for dataset in datasets if dataset.streaming]
 
 

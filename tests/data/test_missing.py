@@ -63,7 +63,7 @@ def test_any_model_of_a_long_table_may_lack_a_group(model):
 
 @pytest.mark.parametrize("mode", ["exact", "streaming"])
 def test_missing_rows_are_counted_in_every_kind_of_group(mode, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 50)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 50)
     early = ROW < 100
     frame = binary(300).with_columns(
         b=pl.when(~early).then("b"),

@@ -34,7 +34,7 @@ def settings(folder, mode, **keys):
 
 def loaded(folder, mode="streaming", **keys):
     config = load_config(settings(folder, mode, **keys))
-    _, (dataset,) = data.load(config, {}, lambda work, items, step: map(work, items), folder.parent)
+    _, (dataset,) = data.load_datasets(config, {}, lambda work, items, step: map(work, items), folder.parent)
     return dataset
 
 
@@ -62,7 +62,7 @@ def test_many_files_give_the_results_of_one(task, suffix, mode, tmp_path):
     [(1000, 500, [600]), (250, 500, [200, 200, 200]), (50, 500, [50] * 12), (1000, 4, [400, 200])],
 )
 def test_a_partition_is_bounded_in_rows_and_in_files(most_rows, most_pieces, heights, suffix, tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", most_rows)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", most_rows)
     monkeypatch.setattr("evalreport.data.batches.MOST_PIECES", most_pieces)
     write(tmp_path, binary().iter_slices(100), suffix)
     assert [partition().height for partition in loaded(tmp_path).partitions] == heights
@@ -135,9 +135,18 @@ def test_files_with_a_mark_for_each_column_stay_apart(mode, tmp_path):
     assert scores_of_texts(tmp_path, mode, *texts) == [0.5, 1.234, 0.5, 1234]
 
 
-def test_a_file_does_not_borrow_a_decimal_mark(mode, tmp_path):
-    with pytest.raises(InputError, match=r"1\.csv, line 2, column 'a': '1,234' could hold a decimal mark"):
-        scores_of_texts(tmp_path, mode, "1;0,5;1\n", "0;1,234;1\n")
+def test_a_file_that_does_not_show_its_decimal_mark_has_that_of_the_others(mode, tmp_path):
+    assert scores_of_texts(tmp_path, mode, "1;0,5;1\n", "0;1,234;1\n", "0;1.234;1\n") == [0.5, 1.234, 1234]
+
+
+def test_no_mark_is_borrowed_from_files_that_disagree(mode, tmp_path):
+    with pytest.raises(InputError, match=r"2\.csv, line 2, column 'a': '1.234' could hold a decimal mark"):
+        scores_of_texts(tmp_path, mode, "1;0,5;1\n", "1;0.5;1\n", "0;1.234;1\n")
+
+
+def test_no_mark_is_borrowed_from_a_file_with_another_separator(mode, tmp_path):
+    (tmp_path / "9.csv").write_text("y,a,b\n0,1.234,1\n")
+    assert scores_of_texts(tmp_path, mode, "1;0,5;1\n") == [0.5, 1.234]
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +161,7 @@ def partly_scored():
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 @pytest.mark.parametrize("most_rows", [50, 1000])
 def test_files_that_are_empty_or_wholly_dropped(most_rows, suffix, mode, partly_scored, tmp_path, monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", most_rows)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", most_rows)
     frame, unscored, expected = partly_scored
     write(tmp_path, [frame.clear(), unscored, frame.head(50), frame.clear(), frame.tail(50), unscored], suffix)
     (tmp_path / f"nothing.{suffix}").touch()
@@ -179,8 +188,8 @@ def test_a_file_replaced_in_a_batch_is_noticed(new_rows, suffix, tmp_path, monke
         (tmp_path / "new" / f"00.{suffix}").replace(tmp_path / "parts" / f"03.{suffix}")
         return found
 
-    load = data.load
-    monkeypatch.setattr(data, "load", load_then_replace)
+    load = data.load_datasets
+    monkeypatch.setattr(data, "load_datasets", load_then_replace)
     write(tmp_path / "parts", binary().iter_slices(100), suffix)
     config = project(tmp_path, datasets={"test": "parts"}, compute={"mode": "streaming"})
     result = command("run", config, "--format", "json")

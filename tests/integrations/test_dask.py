@@ -22,7 +22,7 @@ def cluster():
 
 @pytest.fixture(autouse=True)
 def small_partitions(monkeypatch):
-    monkeypatch.setattr("evalreport.data.loading.PIECE_ROWS", 200)
+    monkeypatch.setattr("evalreport.data.first_pass.PIECE_ROWS", 200)
 
 
 def streamed(folder, task, **compute):

@@ -12,7 +12,7 @@ import pytest
 
 import evalreport
 from evalreport.config import load_config
-from evalreport.data.formats import databases
+from evalreport.data.read import databases
 from tests.support import assert_same, binary, command, project, run
 
 pytestmark = pytest.mark.extras

@@ -17,7 +17,7 @@ from evalreport.compute.sweep import sort
 from evalreport.compute.sweep.exact import corner_table, weighted_stakes
 from evalreport.compute.sweep.sort import Floats, Indices
 from evalreport.compute.sweep.table import Corners
-from evalreport.predictions import WEIGHT, Mapper, Partition
+from evalreport.predictions import WEIGHT, Mapper, Partition, Partitions
 
 MOST_BINS = 32_768
 FEWEST_BINS = 32
@@ -64,7 +64,7 @@ class Filled:
 
 
 class BinnedSweeper:
-    def __init__(self, layout: Layout, partitions: Sequence[Partition], mapper: Mapper) -> None:
+    def __init__(self, layout: Layout, partitions: Partitions, mapper: Mapper) -> None:
         """In two passes: one samples the scores to place the edges, and one fills the bins."""
         columns = layout.score_columns() + ([] if layout.task.kind == "binary" else layout.score_columns(pooled=True))
         columns = [column for column in columns if layout.task.models[column.model].has_scores]
@@ -96,7 +96,7 @@ class BinnedSweeper:
 
 
 def _choose_bins(
-    layout: Layout, columns: Sequence[ScoreColumn], partitions: Sequence[Partition], mapper: Mapper
+    layout: Layout, columns: Sequence[ScoreColumn], partitions: Partitions, mapper: Mapper
 ) -> dict[ScoreColumn, Bins]:
     budget = CELL_BUDGET // len(columns) // len(layout.group_counts)
     counts = [int(np.clip(budget // groups, FEWEST_BINS, MOST_BINS)) for groups in layout.group_counts]

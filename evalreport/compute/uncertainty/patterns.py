@@ -106,7 +106,8 @@ def _row_entries(decisions: Decisions, frame: pl.DataFrame, model: int) -> pl.Da
     if layout.task.kind == "multiclass":
         label, answer = LABEL.cast(pl.UInt32), predicted(model).cast(pl.UInt32)
         right = (label == answer).cast(pl.UInt32)
-        return frame.select(own=label * len(CELLS) + 2 + right, answered=answer * len(CELLS) + 1 - right)
+        answered = pl.when(answer < len(layout.classes)).then(answer * len(CELLS) + 1 - right).otherwise(0)
+        return frame.select(own=label * len(CELLS) + 2 + right, answered=answered)
     cells = {one: 2 * layout.truth(one).cast(pl.UInt32) + decisions.flagged(model, one) for one in layout.classes}
     return frame.select((cell + class_ * len(CELLS)).alias(str(class_)) for class_, cell in cells.items())
 
@@ -146,7 +147,7 @@ def _entries(layout: Layout, patterns: pl.DataFrame, subject: Subject, columns: 
     names, class_ = ["truth", *(f"flagged_{model}" for model in subject.models)], pl.col("class")
     if layout.task.kind == "multiclass":
         named = pl.concat_list(columns).list.unique(maintain_order=True).alias("class")
-        entries = patterns.with_columns(named).explode("class")
+        entries = patterns.with_columns(named).explode("class").filter(class_ < len(layout.classes))  # not NO_CLASS
         held = {name: class_ == pl.col(column) for name, column in zip(names, columns, strict=True)}
     else:
         entries = patterns.select(pl.exclude(columns), bits=pl.concat_arr(columns)).explode("bits")

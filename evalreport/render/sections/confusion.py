@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalreport.predictions import NO_CLASS
 from evalreport.render.elements import Cell
 from evalreport.render.styles import Style, shade
 from evalreport.render.view import View
@@ -54,19 +55,24 @@ def _most_confused(view: View) -> list[str]:
         return list(view.task.classes)
     errors = view.table(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=view.leader)
     pairs = errors.sort("weight", descending=True, maintain_order=True).head(100).select("actual", "predicted").rows()
-    return list(dict.fromkeys([*(label for pair in pairs for label in pair), *view.task.classes]))[: MOST_CLASSES - 2]
+    return list(dict.fromkeys([*(label for pair in pairs for label in pair if label != NO_CLASS), *view.task.classes]))[
+        : MOST_CLASSES - 2
+    ]
 
 
 def _of_many_classes(view: View, model: str, classes: list[str]) -> Matrix:
     cells = view.table(ConfusionRow, pl.col("actual").is_in(classes), model=model)
-    shown = pl.when(pl.col("predicted").is_in(classes)).then("predicted")
+    strays = [NO_CLASS] if NO_CLASS in cells["predicted"] and NO_CLASS not in classes else []
+    shown = pl.when(pl.col("predicted").is_in([*classes, *strays])).then("predicted")
     weights = {
         (actual, predicted): weight
         for actual, predicted, weight in cells.group_by("actual", shown).agg(pl.sum("weight")).rows()
     }
-    columns: list[str | None] = [*classes, *([None] if len(classes) < len(view.task.classes) else [])]
+    columns: list[str | None] = [*classes, *([None] if len(classes) < len(view.task.classes) else []), *strays]
     numbered = max(map(len, classes)) > LONGEST_HEAD * max(1, 10 / len(columns))
-    heads = ["other" if label is None else str(place) if numbered else label for place, label in enumerate(columns, 1)]
+    heads = [
+        str(place) if numbered and label in classes else label or "other" for place, label in enumerate(columns, 1)
+    ]
     rows = [
         (
             f"{actual} ({place})" if numbered else actual,

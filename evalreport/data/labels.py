@@ -1,17 +1,35 @@
 """Settles the kind of task, its classes and the positive class, once for the whole run."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, EMPTY_MARKERS, binary_key, is_number, label_text, natural_order
+from evalreport.data.spelling import (
+    CONVENTIONAL_PAIRS,
+    EMPTY_MARKERS,
+    TOTALS,
+    binary_key,
+    is_number,
+    label_text,
+    natural_order,
+)
 from evalreport.errors import InputError, one_of
 from evalreport.predictions import TaskKind
 
 MOST_CLASSES = 5_000
 MINORITY = 0.4
+STRAY_FIX = "Give another spelling under aliases, or set stray_predictions: wrong or drop."
+_SEPARATORS, _ALSO_IN_NAMES = ",;|\t", "+/& "
+_UNITS = re.compile(
+    r"[(\[<#%=_-].*|.*[)\]>%]|.+/.+|units?|flag|bool(ean)?|binary|int(eger)?\d*|float\d*|double|num(ber|eric)?|str(ing)?"
+    r"|text|category|class|label",
+    re.IGNORECASE,
+)
 
 
 class StrayLabel(InputError):
@@ -77,7 +95,8 @@ def check_labels(labels: Counter[str], column: str, config: Config) -> None:
     words = [value for value in labels if not is_number(binary_key(value)) and not config.classes]
     lone_word = len(words) == 1 and len(labels) > 2 and labels[words[0]] <= 1 and config.task != "multiclass"
     for value in words:
-        if lone_word or (value.casefold() == column.casefold() and len(labels) > 2 and _looks_binary(labels, value)):
+        is_no_class = lone_word and (_UNITS.fullmatch(value) or TOTALS.fullmatch(value))
+        if is_no_class or (value.casefold() == column.casefold() and len(labels) > 2 and _looks_binary(labels, value)):
             raise StrayLabel(
                 value,
                 f"found '{value:.60}', which looks like units, totals or a second header. Remove that row, or if it "
@@ -89,45 +108,95 @@ def _looks_binary(labels: Counter[str], without: str) -> bool:
     return labels[without] < min(count for value, count in labels.items() if value != without)
 
 
+def joining_mark(names: Collection[str]) -> str | None:
+    """The mark by which most of the names that hold it are plainly other names, joined."""
+    for mark in _SEPARATORS + _ALSO_IN_NAMES:
+        joined = [{part.strip() for part in name.split(mark)} for name in names if mark in name]
+        uses = Counter(chain(names, *joined))
+        shared = {part for part in uses if part in names or (mark in _SEPARATORS and uses[part] > 1)}
+        plain = sum(parts <= shared for parts in joined)
+        if 2 * plain > len(joined) and (plain > 1 or mark in _SEPARATORS):
+            return mark
+    return None
+
+
+def check_separator(names: Collection[str], config: Config) -> None:
+    """Of the members of text that was split into sets of labels."""
+    listed = listed_classes(config)
+    mark = None if "label_separator" in config.model_fields_set else joining_mark({*names, *listed})
+    if mark and (examples := sorted(name for name in names if mark in name and name not in listed)):
+        raise InputError(
+            f"Found the label '{examples[0]:.60}', which looks like several joined by {mark!r}. Set "
+            f'label_separator: {json.dumps(mark)}, or if it is one class, label_separator: "|".'
+        )
+
+
+def is_marker(label: str, labels: Collection[str]) -> bool:
+    """Such as -100, by which a framework marks the rows to leave out. In -1 and 1 alone, it is a class."""
+    negative = [other for other in labels if re.fullmatch(r"-\d+", other)]
+    return label in negative and len(labels) > 2 * len(negative)
+
+
+def spelt_apart(column: str, values: Collection[str], labels: Collection[str]) -> InputError:
+    return InputError(
+        f"The column '{column}' holds {quoted(values)}, but the labels are {quoted(labels)}. Spell the classes alike "
+        "in both, or give other spellings under aliases; positions need classes, and scores go under score."
+    )
+
+
+def in_order(names: Collection[str], order: Sequence[str]) -> list[str]:
+    """That of an ordered categorical column, and else the natural one."""
+    places = {label_text(name): place for place, name in enumerate(order)}
+    return sorted(names, key=lambda name: (places.get(name, len(places)), natural_order(name)))
+
+
 def settle_classes(
-    config: Config, labels: Counter[str], predictions: Mapping[str, Counter[str]], multilabel: bool
+    config: Config,
+    labels: Counter[str],
+    predictions: Mapping[str, Counter[str]],
+    multilabel: bool,
+    order: Sequence[str],
 ) -> Classes:
     """`labels` holds each true label's weight, and `predictions` the same for each prediction column."""
     listed = listed_classes(config)
     found = sum(predictions.values(), labels)
     two_at_most = len({binary_key(value) for value in [*found, *listed]}) <= 2
-    if not multilabel:
+    if multilabel:
+        check_separator(found, config)
+    else:
         for column, values in {config.label: labels, **predictions}.items():
             check_labels(values, column, config)
         for column, values in predictions.items():
             if not two_at_most and not {*map(binary_key, values)} & {*map(binary_key, [*labels, *listed])}:
-                raise InputError(
-                    f"The column '{column}' holds {_quoted(values)}, but the labels are {_quoted(labels)}. "
-                    "Spell the classes alike in both; scores go under score."
-                )
+                raise spelt_apart(column, values, labels)
         if _must_be_binary(config) and not two_at_most:
-            raise _third_label(found, listed, config)
+            raise _third_label(found, labels, listed, config)
         if two_at_most and config.task != "multiclass":
             return _binary(config, labels, found, listed)
     for value in found if listed else ():
         if value not in listed:
-            raise StrayLabel(value, f"found '{value:.60}', which is not under classes.{one_of(value, listed)}")
-    names = tuple(listed or sorted(found, key=natural_order))
+            fix = "If it is no class, list it under ignore_labels." if value in labels else STRAY_FIX
+            raise StrayLabel(value, f"found '{value:.60}', which is not under classes.{one_of(value, listed)} {fix}")
+    names = tuple(listed or in_order(found, order))
     if not 1 + (not multilabel) <= len(names) <= MOST_CLASSES:
         raise InputError(f"Found {len(names):,} classes, expected 2 to {MOST_CLASSES:,}. List them under classes.")
     return Classes("multilabel" if multilabel else "multiclass", names)
 
 
-def _quoted(values: Collection[str]) -> str:
+def quoted(values: Collection[str]) -> str:
     return wording.listed([f"'{value:.40}'" for value in sorted(values, key=natural_order)], most=8)
 
 
-def _third_label(found: Counter[str], listed: list[str], config: Config) -> InputError:
+def _third_label(found: Counter[str], labels: Counter[str], listed: list[str], config: Config) -> InputError:
     cause = "task: binary" if config.task == "binary" else "positive" if config.positive else "a single score"
-    fix = "Correct the label; for more classes, remove that key and give a column per class under scores."
-    main = {binary_key(value) for value in listed or [value for value, _ in found.most_common(2)]}
-    stray = [value for value, _ in found.most_common() if binary_key(value) not in main]
-    message = f"{cause} needs two classes, but there are {_quoted({*found, *listed})}. {fix}"
+    likeliest = sorted(found, key=lambda value: (is_marker(value, found), value not in labels, -found[value]))
+    main = {binary_key(value) for value in listed or likeliest[:2]}
+    stray = [value for value in likeliest if binary_key(value) not in main]
+    fix = STRAY_FIX if stray and stray[-1] not in labels else "Correct it, or list it under ignore_labels or aliases."
+    message = (
+        f"{cause} needs two classes, but there are {quoted({*found, *listed})}. {fix} "
+        "For more classes, remove that key and give a column per class under scores."
+    )
     return StrayLabel(stray[-1], f"found '{stray[-1]:.60}': {message}") if stray else InputError(message)
 
 
@@ -145,7 +214,7 @@ def _binary(config: Config, labels: Counter[str], found: Counter[str], listed: l
             spelt = {key: name for key, name in spelt.items() if key in map(binary_key, [*found, *listed])}
             if len(spelt) == 2:
                 raise InputError(
-                    f"positive: '{config.positive}' never occurs. The labels are {_quoted(spelt.values())}."
+                    f"positive: '{config.positive}' never occurs. The labels are {quoted(spelt.values())}."
                 )
             spelt[positive] = config.positive
     elif pair:
@@ -157,7 +226,7 @@ def _binary(config: Config, labels: Counter[str], found: Counter[str], listed: l
         positive = min(shares, key=shares.__getitem__)
         if not 0 < shares[positive] < MINORITY:
             raise InputError(
-                f"Cannot tell which of {_quoted(spelt.values())} in the column '{config.label}' is the positive class. "
+                f"Cannot tell which of {quoted(spelt.values())} in the column '{config.label}' is the positive class. "
                 f"Name it, as in positive: {spelt[positive]}."
             )
         why = f"because it is the minority, with {wording.percent(shares[positive])} of the rows"

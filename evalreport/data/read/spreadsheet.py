@@ -2,7 +2,7 @@
 
 import logging
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from evalreport.config.sources import Source
-from evalreport.data.formats.decoding import Text, check_expansion, spool
-from evalreport.data.formats.delimited import open_delimited
+from evalreport.data.read.delimited import open_delimited
+from evalreport.data.read.table import Sought, Table
+from evalreport.data.read.text import Text, check_expansion, spool
 from evalreport.data.spelling import header_key
-from evalreport.data.table import Table
 from evalreport.errors import InputError, one_of
 
 
@@ -32,7 +32,7 @@ def _as_text(workbook: Any, sheet: str) -> bytes:
     return cells.write_csv(include_header=False).encode() if exact else b""
 
 
-def _choose(name: str, workbook: Any, wanted: str | None, expected: Sequence[str]) -> str:
+def _choose(name: str, workbook: Any, wanted: str | None, expected: Collection[str]) -> str:
     sheets: list[str] = workbook.sheet_names
     if wanted is not None:
         if wanted not in sheets:
@@ -50,7 +50,7 @@ def _choose(name: str, workbook: Any, wanted: str | None, expected: Sequence[str
     return best[0]
 
 
-def open_sheet(name: str, path: Path, source: Source, expected: Sequence[str], scratch: Path) -> Table:
+def open_sheet(name: str, path: Path, source: Source, sought: Sought, scratch: Path) -> Table:
     import fastexcel
 
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
@@ -59,10 +59,10 @@ def open_sheet(name: str, path: Path, source: Source, expected: Sequence[str], s
             with zipfile.ZipFile(path) as archive:
                 check_expansion(name, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
         workbook = fastexcel.read_excel(path.read_bytes())
-        text = Text(name, spool([_as_text(workbook, _choose(name, workbook, source.sheet, expected))], scratch))
+        text = Text(name, spool([_as_text(workbook, _choose(name, workbook, source.sheet, sought.names))], scratch))
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
             f"{name} is not a readable workbook. Save it as xlsx without a password; unpack a zip archive first."
         ) from None
-    table = open_delimited(text, source.model_copy(update={"separator": ","}), expected, unit="row")
-    return replace(table, held_whole="spreadsheets", local_only=True)
+    table = open_delimited(text, source.model_copy(update={"separator": ","}), sought, unit="row")
+    return replace(table, separator=None, held_whole="spreadsheets", local_only=True)

@@ -11,9 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from evalreport.data.formats.decoding import Text, spool
-from evalreport.data.formats.lines import count_lines, runs
-from evalreport.data.table import PIECE_BYTES, Piece, Table, Wanted
+from evalreport.data.read.table import PIECE_BYTES, Piece, Table, Wanted
+from evalreport.data.read.text import Text, spool
 from evalreport.errors import InputError
 
 SAMPLE_BYTES = 2**20
@@ -29,6 +28,7 @@ class _Lines:
     text: Text
     start: int
     end: int
+    lines_above: int
     header: list[str]
     unit: str
 
@@ -65,7 +65,7 @@ class _Lines:
         return self.text.read(self.start, self.end).removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a\0")
 
     def _at(self, line: int) -> str:
-        return f"{self.unit} {self.text.lines_before(self.start) + line}"
+        return f"{self.unit} {self.lines_above + line}"
 
 
 def _parsed(data: bytes) -> Any:
@@ -97,7 +97,7 @@ def _records_of(document: Any) -> Any:
 
 
 def open_json(text: Text, scratch: Path) -> Table:
-    lines = text.read(0, SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8).strip().splitlines()
+    lines = _head(text).removeprefix(codecs.BOM_UTF8).strip().splitlines()
     if len(lines) > 1 and isinstance(_parsed(lines[0]), dict):
         return _open_lines(text, "line")
     document = _parsed(text.read(0, text.size))
@@ -110,17 +110,25 @@ def open_json(text: Text, scratch: Path) -> Table:
     return replace(table, held_whole="JSON documents (JSON Lines can)", local_only=True)
 
 
+def _head(text: Text) -> bytes:
+    """Whole lines: the first megabyte and one more."""
+    with text.path.open("rb") as file:
+        return b"".join([*file.readlines(SAMPLE_BYTES), file.readline()])
+
+
 def _open_lines(text: Text, unit: str) -> Table:
-    head = text.read(0, SAMPLE_BYTES)
-    sample_end = len(head) if len(head) < SAMPLE_BYTES else head.rfind(b"\n") + 1 or text.size
-    sample = [record for _, record in _Lines(text, 0, sample_end, [], unit).records()]
+    sample = [record for _, record in _Lines(text, 0, len(_head(text)), 0, [], unit).records()]
     header = list(dict.fromkeys(key for record in sample for key in record))
 
     def pieces(most: int | None) -> Iterator[Piece]:
-        for run in runs(text, 0, text.size, most, quoted=False):
-            lines = _Lines(text, run.start, run.end, header, unit)
-            yield Piece(lines.read, lines.place, run.lines)
+        start = above = 0
+        with text.path.open("rb") as file:
+            while lengths := list(map(len, file.readlines(PIECE_BYTES))):
+                for first in range(0, len(lengths), most or len(lengths)):
+                    run = lengths[first : first + (most or len(lengths))]
+                    lines = _Lines(text, start, start + sum(run), above, header, unit)
+                    yield Piece(lines.read, lines.place, len(run))
+                    start, above = lines.end, above + len(run)
 
-    return Table(
-        text.name, header, count_lines(text, 0, text.size), pieces, reader_bytes=5 * min(text.size, PIECE_BYTES)
-    )
+    rows = text.census(0, text.size).lines
+    return Table(text.name, header, rows, pieces, reader_bytes=5 * min(text.size, PIECE_BYTES))

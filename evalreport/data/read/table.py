@@ -1,21 +1,31 @@
 """What every format is read into: a header, and pieces of rows that can be read apart."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
 
+from evalreport.data.read.dtypes import plain
 from evalreport.errors import EvalReportError, Notice
 from evalreport.predictions import Fingerprint
 
 PIECE_CELLS = 8_000_000  # of a streamed piece, so that wide tables get fewer rows
 PIECE_ROWS = 1_000_000
-PIECE_BYTES = 64 * 2**20
+PIECE_BYTES = 32 * 2**20
 
-Expected = Literal["numbers", "categories", "anything"]  # lets a reader convert a column as it reads, which is faster
+Expected = Literal["categories", "anything"]  # lets a reader convert a column as it reads, which is faster
 Wanted = Mapping[int, Expected]  # by column position
 Scan = Callable[[], pl.LazyFrame]
+
+
+@dataclass(frozen=True)
+class Sought:
+    """The columns that a config names. They tell a header from a title, and totals from data."""
+
+    names: Collection[str] = ()
+    classes: Collection[str] = ()  # those with labels or predictions
+    numbers: Collection[str] = ()  # those with scores or weights
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Piece:
     read: Callable[[Wanted], pl.DataFrame]  # the wanted columns, in that order, under any names
     place: Callable[[int], str]  # a row's place in the file, such as "line 7"
     rows: int  # of a text file, its lines
+    is_loaded: bool = False  # it holds its rows, where others only know where to find them
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,10 @@ class Table:
     fingerprint: Callable[[], Fingerprint] | None = None
     has_changed: Callable[[], bool] | None = None  # of a file, since it was opened
     constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column, the values of the rows to keep
+    order: Callable[[int], Sequence[str]] = lambda position: ()  # of an ordered categorical column's values
     notices: Sequence[Notice] = ()
+    separator: str | None = None  # of delimited text
     decimal: str | None = None
     reader_bytes: int = 0  # the memory that parsing a piece takes, beyond the columns that it gives
     held_whole: str | None = None  # what kind of source this is, if it cannot be read in pieces
@@ -52,7 +66,7 @@ def sliced(scan_of: Callable[[int, int], Scan], rows: int) -> Callable[[int | No
             types = part.collect_schema().dtypes()
             words = [at for at, expected in wanted.items() if expected == "categories" and types[at] == pl.String]
             columns = [pl.nth(at).cast(pl.Categorical) if at in words else pl.nth(at) for at in wanted]
-            return part.select(columns).collect()
+            return pl.DataFrame(map(plain, part.select(columns).collect()))
 
         return Piece(read, lambda row: f"row {start + row + 1}", min(length, rows - start))
 

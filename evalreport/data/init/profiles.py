@@ -8,10 +8,11 @@ import polars as pl
 
 from evalreport.data import values
 from evalreport.data.categories import Fault
-from evalreport.data.classes import MOST_CLASSES
-from evalreport.data.formats import reading
+from evalreport.data.labels import MOST_CLASSES
+from evalreport.data.numbers import numbers
+from evalreport.data.read import reading
+from evalreport.data.read.table import Table
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key
-from evalreport.data.table import Table
 from evalreport.errors import InputError
 
 SAMPLE_ROWS = 50_000
@@ -48,7 +49,7 @@ class Profile:
 def _profile(name: str, column: pl.Series) -> Profile:
     found = Profile(name, len(column))
     with suppress(Fault, pl.exceptions.PolarsError):
-        found.numbers = values.numbers(column, values.decimal_marks([column]))
+        found.numbers = numbers(column)
         found.has_gaps = found.numbers.has_nulls()
     if (found.numbers != found.numbers.floor()).any():
         return found

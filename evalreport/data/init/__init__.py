@@ -8,10 +8,11 @@ from pathlib import Path
 
 from evalreport.config import Config
 from evalreport.config.sources import Source
-from evalreport.data.classes import MINORITY
-from evalreport.data.files import is_remote
-from evalreport.data.formats import open_tables
-from evalreport.data.profiles import Profile, profile_columns
+from evalreport.data.init.profiles import Profile, profile_columns
+from evalreport.data.labels import MINORITY
+from evalreport.data.read import open_tables
+from evalreport.data.read.files import is_remote
+from evalreport.data.read.table import Sought
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, is_number, label_text
 from evalreport.errors import InputError, one_of
 from evalreport.scratch import scratch_folder
@@ -240,7 +241,7 @@ def suggest_config(data: str, folder: Path, label_name: str | None = None) -> tu
     """The text of a config to be saved in `folder`, and a line on each guess."""
     with scratch_folder() as scratch:
         config = Config.model_validate({"label": "label"})
-        tables = open_tables(Source.model_validate(data), config, [label_name] if label_name else [], scratch)
+        tables = open_tables(Source.model_validate(data), config, Sought([label_name] if label_name else []), scratch)
         columns = profile_columns(tables)
     if label_name and label_name not in columns:
         raise InputError(f"{data} has no column '{label_name}'.{one_of(label_name, columns)}")

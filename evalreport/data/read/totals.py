@@ -1,0 +1,75 @@
+"""Tells a closing row of totals from a last row of data that happens to say "Average"."""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+
+from evalreport.data.read.dialect import Dialect, records
+from evalreport.data.read.table import Sought
+from evalreport.data.spelling import TOTALS, header_key, is_number
+
+
+def totals_row(tail: bytes, dialect: Dialect, sought: Sought, is_whole: bool) -> tuple[int, str] | None:
+    """Where a closing totals row starts in `tail`, and its word. `is_whole` says that `tail` holds every row."""
+    if not _may_end_in_totals(tail):
+        return None
+    rows = [row for row in records(io.BytesIO(tail), dialect.separator) if row.filled]
+    if len(rows) < 2:
+        return None
+    last = [cell.strip() for cell in rows[-1].fields]
+    above = rows[:-1] if is_whole else [*rows[1:-1], *dialect.sample[:-1]]
+    others = [[cell.strip() for cell in row.fields] for row in above if len(row.fields) == len(dialect.columns)]
+    word = next((cell for cell in last if cell[:1].isalpha() or TOTALS.fullmatch(cell)), "")
+    if not TOTALS.fullmatch(word) or any(word in row for row in others):
+        return None
+    if len(last) == len(dialect.columns) and _is_data(last, others, dialect.columns, sought, is_whole):
+        return None
+    return rows[-2].end, word
+
+
+def _may_end_in_totals(tail: bytes) -> bool:
+    """A look at the last line with a word or number, which spares most files the parsing of their tail."""
+    for raw in reversed(tail.splitlines()):
+        line = raw.decode(errors="replace")
+        if line.count('"') % 2:  # the end of a record of several lines
+            return True
+        if re.search(r"\w", line):
+            return bool(TOTALS.search(line))
+    return False
+
+
+def _is_data(last: list[str], others: list[list[str]], header: Sequence[str], sought: Sought, is_whole: bool) -> bool:
+    classes, numbers = ({header_key(name) for name in names} for names in (sought.classes, sought.numbers))
+    used = [at for at, name in enumerate(header) if header_key(name) in classes | numbers or not sought.names]
+    for at in used:
+        cell, column = last[at], [row[at] for row in others]
+        if not _fits(cell, column, header_key(header[at]) in classes, is_whole):
+            return False
+        # Beside scores alone, a third class could not be evaluated.
+        if TOTALS.fullmatch(cell) and len(set(column)) <= 2 and all(_number(last[o]) for o in used if o != at):
+            return False
+    return True
+
+
+def _number(cell: str) -> list[float]:
+    """The cell's number, if it is one."""
+    digits = re.sub(r"[%$€£¥\s']|[.,](?=\d{3}[.,])", "", cell)
+    return [float(digits.replace(",", ".")) / (100 if cell.endswith("%") else 1)] if is_number(digits) else []
+
+
+def _fits(cell: str, column: list[str], holds_classes: bool, is_whole: bool) -> bool:
+    """Whether the cell could be one more of the column."""
+    if cell in column:
+        return True
+    known = [number for other in column for number in _number(other)]
+    if not cell or len(known) <= len(column) / 2:  # words, of which a spreadsheet gives a count or nothing
+        return bool(cell) and not (known == [] and _number(cell))
+    if not _number(cell):
+        return False
+    [number] = _number(cell)
+    if min(known) >= 0 and max(known) <= 1 < number and not holds_classes:
+        return False
+    if holds_classes and (not number.is_integer() or number > 2 * max(known) + 1):
+        return False
+    return not (is_whole and sum(map(bool, known)) > 1 and math.isclose(number, sum(known), rel_tol=1e-3))
