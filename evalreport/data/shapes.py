@@ -45,7 +45,7 @@ def find_shape(config: Config, models: Sequence[str], holders: Holders, order: S
     lengths, has_lists = {}, False
     for field in (field for field in plain if field.holds_classes):
         with first_values(holders(field), field) as column:
-            is_lists = _holds_lists(column)
+            is_lists = holds_lists(column)
             if field.is_label and not patterned:
                 has_lists = is_lists
                 _check_single_labels(config, column, holders(field)[0].name)
@@ -67,7 +67,7 @@ def find_shape(config: Config, models: Sequence[str], holders: Holders, order: S
     return Shape(multilabel, classes, fields)
 
 
-def _holds_lists(column: pl.Series) -> bool:
+def holds_lists(column: pl.Series) -> bool:
     if not values.is_text(column):
         return column.dtype in (pl.List, pl.Array)
     text = values.unwrapped(column.cast(pl.String).drop_nulls())

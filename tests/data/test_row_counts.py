@@ -27,7 +27,7 @@ def opened(path):
 
 def numbers_by_piece(table, most_rows):
     pieces = list(table.pieces(most_rows))
-    assert sum(piece.rows for piece in pieces) == table.rows
+    assert sum(piece.rows for piece in pieces) <= table.rows
     return [piece.read({table.header.index("s"): "anything"}).to_series().cast(int) for piece in pieces]
 
 

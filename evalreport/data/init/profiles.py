@@ -1,23 +1,27 @@
 """What each column of an unknown file seems to hold, from a sample of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalreport.data import values
-from evalreport.data.categories import Fault
-from evalreport.data.labels import MOST_CLASSES
+from evalreport.data import answers, scores, values
+from evalreport.data.categories import Fault, distinct
+from evalreport.data.labels import MOST_CLASSES, joining_mark
+from evalreport.data.nested import decoded, only_item
 from evalreport.data.numbers import numbers
 from evalreport.data.read import reading
-from evalreport.data.read.table import Table
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key
+from evalreport.data.read.table import Piece, Table
+from evalreport.data.shapes import holds_lists
+from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
 
 SAMPLE_ROWS = 50_000
 SAMPLE_PIECES = 4  # spread over the data, which may be sorted by class
+DEEPEST = 3  # records within records
 _EMPTY = ("", "NA", "N/A", "NULL", "NaN", "nan", "null")
+_UNFIT = (Fault, pl.exceptions.PolarsError)
 
 
 @dataclass(eq=False)
@@ -25,13 +29,22 @@ class Profile:
     name: str
     rows: int
     numbers: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Float64))  # empty unless all are numbers
+    labels: pl.Series | None = None  # each row's one value as text, null where empty, if they could be classes
     counts: dict[str, int] = field(default_factory=dict)  # empty unless the values could be classes
-    holds_sets: bool = False
     has_gaps: bool = False
+    separator: str | None = None  # if it holds sets of classes, or lists of indicators
+    is_hot: bool = False  # lists of indicators
+    scores: pl.DataFrame | None = None  # a column for each class, if each cell has a score for each
+    names_classes: bool = False  # those columns' names are the data's own, and no positions
+    obstacle: str | None = None  # why its scores for each class cannot be read
 
     @property
     def classes(self) -> set[str]:
         return set(self.counts)
+
+    @property
+    def holds_sets(self) -> bool:
+        return self.separator is not None
 
     @property
     def is_numeric(self) -> bool:
@@ -39,54 +52,116 @@ class Profile:
 
     @property
     def is_indicator(self) -> bool:
-        return bool(self.counts) and any(set(map(binary_key, self.counts)) <= set(pair) for pair in CONVENTIONAL_PAIRS)
+        keys = set(map(binary_key, self.counts))
+        return bool(keys) and not self.holds_sets and any(keys <= set(pair) for pair in CONVENTIONAL_PAIRS)
 
     @property
     def is_probability(self) -> bool:
         return self.is_numeric and not self.counts and bool(self.numbers.is_between(0, 1).all())
 
 
-def _profile(name: str, column: pl.Series) -> Profile:
+def _as_single_values(found: Profile, column: pl.Series) -> None:
+    labels = values.labels(column).cast(pl.String).alias("value")
+    # NA is a gap among codes, and may be a region among words.
+    filled = labels.set(labels.is_in(_EMPTY), None)
+    found.has_gaps |= (labels == "").any() or (filled.has_nulls() and filled.drop_nulls().n_unique() <= 2)
+    if filled.drop_nulls().n_unique() <= min(MOST_CLASSES, max(len(column) / 2, 10)):
+        found.labels, found.counts = filled, dict(filled.drop_nulls().value_counts().rows())
+
+
+def _as_sets(found: Profile, column: pl.Series) -> None:
+    written = set(distinct(values.labels(column.head(5000)))) if values.is_text(column) else set[str]()
+    is_piped = any("|" in value for value in written)
+    if not (separator := "|" if is_piped or holds_lists(column) else joining_mark(written)):
+        return
+    sets = values.label_sets(column, separator)
+    members = values.set_members(sets)
+    if members["name"].n_unique() > MOST_CLASSES or (members["name"].cast(pl.String).str.contains(r"^-?\d*\.\d")).any():
+        return
+    found.separator, found.labels, found.has_gaps = separator, None, False
+    found.counts = dict(members["name"].value_counts().rows())
+    if length := answers.hot_length(sets):
+        ones = members.filter(pl.col("name").cast(pl.String).is_in(["1", "true", "True"]))["row"]
+        found.is_hot, found.counts = True, dict.fromkeys(map(str, range(length)), 1)
+        if len(ones) == ones.n_unique() == len(column):
+            positions = members.with_columns(at=pl.int_range(pl.len()).over("row"))
+            found.labels = positions.filter(pl.col("name").cast(pl.String).is_in(["1", "true", "True"]))["at"].cast(str)
+
+
+def _as_class_scores(found: Profile, column: pl.Series) -> None:
+    shaped = scores.shaped(column)
+    named = scores.named_scores(shaped)
+    names = [] if named is None else sorted(distinct(named["name"]), key=natural_order)
+    count = len(names) or (0 if named is not None else int(shaped.list.len().drop_nulls().mode().sort()[-1]))
+    if not 1 < count <= MOST_CLASSES:
+        return
+    try:
+        columns = scores.class_scores(shaped, count, names)
+    except Fault as fault:
+        found.obstacle = str(fault)
+        return
+    if not any(column.is_nan().any() for column in columns):
+        found.scores = pl.DataFrame(dict(zip(names or map(str, range(count)), columns, strict=True)))
+        found.names_classes, found.has_gaps = bool(names), columns[0].has_nulls()
+
+
+def _profiles(name: str, column: pl.Series, depth: int = 0) -> Iterator[Profile]:
+    """Of the column, and of each field of its records."""
     found = Profile(name, len(column))
-    with suppress(Fault, pl.exceptions.PolarsError):
+    yield found
+    with suppress(*_UNFIT):
         found.numbers = numbers(column)
         found.has_gaps = found.numbers.has_nulls()
-    if (found.numbers != found.numbers.floor()).any():
-        return found
-    with suppress(Fault, pl.exceptions.PolarsError):
-        found.holds_sets = (
-            column.dtype in (pl.List, pl.Array) or column.cast(pl.String).str.contains(r"\||^\[.*\]$").any()
-        )
-        labels = (
-            values.set_members(values.label_sets(column, "|"))["name"] if found.holds_sets else values.labels(column)
-        )
-        counts = dict(labels.alias("value").value_counts().rows())
-        found.has_gaps |= "" in counts
-        # NA is a gap among codes, and may be a region among words.
-        filled = {value: count for value, count in counts.items() if value not in _EMPTY}
-        found.has_gaps |= len(filled) < len(counts) and len(filled) <= 2
-        if len(filled) <= min(MOST_CLASSES, max(len(column) / 2, 10)):
-            found.counts = filled
-    return found
+    if (found.numbers != found.numbers.floor()).any() or not column.count():
+        return
+    is_text = values.is_text(column)
+    first = values.unwrapped(column.drop_nulls().head(100).cast(pl.String)) if is_text else None
+    is_nested = column.dtype.is_nested() if first is None else first.str.contains(r"^\s*[\[{(]").any()
+    has_records = is_nested and (first is None or first.str.contains(r"\{.*:").any())
+    if not is_nested or (is_text and not has_records):
+        with suppress(*_UNFIT):
+            _as_single_values(found, column)
+    if not found.is_numeric and not (is_text and has_records):
+        with suppress(*_UNFIT):
+            _as_sets(found, column)
+    if is_nested and not found.is_hot:
+        with suppress(*_UNFIT, IndexError):
+            _as_class_scores(found, column)
+        if found.scores is not None and not found.holds_sets:
+            found.labels, found.counts = None, {}
+    if has_records and depth < DEEPEST:
+        with suppress(*_UNFIT):
+            records = only_item(decoded(column))
+            is_vector = found.scores is not None and not found.names_classes
+            for own in records.struct.unnest() if records.dtype == pl.Struct and not is_vector else ():
+                yield from _profiles(f"{name}.{own.name}", own, depth + 1)
+
+
+def _spread_pieces(tables: Sequence[Table]) -> Iterator[tuple[Table, Piece]]:
+    total, passed = sum(table.rows for table in tables), 0
+    marks = [step * (total - 1) // (SAMPLE_PIECES - 1) for step in range(SAMPLE_PIECES)]
+    for table in tables:
+        with reading(table.name):
+            for piece in table.pieces(SAMPLE_ROWS):
+                if any(passed <= mark < passed + piece.rows for mark in marks):
+                    yield table, piece
+                passed += piece.rows
 
 
 def profile_columns(tables: Sequence[Table]) -> dict[str, Profile]:
     header = list(tables[0].header)
     named = {name: header.index(name) for name in header if name}
-    pieces = [(table, piece) for table in tables if list(table.header) == header for piece in table.pieces(SAMPLE_ROWS)]
-    if not pieces or not named:
-        raise InputError(f"{tables[0].name} has no rows below a header. Check the export.")
     frames = []
-    for table, piece in (
-        pieces[at] for at in sorted({step * (len(pieces) - 1) // (SAMPLE_PIECES - 1) for step in range(SAMPLE_PIECES)})
-    ):
+    for table, piece in _spread_pieces([table for table in tables if list(table.header) == header]) if named else ():
         with reading(table.name):
             frame = piece.read(dict.fromkeys(named.values(), "anything"))
-            frame.columns = list(named)
+        frame.columns = list(named)
         constants = (
             pl.lit(value, pl.String).alias(name) for name, value in table.constants.items() if name not in named
         )
         frames.append(frame.with_columns(constants))
+    if not any(frame.height for frame in frames):
+        raise InputError(f"{tables[0].name} has no rows below a header. Check the export.")
     with reading(tables[0].name):
         sample = pl.concat(frames, how="diagonal_relaxed")
-    return {column.name: _profile(column.name, column) for column in sample}
+    return {profile.name: profile for column in sample for profile in _profiles(column.name, column)}
