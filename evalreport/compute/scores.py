@@ -44,7 +44,7 @@ def survey_scores(
         choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset, config.costs)
         if not binary:
             return choices, None
-        bin_edges = _distribution_edges(table, model.certainty)
+        bin_edges = _distribution_edges(table, model.score_type == "probability")
         chosen = [choice.threshold for choice in choices if choice.threshold is not None]
         return choices, Scores(_gains(table), _ties(table), bin_edges, bin_edges + chosen)
 
@@ -75,7 +75,7 @@ def _ties(table: Sweep) -> pl.DataFrame:
     return table.select(share=tied.max() / ALL_POSITIVES.first(), top_share=tied.first() / ALL_POSITIVES.first())
 
 
-def _distribution_edges(table: Sweep, certainty: float | None) -> list[float]:
+def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
     """Evenly spaced, in log-odds for probabilities that crowd one end. The outer bins take in any outliers."""
     flagged = (TP + FP) / _EVERYONE
     outliers = pl.min_horizontal(rate.search_sorted(0.005, "left") for rate in (sweep.RECALL.fill_nan(1), flagged))
@@ -83,8 +83,8 @@ def _distribution_edges(table: Sweep, certainty: float | None) -> list[float]:
     high, median = table.select(high=sweep.SCORE.get(outliers), median=sweep.SCORE.get(middle)).row(0)
     lowest, highest = table["score"][-1], table["score"][0]
     inner = 2 * np.linspace(lowest / 2, high / 2, DISTRIBUTION_BINS + 1)  # halved, so that their span is finite
-    if certainty and not 0.1 < median / certainty < 0.9:
-        ends = np.clip([lowest / certainty, high / certainty], 1e-4, 1 - 1e-4)
+    if probability and not 0.1 < median < 0.9:
+        ends = np.clip([lowest, high], 1e-4, 1 - 1e-4)
         first, last = np.log(ends / (1 - ends))
-        inner = certainty / (1 + np.exp(-np.linspace(first, last, DISTRIBUTION_BINS + 1)))
+        inner = 1 / (1 + np.exp(-np.linspace(first, last, DISTRIBUTION_BINS + 1)))
     return sorted({lowest, *np.clip(inner[1:-1], lowest, highest).tolist(), highest})

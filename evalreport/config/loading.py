@@ -45,7 +45,9 @@ def load_config(
         _override(values, override, document)
     values = _without_blanks(values)
     if isinstance(datasets := values.setdefault("datasets", {}), dict):
-        datasets.update({name: {} for name in frames})
+        for name in frames:  # a frame takes the place of a file, and the same rows of it count
+            given = datasets.get(name)
+            datasets[name] = {"where": given["where"]} if isinstance(given, dict) and "where" in given else {}
 
     config, faults = _validate(values, document.secrets)
     if config:

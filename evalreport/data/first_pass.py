@@ -19,7 +19,7 @@ from evalreport.data.read.table import PIECE_CELLS, PIECE_ROWS, Table
 from evalreport.data.rules import Rules
 from evalreport.data.segments import cut_numbers
 from evalreport.data.survey import Survey, complete_rows, survey
-from evalreport.data.validate import IGNORED
+from evalreport.data.validate import IGNORED, MOST_COUNT
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import Mapper, Partition, discover_column, group_column
 
@@ -65,6 +65,8 @@ def first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapp
         read.notices.append(Notice("paired_by_order", message))
     if not read.survey.rows:
         raise _no_rows(sources.main, read.survey.dropped)
+    if rules.whole_weights and read.survey.weight > MOST_COUNT:
+        raise InputError(f"The counts of {name} add up to over 1e18. Correct them, or set weight_type: sampling.")
     if read.survey.dropped:
         read.notices.append(_dropped(config, name, read.survey))
     return read

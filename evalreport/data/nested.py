@@ -46,7 +46,7 @@ def field_of(records: pl.Series, path: str) -> pl.Series | None:
     if isinstance(records.dtype, pl.Map):
         entry = pl.element().struct
         found = records.map.entries().list.eval(entry["value"].filter(entry["key"].cast(pl.String) == path))
-        return found.list.first() if found.list.len().any() else None
+        return found.list.first() if (found.list.len() > 0).any() else None
     if not isinstance(records.dtype, pl.Struct):
         return None
     for spelling in (str, header_key):

@@ -19,6 +19,7 @@ Range = tuple[float, float]
 @dataclass
 class Survey:
     rows: int = 0
+    weight: float = 0  # of those rows, if they have any
     dropped: int = 0
     ignored: int = 0  # of those dropped, for their labels
     labels: dict[str, Counter[str]] = field(default_factory=dict)  # by label or prediction field: each value's weight
@@ -31,6 +32,7 @@ class Survey:
 
     def add(self, other: Self) -> None:
         self.rows += other.rows
+        self.weight += other.weight
         self.dropped += other.dropped
         self.ignored += other.ignored
         self.lacking.update(other.lacking)
@@ -75,7 +77,7 @@ def _weights_by_value(column: pl.Series, weight: pl.Series | None) -> Counter[st
 
 def survey(frame: pl.DataFrame, dropped: int, segmentations: dict[tuple[str, ...], str]) -> Survey:
     """`segmentations` gives each one's fields, and its name for errors."""
-    found = Survey(frame.height, dropped)
+    found = Survey(frame.height, float(frame["weight"].sum()) if "weight" in frame.columns else 0, dropped)
     if frame.is_empty():
         return found
     by_model: dict[str, list[str]] = {}

@@ -15,7 +15,7 @@ from evalreport.data.rules import Rules
 from evalreport.data.scores import class_scores
 
 IGNORED = "ignored"  # Boolean, with `ignore_labels`. Such a row keeps only its place and its id, for pairing
-MOST_COUNT = 1e15  # up to which whole numbers add exactly
+MOST_COUNT = 1e18  # of all rows together, since results count them in 64 bits
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _check_numbers(field: Field, column: pl.Series, rules: Rules) -> None:
         checks.append(((column > 1e30) | column.is_between(0, 1e-30, "none"), "1e-30 to 1e30. Rescale the weights"))
         if rules.whole_weights:
             checks.append((column != column.floor(), "a whole count. Correct it, or set weight_type: sampling"))
-            checks.append((column > MOST_COUNT, "a count of at most 1e15. Correct it, or set weight_type: sampling"))
+            checks.append((column > MOST_COUNT, "a count of at most 1e18. Correct it, or set weight_type: sampling"))
     for faulty, expected in checks:
         if (row := first_row(faulty)) is not None:
             raise Fault(f"found {column[row]:.15g}, expected {expected}.", row)

@@ -43,7 +43,7 @@ def percent_figure(value: float) -> str:
 
 def linear(title: str, values: Iterable[float | None], label: Callable[[float], str] = short, steps: int = 5) -> Axis:
     """From round number to round number, around the values."""
-    known = [value for value in values if value is not None] or [0, 1]
+    known = [min(max(value, -1e300), 1e300) for value in values if value is not None] or [0, 1]  # leaves room to round
     low, high = min(known), max(known)
     if high - low <= 1e-9 * max(abs(high), 1e-9):
         low, high = (low - 0.1 * abs(low), high) if low else (0, 1)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sqlite3
+from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
 
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 
 import evalreport
 from evalreport import InputError
-from tests.support import assert_same, binary, codes, run, value
+from tests.support import assert_same, binary, codes, command, project, run, value
 
 TABLE = binary(60).select("y", s=pl.col("a") ** 9, city=pl.col("g").replace({"x": "Zürich", "y": "NA", "z": "007"}))
 CONFIG = {"label": "y", "score": "s", "segments": ["city"]}
@@ -117,6 +118,15 @@ def test_sqlite(tmp_path, clean):
     assert_same(read(source | {"query": "select * from scores"}), clean)
     with pytest.raises(InputError, match="readonly"):
         read(source | {"query": "delete from scores"})
+
+
+def test_a_locked_sqlite_file_is_no_fault_of_the_input(tmp_path, monkeypatch):
+    monkeypatch.setattr("evalreport.data.read.databases.LOCK_SECONDS", 0.01)
+    with closing(sqlite3.connect(tmp_path / "p.db")) as database:
+        database.executescript("create table scores (y, s, city); begin exclusive")
+        source = {"uri": f"sqlite:///{tmp_path}/p.db", "query": "select * from scores"}
+        result = command("run", project(tmp_path, datasets={"test": source}))
+    assert result.exit_code == 1 and "locked" in result.stderr
 
 
 dialects = st.fixed_dictionaries(

@@ -3,20 +3,10 @@
 import polars as pl
 import pytest
 
-import evalreport
 from evalreport import InputError
 from tests.support import MULTILABEL, TWO_MODELS, assert_same, binary, codes, multiclass, multilabel, run, value
 
 SCORED, PREDICTED = {"score": "s"}, {"prediction": "p"}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **config):
-        (tmp_path / "p.csv").write_text(text.replace(" / ", "\n") + "\n")
-        return evalreport.evaluate({"datasets": {"test": tmp_path / "p.csv"}, "label": "y"} | config)
-
-    return read
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,15 @@ import io
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 import evalreport
-from evalreport.config import load_config
-from evalreport.data.read import databases
-from tests.support import assert_same, binary, command, project, run
+from evalreport.data.read.delta import open_delta
+from evalreport.data.read.stores import Disk
+from tests.support import assert_same, binary, command, project, run, value
 
 pytestmark = pytest.mark.extras
 TABLE, CONFIG = binary(200), {"label": "y", "score": "a", "segments": ["g"]}
@@ -43,7 +44,7 @@ def postgres(free_port):
             )
 
         call("initdb", "-U", "ann", "--pwfile=password", "-A", "scram-sha-256", "--no-sync")
-        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {free_port} -k {folder}", "start")
+        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {free_port} -k {folder} -N 10", "start")
         yield f"postgresql://ann:{PASSWORD}@127.0.0.1:{free_port}/postgres"
         call("pg_ctl", "-m", "immediate", "stop")
 
@@ -66,6 +67,49 @@ def test_postgresql(postgres, tmp_path):
         assert result.exit_code == 2 and says in result.stderr and "s3cr3t" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    "ending", ["", " -- last week", "; -- it's done\n", " /* a; */ ;;\n-- end", " where ';--' <> ''"]
+)
+def test_postgresql_types_and_endings(ending, postgres):
+    query = (
+        "select n % 2 as y, n / 10.0 as a, 1.5::money as w, 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid as g, "
+        "interval '1 day' as wait, timestamptz '2026-01-31 23:30-08' as at from generate_series(1, 4) as n"
+    )
+    source = {"uri": f"{postgres}?options=-c%20TimeZone%3DAmerica/Los_Angeles", "query": query + ending}
+    report = read(source, weight="w", threshold=0.1, segments=["g", "wait", {"column": "at", "every": "month"}])
+    assert report.groups["group"].to_list()[1:] == ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "1 day", "2026-01"]
+    assert value(report, "tp") == 3
+
+
+def test_a_busy_or_stopping_postgresql_exits_1(postgres, tmp_path):
+    from adbc_driver_postgresql import dbapi
+
+    def run_query(uri, query):
+        return command("run", project(tmp_path, datasets={"test": {"uri": uri, "query": query}}))
+
+    stopped = run_query(postgres, "select pg_terminate_backend(pg_backend_pid()), pg_sleep(1)")
+    slow = run_query(f"{postgres}?options=-c%20statement_timeout%3D200", "select pg_sleep(5)::text")
+    with ExitStack() as taken:
+        with suppress(dbapi.Error):
+            while True:
+                taken.enter_context(dbapi.connect(postgres))
+        full = run_query(postgres, "select 1")
+    assert [result.exit_code for result in (stopped, slow, full)] == [1, 1, 1]
+    assert "too many clients" in full.stderr
+    assert run_query(postgres, "select 1 / (n - 1) as y from generate_series(1, 2) as n").exit_code == 2
+
+
+@pytest.mark.parametrize("path", ["t/*/*.parquet", "t/**", "t/g=x", ".", "*", "link"])
+def test_a_delta_table_is_never_read_as_loose_parquet(path, tmp_path):
+    from deltalake import write_deltalake
+
+    write_deltalake(tmp_path / "lake" / "t", TABLE.to_arrow(), partition_by=["g"])
+    if path == "link":
+        (tmp_path / "lake" / "link").symlink_to(next(tmp_path.rglob("*.parquet")))
+    with pytest.raises(evalreport.InputError, match=r"part of the Delta table .*lake/t,"):
+        read(f"{tmp_path}/lake/{path}")
+
+
 @pytest.mark.parametrize("mode", ["exact", "streaming"])
 def test_a_delta_table_is_read_at_its_latest_version(mode, tmp_path):
     from deltalake import write_deltalake
@@ -82,8 +126,7 @@ def test_a_delta_table_keeps_its_version_on_the_way_to_a_worker(tmp_path):
     from deltalake import write_deltalake
 
     write_deltalake(tmp_path, TABLE.to_arrow())
-    config = load_config({"datasets": {"test": tmp_path}} | CONFIG)
-    sent = cloudpickle.dumps(databases.delta(str(tmp_path), config.datasets["test"], config).pieces(None)[0])
+    sent = cloudpickle.dumps(open_delta(".", Disk(tmp_path)).pieces(None)[0])
     write_deltalake(tmp_path, binary(200, seed=9).to_arrow(), mode="overwrite")
     assert cloudpickle.loads(sent).read({0: "anything"})["y"].equals(TABLE["y"])
 

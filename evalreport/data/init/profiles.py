@@ -1,5 +1,6 @@
 """What each column of an unknown file seems to hold, from a sample of its rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -117,11 +118,11 @@ def _profiles(name: str, column: pl.Series, depth: int = 0) -> Iterator[Profile]
     is_text = values.is_text(column)
     first = values.unwrapped(column.drop_nulls().head(100).cast(pl.String)) if is_text else None
     is_nested = column.dtype.is_nested() if first is None else first.str.contains(r"^\s*[\[{(]").any()
-    has_records = is_nested and (first is None or first.str.contains(r"\{.*:").any())
-    if not is_nested or (is_text and not has_records):
+    has_records = re.search("Struct|Map", str(column.dtype)) if first is None else first.str.contains(r"\{.*:").any()
+    if not has_records and (is_text or not is_nested):
         with suppress(*_UNFIT):
             _as_single_values(found, column)
-    if not found.is_numeric and not (is_text and has_records):
+    if not found.is_numeric and not has_records:
         with suppress(*_UNFIT):
             _as_sets(found, column)
     if is_nested and not found.is_hot:

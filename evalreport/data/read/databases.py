@@ -25,7 +25,7 @@ _PASSING_CAUSES = (
 _LASTING_CAUSES = ("authentication failed", "does not exist", "translate host")
 # The driver would give a UUID as bytes, money in cents, a time in UTC and an interval that Polars refuses.
 _CASTS = {"uuid": "text", "money": "numeric", "timestamp with time zone": "timestamp", "interval": "text"}
-_ENDING = re.compile(r";(\s|;|--[^\n']*(\n|$)|/\*[^']*?\*/)*$")
+_TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\S""", re.DOTALL)
 
 
 def query(source: Source, config: Config) -> Table:
@@ -78,7 +78,7 @@ def _postgres(uri: str, name: str, sql: str) -> tuple[list[str], pl.DataFrame]:
         raise kind(f"Cannot connect to {name}: {cause}. Check the server, the uri and the credentials.") from None
     try:
         with connection, connection.cursor() as cursor:
-            header, table = _fetch(cursor, _ENDING.sub("", sql.strip()))
+            header, table = _fetch(cursor, _without_semicolon(sql))
     except (dbapi.Error, OSError) as error:
         state = getattr(error, "sqlstate", None) or ""
         may_pass = state.startswith(_PASSING_STATES) or any(cause in str(error) for cause in _PASSING_CAUSES)
@@ -86,6 +86,15 @@ def _postgres(uri: str, name: str, sql: str) -> tuple[list[str], pl.DataFrame]:
     # NUMERIC arrives as text in an extension type.
     columns = [column.cast(getattr(column.type, "storage_type", column.type)) for column in table.columns]
     return header, pl.DataFrame([pl.Series(str(index), column) for index, column in enumerate(columns)])
+
+
+def _without_semicolon(sql: str) -> str:
+    """A closing one, which comments may follow."""
+    tokens = [token for token in _TOKEN.finditer(sql) if not token[0].startswith(("--", "/*"))]
+    end = len(sql)
+    while tokens and tokens[-1][0] == ";":
+        end = tokens.pop().start()
+    return sql[:end]
 
 
 def _fetch(cursor: Any, sql: str) -> tuple[list[str], Any]:

@@ -1,6 +1,7 @@
 """The local disk and object stores, behind the few calls that finding and reading files needs."""
 
 import glob
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 from evalreport.data.read.credentials import s3_access
 from evalreport.errors import EvalReportError, InputError, did_you_mean, missing_extra
@@ -152,10 +153,9 @@ class Bucket:
     def open(self, address: str) -> IO[bytes]:
         """Fetches only the ranges that are read."""
         import obstore
-        import pyarrow as pa
 
         with self._failures(address):
-            return cast(IO[bytes], pa.PythonFile(obstore.open_reader(_client(self), self._key(address)), "r"))
+            return io.BufferedReader(_Remote(obstore.open_reader(_client(self), self._key(address))))
 
     def start(self, address: str, length: int) -> bytes:
         with self._failures(address):
@@ -201,6 +201,27 @@ class Bucket:
             raise InputError(
                 f"Cannot read {address}: {cause}. Check the address, storage_options and credentials."
             ) from None
+
+
+class _Remote(io.RawIOBase):
+    """obstore's reader as a file that pyarrow accepts."""
+
+    def __init__(self, reader: Any) -> None:
+        self._reader = reader
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return int(self._reader.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        content = bytes(self._reader.read(len(buffer)))
+        buffer[: len(content)] = content
+        return len(content)
 
 
 @cache

@@ -44,12 +44,14 @@ def _is_data(last: list[str], others: list[list[str]], header: Sequence[str], so
     used = [at for at, name in enumerate(header) if header_key(name) in classes | numbers or not sought.names]
     for at in used:
         cell, column = last[at], [row[at] for row in others]
-        if not _fits(cell, column, header_key(header[at]) in classes, is_whole):
+        if not _fits(cell, column, header_key(header[at]) in classes):
             return False
         # Beside scores alone, a third class could not be evaluated.
         if TOTALS.fullmatch(cell) and len(set(column)) <= 2 and all(_number(last[o]) for o in used if o != at):
             return False
-    return True
+    sums = [(_number(last[at]), [one for row in others for one in _number(row[at])]) for at in used]
+    adds_up = [math.isclose(own[0], sum(known), rel_tol=1e-3) for own, known in sums if own and len(known) > 1]
+    return not (is_whole and adds_up and all(adds_up))
 
 
 def _number(cell: str) -> list[float]:
@@ -58,7 +60,7 @@ def _number(cell: str) -> list[float]:
     return [float(digits.replace(",", ".")) / (100 if cell.endswith("%") else 1)] if is_number(digits) else []
 
 
-def _fits(cell: str, column: list[str], holds_classes: bool, is_whole: bool) -> bool:
+def _fits(cell: str, column: list[str], holds_classes: bool) -> bool:
     """Whether the cell could be one more of the column."""
     if cell in column:
         return True
@@ -70,6 +72,4 @@ def _fits(cell: str, column: list[str], holds_classes: bool, is_whole: bool) -> 
     [number] = _number(cell)
     if min(known) >= 0 and max(known) <= 1 < number and not holds_classes:
         return False
-    if holds_classes and (not number.is_integer() or number > 2 * max(known) + 1):
-        return False
-    return not (is_whole and sum(map(bool, known)) > 1 and math.isclose(number, sum(known), rel_tol=1e-3))
+    return not holds_classes or (number.is_integer() and number <= 2 * max(known) + 1)
