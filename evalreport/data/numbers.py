@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Set
+from typing import cast
 
 import polars as pl
 
@@ -101,8 +102,11 @@ def _with_points(text: pl.Series, decimal: str | None, around: Set[str] | None) 
 
 def check_none_merged(written: pl.Series, floats: pl.Series) -> None:
     """Scores that differ must not become ties."""
-    if written.dtype.is_float() or not (large := floats.abs() >= _EXACT_UP_TO).any():
+    if written.dtype.is_float() or all(
+        abs(cast(float, end or 0)) < _EXACT_UP_TO for end in (floats.min(), floats.max())
+    ):
         return
+    large = floats.abs() >= _EXACT_UP_TO
     rows = pl.DataFrame({"digits": written.cast(pl.String), "float": floats}).with_row_index().filter(large)
     whole = rows.with_columns(pl.col("digits").str.extract(r"^\s*[+-]?0*(\d+)(\.0*)?\s*$")).drop_nulls()
     merged = whole.filter(pl.col("digits") != pl.col("digits").first().over("float"))

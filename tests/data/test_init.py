@@ -163,7 +163,8 @@ def test_init_reads_multi_hot_lists_beside_scores(suffix, tmp_path):
 def test_init_joins_by_stem_and_gives_nothing_away_in_segments(tmp_path):
     frame = TWO.select(
         y_true="y", lr_proba=a, lr_pred=FLAG, y_prob_rf="b", y_pred_rf=(pl.col("b") > 0.5).cast(int),
-        region="g", status=WORD, ok=y == FLAG, cell=y.cast(str) + FLAG.cast(str), reason=pl.when(y == 1).then("g").otherwise(pl.lit("-")),
+        region="g", status=WORD, ok=y == FLAG,
+        cell=y.cast(str) + FLAG.cast(str), reason=pl.when(y == 1).then("g").otherwise(pl.lit("-")),
     )  # fmt: skip
     config, _ = suggested(frame, tmp_path)
     assert config["models"] == {

@@ -136,16 +136,19 @@ class _Body:
 
 
 def _is_filled(cells: Any) -> pl.Series:
+    from pyarrow import compute
+
     filled = pl.repeat(False, cells.num_rows, eager=True)
     for column in cells.columns:
-        filled |= pl.Series(column).str.strip_chars() != ""
+        filled |= (pl.Series(compute.binary_length(column)) > 0) & ~pl.Series(compute.utf8_is_space(column))
         if filled.all():
             break
     return filled
 
 
 def _filled_rows(cells: Any, wanted: Wanted) -> pl.DataFrame:
-    frame, filled = pl.DataFrame(cells.select(list(wanted))), _is_filled(cells)
+    columns = (cells[at].dictionary_encode() if kind == "categories" else cells[at] for at, kind in wanted.items())
+    frame, filled = pl.DataFrame(pl.Series(str(at), own) for at, own in enumerate(columns)), _is_filled(cells)
     return frame if filled.all() else frame.filter(filled)
 
 

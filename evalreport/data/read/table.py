@@ -12,7 +12,7 @@ from evalreport.predictions import Fingerprint
 
 PIECE_CELLS = 8_000_000  # of a streamed piece, so that wide tables get fewer rows
 PIECE_ROWS = 1_000_000
-PIECE_BYTES = 32 * 2**20
+PIECE_BYTES = 16 * 2**20
 
 Expected = Literal["categories", "anything"]  # lets a reader convert a column as it reads, which is faster
 Wanted = Mapping[int, Expected]  # by column position
