@@ -10,13 +10,19 @@ from evalreport.metrics.own import tokens
 from evalreport.results.facts import RunFacts
 from evalreport.wording import bin_start, listed, segment_key
 
-_OF_EVERY_METRIC = {"label": "the label column", "weight": "the weight column"}
+_OF_EVERY_METRIC = {"label": "the label column", "weight": "the weight column", "ignore_labels": "ignore_labels"}
 
 
 def difference(then: RunFacts, now: RunFacts, metric_name: str) -> str | None:
     """Why the two runs' values of a metric cannot be compared."""
     metric = now.settings.catalogue[metric_name]
-    changed = [words for key, words in _OF_EVERY_METRIC.items() if then.config.get(key) != now.config.get(key)]
+    changed = [
+        words
+        for key, words in _OF_EVERY_METRIC.items()
+        if (then.config.get(key) or None) != (now.config.get(key) or None)
+    ]
+    if len({run.config.get("stray_predictions") or "error" for run in (then, now)}) > 1:
+        changed.append("stray_predictions")
     for setting in metric.settings:
         if setting.value_in(then.config) != setting.value_in(now.config):
             changed.append(setting.key)
