@@ -62,23 +62,32 @@ def respelt(column: pl.Series, respelling: Respelling) -> pl.Series:
 def _digits(sets: pl.Series) -> pl.DataFrame:
     """The members, with `is_digit` for 0 and 1, and `is_code` also for the negative numbers that mark an unknown."""
     members = values.set_members(sets)
+    members = members.filter(~pl.col("name").cast(pl.String).str.to_lowercase().is_in([*EMPTY_MARKERS, "nan"]))
     text = look_up(members["name"], binary_key, pl.String)
     return members.with_columns(is_digit=text.is_in(["0", "1"]), is_code=text.str.contains(r"^(0|1|-\d+)$"))
 
 
 def repeats_indicators(sets: pl.Series) -> bool:
-    """Mostly 0 and 1, and one of them twice in a row, which a set of classes would not have."""
+    """Mostly 0 and 1, in lists of much one length, and one of them twice in a row, which a set would not have."""
     members = _digits(sets)
-    digits = members.filter("is_code")
-    return 2 * digits.height >= members.height and digits.is_duplicated().any()
+    codes, lengths = members.filter("is_code"), members["row"].unique_counts()
+    repeating = codes.filter(codes.is_duplicated())["row"].n_unique()
+    if not repeating or 2 * codes.height < members.height:
+        return False
+    return 2 * repeating > len(lengths) or 3 * (lengths == max(lengths.mode().sort()[-1], 2)).sum() >= 2 * len(lengths)
+
+
+def could_be_either(sets: pl.Series) -> bool:
+    """[0, 1] marks the second of two classes, or names both."""
+    text = _digits(sets).group_by("row").agg(pl.col("name").cast(pl.String).str.join(","))["name"]
+    return bool((text == "0,1").all())
 
 
 def hot_length(sets: pl.Series) -> int | None:
     """The lists' length, if they are indicators by position and no sets of classes."""
     lengths = _digits(sets).group_by("row").agg(pl.len(), pl.col("is_digit").all())
     alike = lengths["is_digit"].all() and lengths["len"].n_unique() == 1 and lengths["len"][0] > 1
-    is_hot = (alike and lengths.height == len(sets)) or repeats_indicators(sets)
-    return int(lengths["len"].mode().sort()[-1]) if is_hot else None
+    return int(lengths["len"].mode().sort()[-1]) if alike or repeats_indicators(sets) else None
 
 
 def indicators(raw: pl.Series, rules: Rules) -> pl.Series:

@@ -18,6 +18,11 @@ from evalreport.errors import InputError
 from evalreport.predictions import NO_CLASS, Model
 
 
+def _bounded(logits: pl.Series) -> pl.Series:
+    """A masked class has the lowest float as its logit, and a difference from that would overflow."""
+    return logits.clip(-1e300, 1e300)
+
+
 def _log_odds(logits: np.ndarray) -> np.ndarray:
     """Each class against the rest. Raw logits may be shifted row by row, so they cannot be ranked down a column."""
     shifted = logits - logits.max(axis=1, keepdims=True)
@@ -84,7 +89,7 @@ class Encoder:
                 yield columns.score_column(index, 0), score
             elif model.has_scores:
                 negative, positive = self._scores(frame, index)
-                score = positive - negative if self.scorings[index] == "difference" else positive
+                score = _bounded(positive) - _bounded(negative) if self.scorings[index] == "difference" else positive
                 yield columns.score_column(index, 0), score
 
     def _multiclass(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
@@ -96,7 +101,9 @@ class Encoder:
                 if not model.has_prediction:
                     yield columns.predicted_column(index), _top_class(scores).cast(label.dtype)
                 if model.score_type == "logit":
-                    scores = pl.DataFrame(_log_odds(pl.DataFrame(scores).to_numpy()), orient="row").get_columns()
+                    scores = pl.DataFrame(
+                        _log_odds(pl.DataFrame(list(map(_bounded, scores))).to_numpy()), orient="row"
+                    ).get_columns()
                 yield from ((columns.score_column(index, target), score) for target, score in enumerate(scores))
             if model.has_prediction:
                 yield columns.predicted_column(index), self._positions(frame[key("prediction", index)])

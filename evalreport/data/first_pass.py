@@ -12,7 +12,7 @@ from evalreport import wording
 from evalreport.config import Config
 from evalreport.data.batches import Batches
 from evalreport.data.fields import Field, key, segment_columns
-from evalreport.data.join import InOrder, check_equally_long, join, repeated_ids
+from evalreport.data.join import InOrder, check_pairable, join, repeated_ids
 from evalreport.data.missing import count_lacking
 from evalreport.data.plan import Plan, model_field
 from evalreport.data.read.table import PIECE_CELLS, PIECE_ROWS, Table
@@ -128,7 +128,7 @@ def _batches(plan: Plan, name: str, rules: Rules, mapper: Mapper) -> Iterable[Pa
     heights = list(mapper(_height, main, f"Counting {name}")) if own else []
     for other in own:
         own_heights = list(mapper(_height, other, f"Counting {other.tables[0].name}"))
-        check_equally_long((sum(heights), sum(own_heights)), (main.tables[0].name, other.tables[0].name))
+        check_pairable((main.tables, sum(heights)), (other.tables, sum(own_heights)))
         if not own_heights:
             raise _no_rows(main.tables)
         paired = InOrder(paired, heights, other, own_heights)
@@ -152,7 +152,7 @@ def _whole(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper, 
     for tables, wanted in own:
         right, names = _stacked(tables, wanted, rules, mapper), (first, tables[0].name)
         if not config.id:
-            check_equally_long((frame.height, right.height), names)
+            check_pairable((main, frame.height), (tables, right.height))
             frame = frame.hstack(right)
             continue
         if main[0].where:  # the model's file may well hold the other samples too

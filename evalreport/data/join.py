@@ -8,6 +8,7 @@ import polars as pl
 
 from evalreport.data.categories import first_row
 from evalreport.data.fields import Field
+from evalreport.data.read.table import Table
 from evalreport.data.validate import IGNORED
 from evalreport.errors import InputError
 from evalreport.predictions import Partition
@@ -59,11 +60,20 @@ def join(
     return joined.with_columns(filled).drop("in_left", "in_right", "^.*/right$")
 
 
-def check_equally_long(heights: tuple[int, int], names: tuple[str, str]) -> None:
-    if heights[0] != heights[1]:
+def check_pairable(*sides: tuple[Sequence[Table], int]) -> None:
+    """In order. Each side comes with the number of its rows that were read."""
+    fix = "or name a column that both files have under id."
+    for tables, height in sides:
+        for table in tables if height != sum(table.rows for table in tables) else ():
+            if place := table.first_empty_row():
+                raise InputError(
+                    f"{table.name}, {place} is empty, so rows cannot be paired in order. Fill it in, {fix}"
+                )
+    (left, left_rows), (right, right_rows) = sides
+    if left_rows != right_rows:
         raise InputError(
-            f"{names[0]} has {heights[0]:,} rows and {names[1]} has {heights[1]:,}, so they cannot be paired in order. "
-            "Export the same rows to both, or name a column that both have under id."
+            f"{left[0].name} has {left_rows:,} rows and {right[0].name} has {right_rows:,}, so they cannot be paired "
+            f"in order. Export the same rows to both, {fix}"
         )
 
 

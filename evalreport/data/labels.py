@@ -24,6 +24,10 @@ from evalreport.predictions import TaskKind
 MOST_CLASSES = 5_000
 MINORITY = 0.4
 STRAY_FIX = "Give another spelling under aliases, or set stray_predictions: wrong or drop."
+_NO_DATA = (
+    "found '{:.60}', which looks like units, totals or a second header. Remove that row, or if it is a class, set "
+    "task: multiclass."
+)
 _SEPARATORS, _ALSO_IN_NAMES = ",;|\t", "+/& "
 _UNITS = re.compile(
     r"[(\[<#%=_-].*|.*[)\]>%]|.+/.+|units?|flag|bool(ean)?|binary|int(eger)?\d*|float\d*|double|num(ber|eric)?|str(ing)?"
@@ -97,11 +101,15 @@ def check_labels(labels: Counter[str], column: str, config: Config) -> None:
     for value in words:
         is_no_class = lone_word and (_UNITS.fullmatch(value) or TOTALS.fullmatch(value))
         if is_no_class or (value.casefold() == column.casefold() and len(labels) > 2 and _looks_binary(labels, value)):
-            raise StrayLabel(
-                value,
-                f"found '{value:.60}', which looks like units, totals or a second header. Remove that row, or if it "
-                "is a class, set task: multiclass.",
-            )
+            raise StrayLabel(value, _NO_DATA.format(value))
+
+
+def _check_second_header(config: Config, labels: Counter[str], predictions: Mapping[str, Counter[str]]) -> None:
+    """Among numbers, one rare word in the labels and another in the predictions are no classes."""
+    words = [[value for value in own if not is_number(binary_key(value))] for own in (labels, *predictions.values())]
+    are_lone = all(len(own) == 1 for own in words) and len(labels) > 2 and labels[words[0][0]] <= 1
+    if are_lone and len({own[0] for own in words}) > 1 and not config.classes and config.task != "multiclass":
+        raise StrayLabel(words[0][0], _NO_DATA.format(words[0][0]))
 
 
 def _looks_binary(labels: Counter[str], without: str) -> bool:
@@ -120,10 +128,10 @@ def joining_mark(names: Collection[str]) -> str | None:
     return None
 
 
-def check_separator(names: Collection[str], config: Config) -> None:
-    """Of the members of text that was split into sets of labels."""
+def check_separator(names: Collection[str], others: Collection[str], config: Config) -> None:
+    """`names` come from text that seems not to hold the separator, and `others` from any column."""
     listed = listed_classes(config)
-    mark = None if "label_separator" in config.model_fields_set else joining_mark({*names, *listed})
+    mark = joining_mark({*names, *others, *listed})
     if mark and (examples := sorted(name for name in names if mark in name and name not in listed)):
         raise InputError(
             f"Found the label '{examples[0]:.60}', which looks like several joined by {mark!r}. Set "
@@ -159,11 +167,12 @@ def settle_classes(
 ) -> Classes:
     """`labels` holds each true label's weight, and `predictions` the same for each prediction column."""
     listed = listed_classes(config)
-    found = sum(predictions.values(), labels)
+    found = labels.copy()
+    for counts in predictions.values():
+        found.update(counts)
     two_at_most = len({binary_key(value) for value in [*found, *listed]}) <= 2
-    if multilabel:
-        check_separator(found, config)
-    else:
+    if not multilabel:
+        _check_second_header(config, labels, predictions)
         for column, values in {config.label: labels, **predictions}.items():
             check_labels(values, column, config)
         for column, values in predictions.items():

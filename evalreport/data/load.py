@@ -1,5 +1,6 @@
 """Reads and checks every dataset of a run. A first pass settles classes and groups; later passes only encode."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,7 +25,7 @@ from evalreport.data.read.table import Table, check_unchanged
 from evalreport.data.rules import Rules
 from evalreport.data.segments import Grouping, cut_numbers, settle_groups, similar_values
 from evalreport.data.survey import Survey, complete_rows
-from evalreport.errors import InputError, Notice
+from evalreport.errors import InputError
 from evalreport.predictions import CLUSTER, Dataset, Mapper, Partition, Partitions, Task
 
 MOST_CELLS = 500_000  # models × classes × groups, each of which gets some 30 metrics
@@ -65,30 +66,36 @@ def _load_within_the_limit(config: Config, plan: Plan, mapper: Mapper) -> tuple[
 
 
 def _load(config: Config, plan: Plan, mapper: Mapper, streams: Mapping[str, bool]) -> tuple[Task, list[Dataset]]:
-    reads, found, rules, notices = _read_until_settled(config, plan, mapper, streams)
+    reads, found, as_written, rules = _read_until_settled(config, plan, mapper, streams)
+    # A class whose every row a model abstained on must not vanish from the averages.
+    found.labels.get("label", Counter()).update(
+        dict.fromkeys({*as_written.labels.get("label", ())} - {*rules.empty_labels}, 0)
+    )
     classes = settle.find_classes(config, plan, found, rules)
     models, scorings = zip(*(settle_model(config, *own, classes, found) for own in enumerate(plan.models)), strict=True)
     task = Task(classes.kind, classes.names, models, config.weight_type if config.weight else None, classes.reason)
     encoder = Encoder(classes, models, plan.classes, scorings, config.costs)
-    positive = encoder.score_fields.get(classes.spelling(classes.names[-1]), 0)
-    for position, model in enumerate(models):
-        notices += model_notices(config, position, model, classes, found)
+    notices, positive = reads[config.primary].notices, encoder.score_fields.get(classes.spelling(classes.names[-1]), 0)
+    for at, model in enumerate(models):
+        notices += model_notices(config, at, model, classes, found)
         for read in reads.values():
-            read.notices += threshold_notices(
-                config, position, model, scorings[position], classes, positive, read.survey
-            )
+            read.notices += threshold_notices(config, at, model, scorings[at], classes, positive, read.survey)
+    for field, written in settle.written_predictions(plan, as_written).items() if rules.respelt else ():
+        notices += respelling_notices(plan.models[field.model or 0], written, (rules.respelt or {})[field.key], classes)
     predicted = {plan.models[field.model or 0]: own for field, own in settle.written_predictions(plan, found).items()}
     notices += suspicious_classes(config, classes, found.labels.get("label", ()), predicted, bool(plan.classes))
-    reads[config.primary].notices += [*notices, *similar_values(set(classes.names), f"Column '{config.label}'")]
+    notices += similar_values(set(classes.names), f"Column '{config.label}'")
     return task, [_dataset(config, plan, name, reads.pop(name), encoder, task) for name in streams]
 
 
 def _read_until_settled(
     config: Config, plan: Plan, mapper: Mapper, streams: Mapping[str, bool]
-) -> tuple[dict[str, FirstPass], Survey, Rules, list[Notice]]:
-    """A clean file is read once. Where the whole of it changes what a cell means, it is read again."""
-    rules = replace(Rules.of(config, plan.multilabel, plan.classes), droppable=config.droppable)
-    notices: list[Notice] = []
+) -> tuple[dict[str, FirstPass], Survey, Survey, Rules]:
+    """A clean file is read once. Where the whole of it changes what a cell means, it is read again.
+
+    The surveys are of all datasets: as they are in the end, and before their predictions were respelt.
+    """
+    rules, as_written = replace(Rules.of(config, plan.multilabel, plan.classes), droppable=config.droppable), Survey()
     while True:
         try:
             reads = {name: first_pass(config, plan, name, rules, mapper, streams[name]) for name in streams}
@@ -101,11 +108,9 @@ def _read_until_settled(
         if (empty := settle.empty_labels(config, plan, found, rules)) != rules.empty_labels:
             rules = replace(rules, empty_labels=empty)
         elif rules.respelt is None and any((respelt := settle.respellings(config, plan, found, rules)).values()):
-            rules = replace(rules, respelt=respelt)
-            for field, written in settle.written_predictions(plan, found).items():
-                notices += respelling_notices(plan.models[field.model or 0], written, respelt[field.key])
+            rules, as_written = replace(rules, respelt=respelt), found
         else:
-            return reads, found, rules, notices
+            return reads, found, as_written, rules
         del reads, read
 
 

@@ -65,8 +65,8 @@ def _may_be_logits(model: Model, position: int, found: Survey) -> bool:
     """Two logits may be shifted row by row, so neither ranks the rows alone. With a constant sum, either does."""
     if model.score_type != "rank" or (scores := key("score", position)) not in found.differences:
         return False
-    (lowest, highest), (least, most) = found.sums[scores], found.differences[scores]
-    return highest - lowest > ROUNDING * (most - least)
+    lowest, highest = found.sums[scores]
+    return highest - lowest > ROUNDING * max(1, min(abs(lowest), abs(highest)))
 
 
 def _fixed_thresholds(model: Model, keys: ModelKeys) -> list[float]:
@@ -92,7 +92,8 @@ def model_notices(config: Config, position: int, model: Model, classes: Classes,
             "number. If they are logits, set score_type: logit; else name the one column under score."
         )
         yield Notice("scores_may_be_misread", message, model=name)
-    if model.score_type == "percent" and (ends := _score_range(position, found)) and ends[1] <= 1:
+    ends = _score_range(position, found) or found.ranges.get(key("confidence", position))
+    if keys.score_type == "percent" and ends and ends[1] <= 1:
         message = f"No score of {name} is above 1%. If they run from 0 to 1, remove score_type: percent."
         yield Notice("scores_may_be_misread", message, model=name)
 

@@ -14,8 +14,8 @@ from evalreport.data.read import open_tables, reading
 from evalreport.data.read.table import Sought, Table
 from evalreport.data.read.typed import in_memory
 from evalreport.data.rules import Rules
-from evalreport.data.sample import check_nested_fields, distinct_values, where_notices
-from evalreport.data.shapes import Holders, find_shape
+from evalreport.data.sample import Holders, check_nested_fields, distinct_values, where_notices
+from evalreport.data.shapes import find_shape
 from evalreport.data.spelling import natural_order
 from evalreport.errors import InputError, Notice, one_of
 
@@ -95,11 +95,15 @@ def make_plan(config: Config, frames: Mapping[str, Any], scratch: Path) -> Plan:
 
 
 def _sought(config: Config) -> Sought:
-    fields = plan_fields(config, config.model_names or [""], listed_classes(config), False)
+    models = config.model_names or [""]
+    fields = plan_fields(config, models, listed_classes(config), False)
+    scores = [own for name in models if (own := config.model(name).scores)]
+    by_class = [column for own in scores for column in ([own] if isinstance(own, str) else own.values())]
     return Sought(
         names=[field.name for field in fields],
-        classes=[field.name for field in fields if field.holds_classes],
-        numbers=[field.name for field in fields if field.numeric and not field.splits],
+        classes=[config.label, *filter(None, (config.model(name).prediction for name in models))],
+        numbers=[*by_class, *(field.name for field in fields if field.numeric and not field.splits)],
+        listed=listed_classes(config),
     )
 
 

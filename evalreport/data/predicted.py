@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from evalreport import wording
 from evalreport.config import Config
 from evalreport.data.labels import STRAY_FIX, Classes, StrayLabel, is_marker, listed_classes, quoted, spelt_apart
-from evalreport.data.rules import Respelling
+from evalreport.data.rules import Respelling, Rules
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 from evalreport.errors import InputError, Notice, one_of
 from evalreport.predictions import NO_CLASS
 
+ZERO_AGAINST_MINUS_ONE = {frozenset(("0", "1")), frozenset(("-1", "1"))}
 _POSITION = re.compile(r"(?:LABEL_)?(0|[1-9]\d{0,8})")
 
 
@@ -21,14 +22,19 @@ def _spelling(classes: Collection[str], config: Config, multilabel: bool) -> Cal
 
 
 def by_position(values: Collection[str], classes: Collection[str], config: Config) -> dict[str, str]:
-    """The class that each position stands for, unless some such value is itself a class or lies past the last one."""
+    """The class that each position stands for, unless some such value is itself a class or they count from 1."""
     listed, known = listed_classes(config), {*map(binary_key, classes)}
     positions = {value: int(match[1]) for value in values if (match := _POSITION.fullmatch(value))}
     if known & {*map(binary_key, values)}:
         positions = {value: at for value, at in positions.items() if not value.isdecimal()}
-    if known & {*map(binary_key, positions)} or (listed and max(positions.values(), default=0) >= len(listed)):
+    if known & {*map(binary_key, positions)}:
         return {}
-    return {value: listed[at] if listed else str(at) for value, at in positions.items() if listed or str(at) != value}
+    if not listed:
+        meaning = Rules.of(config).meaning
+        return {value: meaning(str(at)) for value, at in positions.items() if not value.isdecimal()}
+    if 0 not in positions.values() and max(positions.values(), default=0) >= len(listed):
+        return {}
+    return {value: listed[at] for value, at in positions.items() if at < len(listed)}
 
 
 def respelling(
@@ -46,16 +52,13 @@ def respelling(
     strays = sorted(value for value in values if meant[value] not in known)
     if strays and len(strays) == len(values) and (changes or config.stray_predictions):
         raise spelt_apart(column, values, classes)
+    if config.task != "multiclass" and {frozenset(known), frozenset(meant.values())} == ZERO_AGAINST_MINUS_ONE:
+        raise InputError(
+            f"The labels are {quoted(classes)}, but the column '{column}' holds {quoted(values)}. Say what -1 means: "
+            "aliases: {-1: 0} if it is the negative class. If it is the positive one, as for an anomaly detector, "
+            "recode the column."
+        )
     if not config.stray_predictions:
-        if config.task != "multiclass" and {(*sorted(known),), (*sorted({*meant.values()}),)} == {
-            ("0", "1"),
-            ("-1", "1"),
-        }:
-            raise InputError(
-                f"The labels are {quoted(classes)}, but the column '{column}' holds {quoted(values)}. Say what -1 "
-                "means: aliases: {-1: 0} if it is the negative class. If it is the positive one, as for an anomaly "
-                "detector, recode the column."
-            )
         return changes
     if strays and config.stray_predictions == "error":
         message = f"found '{strays[0]:.60}', which is no class.{one_of(strays[0], sorted(classes))} {STRAY_FIX}"
@@ -65,7 +68,7 @@ def respelling(
     return changes | dict.fromkeys(strays, NO_CLASS if config.stray_predictions == "wrong" else None)
 
 
-def respelling_notices(model: str, counts: Counter[str], changes: Respelling) -> Iterator[Notice]:
+def respelling_notices(model: str, counts: Counter[str], changes: Respelling, classes: Classes) -> Iterator[Notice]:
     """`counts` are of the predictions as they were written."""
     if wrong := [value for value, _ in counts.most_common() if changes.get(value) == NO_CLASS]:
         share = wording.percent(sum(counts[value] for value in wrong) / counts.total())
@@ -77,6 +80,16 @@ def respelling_notices(model: str, counts: Counter[str], changes: Respelling) ->
         message = (
             f"The predictions of {model} were read as positions under classes, counted from 0, which never occurs. "
             "If they count from 1, give each its class under aliases."
+        )
+        yield Notice("suspicious_class", message, model=model)
+    elif (
+        positions
+        and classes.kind == "binary"
+        and classes.spelling(changes["0"] or "") == classes.spelling(classes.names[1])
+    ):
+        message = (
+            f"The prediction 0 of {model} was read as '{classes.names[1]}', the first under classes and the positive "
+            "one. If 1 stands for it, list the classes the other way round."
         )
         yield Notice("suspicious_class", message, model=model)
 

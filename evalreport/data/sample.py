@@ -1,6 +1,6 @@
 """Looks at a column before the first pass, for what the fields to be read depend on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -19,20 +19,24 @@ from evalreport.data.spelling import config_key, natural_order
 from evalreport.errors import InputError, Notice, one_of
 
 FIRST_ROWS = 1000
+Holders = Callable[[Field], list[Table]]  # the tables of all datasets that hold a field
 
 
 @contextmanager
-def first_values(tables: Sequence[Table], field: Field) -> Iterator[pl.Series]:
-    """The raw cells of the first piece that has any filled. A `Fault` in them is given its place."""
+def first_values(
+    tables: Sequence[Table], field: Field, is_telling: Callable[[pl.Series], bool] = lambda column: True
+) -> Iterator[pl.Series]:
+    """The raw cells of the first piece that is filled and telling. A `Fault` in them is given its place."""
     most = max(FIRST_ROWS, max(table.rows for table in tables) // 1000)
     column, reader = pl.Series(dtype=pl.String), None
-    for reader in readers(tables, [replace(field, kind="set")], Rules(), most):
-        column = reader.cells().columns[field.key]
-        text = column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
-        if (column if text is None else values.without_empties(text.str.strip_chars())).count():
-            break
     try:
         with reading(tables[0].name):
+            for reader in readers(tables, [replace(field, kind="set")], Rules(), most):
+                cells = reader.cells().columns[field.key]
+                text = cells.cast(pl.String) if cells.dtype in (pl.String, pl.Categorical, pl.Enum) else None
+                filled = cells if text is None else values.without_empties(text.str.strip_chars())
+                if filled.count() and is_telling(column := cells):
+                    break
             yield column
     except Fault as fault:
         raise (reader.error(field, fault.row, str(fault)) if reader else InputError(str(fault))) from None

@@ -46,7 +46,8 @@ def _parsed(column: pl.Series) -> pl.Series:
         sparse = text.str.replace(_SPARSE_TEXT, '{"size": $1, "indices": $2, "values": $3}')
         return decoded(sparse.str.replace(r"^(\[.*\])$", '{"values": $1}'))
     items = values.items(text.str.replace(r"(?s)^\[(\[[^\[]*\])\]$", "$1")).str.extract_all(r"[^\s,;|]+")
-    return items.list.eval(pl.element().cast(pl.Float64, strict=False).fill_null(float("nan")))
+    number = pl.element().cast(pl.Float64, strict=False).fill_null(float("nan"))
+    return items.list.eval(pl.when(~pl.element().is_in(["null", "None", "NULL"])).then(number))
 
 
 def _dense(vectors: pl.Series) -> pl.Series:
@@ -108,8 +109,10 @@ def _long(row: pl.Series, name: pl.Series, score: pl.Series) -> pl.DataFrame:
     return found.drop_nulls("score")
 
 
-def class_scores(column: pl.Series, count: int, names: Sequence[str]) -> list[pl.Series]:
+def class_scores(column: pl.Series, count: int, names: Sequence[str], in_percent: bool = False) -> list[pl.Series]:
     """`names` are the classes as this column spells them, if it does."""
+    if in_percent and values.is_text(column):
+        column = column.cast(pl.String).str.replace_all(r"(\d) ?%", "$1")
     column = shaped(column)
     named = named_scores(column)
     if named is not None:

@@ -1,6 +1,7 @@
 """Segment columns in; each row's group, and the groups' names and order, out."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -157,7 +158,8 @@ def settle_groups(
 def similar_values(found: set[str], where: str) -> list[Notice]:
     spellings = defaultdict(list)
     for value in sorted(found):
-        spellings[value.casefold()].append(f"'{value}'")
+        spellings[unicodedata.normalize("NFKC", value).casefold().removesuffix(".")].append(f"'{value}'")
     similar = [" / ".join(values) for values in spellings.values() if len(values) > 1]
-    message = f"{where}: {listed(similar)} differ only by case and were kept apart. If they are one, spell them alike."
+    how = "case" if len({*map(str.casefold, found)}) == len(spellings) else "case, a full stop or a letter's form"
+    message = f"{where}: {listed(similar)} differ only by {how} and were kept apart. If they are one, spell them alike."
     return [Notice("similar_values", message)] if similar else []

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 
 import polars as pl
 
@@ -28,22 +29,23 @@ Marks = frozenset[str]
 def find_decimal_marks(plan: Plan) -> dict[tuple[str, str], Marks]:
     """By table and field: the column's own, else the file's, else those of the files saved with the same separator."""
     found = {}
-    for tables, fields in (part for dataset in plan.sources for part in plan.parts(dataset)):
-        numeric = [field for field in fields if field.numeric]
-        # Each is keyed by a table's name or a separator, and by a field or by None for all fields.
+    for dataset in plan.sources:
+        numeric = [
+            (table, [field for field in fields if field.numeric])
+            for own, fields in plan.parts(dataset)
+            for table in own
+        ]
+        # By a table's name or a separator, and by a field or by None for all fields.
         seen: dict[tuple[str | None, str | None], Marks] = defaultdict(frozenset)
-        for table in tables if numeric else ():
-            for reader in readers([replace(table, where={})], numeric, Rules(), PIECE_ROWS):
+        for table, fields in numeric:
+            for reader in readers([replace(table, where={})] if fields else [], fields, Rules(), PIECE_ROWS):
                 for key, column in reader.cells().columns.items():
                     marks = frozenset(table.decimal or decimal_marks(column))
-                    for among in filter(None, (table.name, table.separator)):
-                        seen[among, key] |= marks
-                        seen[among, None] |= marks
-        for table in tables:
-            for field in numeric:
-                nearest_first = (
-                    seen[among, key] for among in (table.name, table.separator) for key in (field.key, None)
-                )
+                    for place in product(filter(None, (table.name, table.separator)), (key, None)):
+                        seen[place] |= marks
+        for table, fields in numeric:
+            for field in fields:
+                nearest_first = (seen[place] for place in product((table.name, table.separator), (field.key, None)))
                 found[table.name, field.key] = next(filter(None, nearest_first), frozenset())
     return found
 

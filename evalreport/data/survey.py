@@ -86,7 +86,7 @@ def survey(frame: pl.DataFrame, dropped: int, segmentations: dict[tuple[str, ...
             found.negatives.setdefault(column.name.rpartition(":")[0], set()).update({*column.unique()} - {1})
         elif column.name.startswith(("label", "prediction")):
             found.labels[column.name] = _weights_by_value(column, frame.get_column("weight", default=None))
-        elif column.name.startswith("score"):
+        elif column.name.startswith(("score", "confidence")):
             found.ranges[column.name] = _range(frame, pl.col(column.name))
             by_model.setdefault(":".join(column.name.split(":")[:2]), []).append(column.name)
     for model, columns in by_model.items():

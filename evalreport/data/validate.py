@@ -107,7 +107,7 @@ def _clean(field: Field, raw: pl.Series, cells: Cells, rules: Rules) -> list[pl.
     if field.kind == "id":
         return [values.ids(raw)]
     if field.kind == "scores":
-        cleaned = _by_class(field, class_scores(raw, len(rules.classes), field.names))
+        cleaned = _by_class(field, class_scores(raw, len(rules.classes), field.names, field.in_percent))
     elif field.kind == "hot":
         cleaned = _by_class(field, [answers.indicators(own, rules) for own in answers.hot(raw, rules)])
     elif field.numeric:

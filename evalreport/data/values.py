@@ -2,12 +2,17 @@
 
 import polars as pl
 
-from evalreport.data.categories import Fault, categorical
+from evalreport.data.categories import Fault, categorical, first_row
 from evalreport.data.spelling import EMPTY_MARKERS, SPACES, label_text, trim
 
 # As NumPy, PyTorch and Spark print a number or an array.
 _PRINTED_NUMBER = r"np\.\w+\(([^()]*)\)"
 _PRINTED_ARRAY = r"(?s)^(?:array|tensor|DenseVector)\((\[.*\])[^\]]*\)$"
+_NESTED_TEXT = r"""^(\[\s*[\[{]|\{\s*("[^"]*"|'[^']*')\s*:|\(\d+, ?\[)"""
+_NO_SETS = (
+    'expected a flat list of classes or of indicators. For a record of indicators, write "column.{class}" and list '
+    "the classes."
+)
 
 
 def is_text(column: pl.Series) -> bool:
@@ -37,15 +42,20 @@ def items(text: pl.Series) -> pl.Series:
 
 def label_sets(column: pl.Series, separator: str) -> pl.Series:
     """A list of texts in each row. An empty cell is the empty list."""
-    if column.dtype not in (pl.List, pl.Array):
-        text = unwrapped(column.cast(pl.String).fill_null("").str.strip_chars(SPACES))
-        quoted = text.str.extract_all(r""""[^"]*"|'[^']*'""").list.eval(pl.element().str.slice(1).str.head(-1))
-        inner = items(text)
-        spaced = inner.str.contains(r"^((-?[\d.]+|True|False)\s*)+$")  # NumPy prints no commas
-        bare = inner.str.replace_all(r"\s+", ",").zip_with(spaced, inner).str.split(",")
-        listed = quoted.zip_with(text.str.contains(r"""^.\s*["']"""), bare)
-        column = listed.zip_with(text.str.contains(r"(?s)^(\[.*\]|\{.*\})$"), text.str.split(separator))
-    return column.cast(pl.List(pl.String)).fill_null([])
+    if column.dtype.is_nested():
+        column = column.cast(pl.List(column.dtype.inner)) if isinstance(column.dtype, pl.Array) else column
+        if not isinstance(column.dtype, pl.List) or column.dtype.inner.is_nested():
+            raise Fault(f"found values of type {column.dtype}, {_NO_SETS}")
+        return column.cast(pl.List(pl.String)).fill_null([])
+    text = unwrapped(column.cast(pl.String).fill_null("").str.strip_chars(SPACES))
+    if (row := first_row(text.str.contains(_NESTED_TEXT))) is not None:
+        raise Fault(f"found '{text[row]:.60}', {_NO_SETS}", row)
+    quoted = text.str.extract_all(r""""[^"]*"|'[^']*'""").list.eval(pl.element().str.slice(1).str.head(-1))
+    inner = items(text)
+    spaced = inner.str.contains(r"^((-?[\d.]+|True|False)\s*)+$")  # NumPy prints no commas
+    bare = inner.str.replace_all(r"\s+", ",").zip_with(spaced, inner).str.split(",")
+    listed = quoted.zip_with(text.str.contains(r"""^.\s*["']"""), bare)
+    return listed.zip_with(text.str.contains(r"(?s)^(\[.*\]|\{.*\}|[01]([ ,][01])+)$"), text.str.split(separator))
 
 
 def set_members(sets: pl.Series) -> pl.DataFrame:

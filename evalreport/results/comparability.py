@@ -23,6 +23,8 @@ def difference(then: RunFacts, now: RunFacts, metric_name: str) -> str | None:
     ]
     if len({run.config.get("stray_predictions") or "error" for run in (then, now)}) > 1:
         changed.append("stray_predictions")
+    if then.task.classes != now.task.classes and (then.config.get("aliases") or {}) != now.config.get("aliases", {}):
+        changed.append("aliases")  # one that only spells a class another way changes nothing
     for setting in metric.settings:
         if setting.value_in(then.config) != setting.value_in(now.config):
             changed.append(setting.key)

@@ -78,6 +78,7 @@ def test_words_that_could_mean_empty_are_classes_among_other_words(read):
 def test_spellings_that_stay_apart_are_pointed_out(read):
     report = read("y,p,g,g / 1,1,eu,eu / 0,0,EU,EU", **PREDICTED, segments=["g"])
     assert {"similar_values", "duplicate_column"} <= codes(report) and report.groups.height == 3
+    assert "similar_values" in codes(read("y,p,g / 1,1,São Paulo / 0,0,São\xa0Paulo.", **PREDICTED, segments=["g"]))
 
 
 def test_thousands_marks_follow_the_files_decimal_mark(read):

@@ -61,6 +61,9 @@ class TestHeaders:
             ("a,b / b,b / a,a", {}, PREDICTED, "no header"),
             ("u1,1,0.9 / u2,0,0.1", {}, SCORED, "(?s)no column 'y'.*columns: "),
             ("1,0.9,x / 0,0.1,x", {"columns": ["y", "s"]}, SCORED, "3 fields, but columns names 2"),
+            ("s,y / 0.9,1 / 0.1,0", {"columns": ["y", "s"]}, SCORED, "looks like a header"),
+            ("true,pred / 1,1 / 0,0", {"columns": ["y", "p"]}, PREDICTED, "looks like a header"),
+            ("y,p / actual,predicted / 1,1 / 0,0", {}, PREDICTED, "line 2.*second header"),
             ("1,0.9 / 0,x", {"columns": ["y", "s"]}, SCORED, "line 2, column 's'"),
             ('{"a": 1, "b": 1} / {"a": 1, "b": 1}', {"columns": ["y", "s"]}, SCORED, "names its own columns"),
         ],
@@ -145,7 +148,7 @@ class TestOtherSpellings:
         assert "count from 1" in message(read("y,p / a,1 / b,2 / c,2", **keys), "suspicious_class")
 
     @pytest.mark.parametrize("text", ["y,p / 0,-1 / 1,1", "y,p / -1,0 / 1,1"])
-    @pytest.mark.parametrize("keys", [{}, {"task": "binary"}, {"positive": 1}])
+    @pytest.mark.parametrize("keys", [{}, {"task": "binary"}, {"positive": 1}, {"stray_predictions": "drop"}])
     def test_0_against_minus_1_is_refused(self, text, keys, read):
         with pytest.raises(InputError, match="Say what -1 means: aliases"):
             read(text, **PREDICTED, **keys)
@@ -156,6 +159,10 @@ class TestOtherSpellings:
         keys = {"task": "multilabel", **PREDICTED}
         with pytest.raises(InputError, match="label_separator"):
             run(pl.DataFrame({"y": sets, "p": sets}), **keys)
+        with pytest.raises(InputError, match="label_separator"):
+            run(pl.DataFrame({"y": sets.str.split(mark), "p": sets}), stray_predictions="drop", **keys)
+        as_lists = pl.DataFrame({"y": sets.str.split("|"), "p": sets.str.split("|")})
+        assert len(run(as_lists, **keys).run.task.classes) == 5
         assert len(run(pl.DataFrame({"y": sets, "p": sets}), label_separator=mark, **keys).run.task.classes) == 3
 
     def test_a_mark_within_a_class_name_is_no_separator(self):
@@ -247,3 +254,57 @@ class TestPairingInOrder:
     def test_unequal_lengths_are_refused_even_with_drop(self, rows, exported, tmp_path):
         with pytest.raises(InputError, match=f"has 120 rows and .* has {rows}"):
             exported(TWO, models=self.models(tmp_path, TWO[np.arange(rows) % 120]), on_missing="drop")
+
+    @pytest.mark.parametrize("gap", ["", '""'])
+    def test_empty_rows_never_shift_the_others(self, gap, read, tmp_path):
+        (tmp_path / "own.csv").write_text(f"p\na\na|b\n{gap}\nb\n")
+        with pytest.raises(InputError, match="line 3 is empty, so rows cannot be paired"):
+            read(f"y / a / {gap} / a|b / b", task="multilabel", path=tmp_path / "own.csv", **PREDICTED)
+
+    def test_part_10_comes_after_part_9(self, tmp_path):
+        for number, part in enumerate(TWO.select("b").iter_slices(10)):
+            part.write_csv(tmp_path / f"part-{number}.csv")
+        assert_same(run(TWO.drop("b"), score="b", path=tmp_path), run(TWO, score="b"))
+
+    def test_a_models_own_file_shows_the_decimal_mark(self, read, tmp_path):
+        (tmp_path / "own.csv").write_text("s;t\n0,9;1\n0,1;1\n")
+        assert value(read("y;w / 1;1.234 / 0;2", weight="w", path=tmp_path / "own.csv", **SCORED), "tp") == 1234
+
+
+class TestKeysBesideClassColumns:
+    frame = MANY.with_columns(**{f"is_{name}": pl.col("y") == name for name in CLASSES})
+
+    def test_an_ignored_class_can_still_be_predicted(self):
+        expected = MANY.filter(pl.col("y") != "c3").select((pl.col("y") == pl.col("p")).mean()).item()
+        assert value(run(MANY, scores="a_{class}", ignore_labels="c3"), "accuracy") == pytest.approx(expected)
+
+    @pytest.mark.parametrize("keys", [{"ignore_labels": "c3"}, {"aliases": {"c3": "c2"}}])
+    def test_a_class_with_its_own_indicator_is_not_quietly_kept(self, keys):
+        with pytest.raises(InputError, match="'c3' is a class with its own indicator"):
+            run(self.frame, task="multiclass", label="is_{class}", **PREDICTED, **keys)
+
+    def test_an_alias_cannot_merge_scored_classes(self):
+        with pytest.raises(InputError, match="'c3' has a score of its own"):
+            run(MANY, scores="a_{class}", aliases={"c3": "c2"})
+
+    def test_an_alias_never_renames_a_score_that_names_a_class(self):
+        frame = TWO.select("y", s=pl.struct(**{"0": 1 - pl.col("a"), "1": "a"}))
+        keys = {"aliases": {0: 1, 1: 0}}
+        assert value(run(frame, scores="s", **keys), "roc_auc") == value(run(TWO, score="a", **keys), "roc_auc")
+
+    def test_numbered_predictions_take_aliases(self, read):
+        report = read("y,p / 0,LABEL_0 / 1,LABEL_2 / 2,LABEL_1", aliases={2: 1}, **PREDICTED)
+        assert value(report, "accuracy") == 1
+
+    def test_one_position_past_the_classes_is_a_stray(self, read):
+        report = read("y,p / a,0 / b,1 / c,2 / c,7", classes=["a", "b", "c"], stray_predictions="wrong", **PREDICTED)
+        assert value(report, "accuracy") == 0.75
+
+    def test_0_for_the_positive_class_is_pointed_out(self, read):
+        text = "y,p / yes,1 / no,0"
+        assert "other way round" in message(read(text, classes=["yes", "no"], **PREDICTED), "suspicious_class")
+        assert "suspicious_class" not in codes(read(text, classes=["no", "yes"], **PREDICTED))
+
+    def test_a_class_that_is_always_abstained_on_stays(self, read):
+        report = read("y,p / a,a / b,b / c,?", stray_predictions="drop", **PREDICTED)
+        assert report.run.task.classes == ("a", "b", "c")

@@ -316,3 +316,44 @@ class TestExtremeNumbers:
         assert value(run(binary(100).with_columns(w=1e16), **keys), "roc_auc") > 0.5
         with pytest.raises(InputError, match="add up to over 1e18"):
             run(binary(1000).with_columns(w=1e16), **keys)
+
+
+class TestListsThatCouldBeEither:
+    def test_two_indicators_with_a_gap_are_no_sets(self, exported):
+        frame = pl.DataFrame({"y": [[1, 0], [0, 1]] * 30 + [None], "p": [[0, 1], [1, 0]] * 30 + [None]})
+        assert value(exported(frame, task="multilabel", prediction="p", on_missing="drop"), "f1", average="micro") == 0
+
+    def test_0_and_1_throughout_goes_by_the_other_column(self):
+        always = [[0, 1]] * 3
+        assert (
+            value(run(pl.DataFrame({"y": [[0], [1], [0, 1]], "p": always}), prediction="p"), "recall", average="micro")
+            == 1
+        )
+        hot = pl.DataFrame({"y": [[1, 0], [0, 1], [1, 1]], "p": always})
+        assert value(run(hot, prediction="p"), "recall", average="micro") == 0.5
+
+    def test_a_sorted_file_is_read_on_until_it_tells(self):
+        sets = [[0, 1]] * 1500 + [[2], [1, 1]]
+        assert run(pl.DataFrame({"y": sets, "p": sets}), prediction="p").run.task.classes == ("0", "1", "2")
+
+    def test_indicators_without_brackets(self, read):
+        report = read("y,p / 0 1 1,0 1 0 / 1 0 0,1 0 0", task="multilabel", prediction="p")
+        assert value(report, "f1", average="micro") == 0.8
+
+    @pytest.mark.parametrize("cell", [{"a": 1, "b": 0}, [[0, 1, 1]]])
+    def test_records_and_deeper_lists_are_no_sets(self, cell, exported):
+        with pytest.raises(InputError, match="expected a flat list"):
+            exported(pl.DataFrame({"y": [cell] * 3, "p": [cell] * 3}), task="multilabel", prediction="p")
+
+    def test_a_record_of_indicators_by_its_fields(self, exported):
+        frame = pl.DataFrame({"y": [{"a": 1, "b": 0}] * 3, "p": [{"b": 1, "a": 0}] * 3})
+        report = exported(frame, label="y.{class}", prediction="p.{class}", classes=["a", "b"])
+        assert value(report, "hamming_loss") == 1
+
+
+@pytest.mark.parametrize("keys", [{}, {"score_type": "logit"}])
+def test_one_masked_logit_changes_only_its_own_row(keys):
+    frame = binary(120).select("y", l_0=pl.col("w") * 5, l_1=pl.col("w") * 5 + pl.col("a"))
+    frame[0, "l_0"], frame[0, "l_1"] = np.finfo(float).max, np.finfo(float).min
+    expected = run(frame.select("y", s=(pl.col("l_1") - pl.col("l_0")).clip(-9, 9)), score="s")
+    assert value(run(frame, scores="l_{class}", **keys), "roc_auc") == pytest.approx(value(expected, "roc_auc"))

@@ -153,6 +153,9 @@ def test_the_decimal_mark_does_not_depend_on_where_a_file_is_cut(most_rows, read
         ("y,s,g / 0,0.1,Good / 1,0.8,Poor / 1,0.2,Average", {"score": "s", "segments": ["g"]}, True),
         ("y,p / Good,Good / Poor,Good / Average,Poor", {"prediction": "p"}, True),
         ("y,p,n / 1,1,Ann / 2,2,Bo / 3,2,Total", {"prediction": "p"}, True),
+        ("y,p_Bad,p_Good,p_Average / Bad,1,0,0 / Good,0,1,0 / Average,0,0,1", {"scores": "p_{class}"}, True),
+        ("y,p_a,p_b,p_c / a,1,0,0 / c,0,1,0 / Total,,,", {"scores": "p_{class}", "positive": "a"}, False),
+        ("g,y,p / a,a,a / b,b,b / Total,-,-", {"prediction": "p", "positive": "a"}, False),
         ("g,y,s / a,0,0.1 / b,1,0.8 / Total,,", SCORED, False),
         ("g,y,s / a,0,0.1 / b,1,0.8 / Average,0.5,0.45", SCORED, False),
         ("g,y,s / a,0,0.1 / b,1,0.8 / Total,1,0.9", SCORED, False),
@@ -167,3 +170,15 @@ def test_a_last_row_is_totals_only_if_it_is_no_data(text, keys, is_data, read):
 
 def test_a_rare_class_in_the_first_row_is_data(read):
     assert read("y,p / other,1 / 1,1 / 2,2 / 1,2", prediction="p").run.task.classes == ("1", "2", "other")
+
+
+@pytest.mark.parametrize("totals", ["Total,Total", "Total,-", "Average,b"])
+def test_totals_below_more_rows_than_are_looked_at(totals, read):
+    report = read("y,p,n / " + "a,a,2 / b,c,3 / c,c,1 / " * 10_000 + f"{totals},60000", prediction="p", weight="n")
+    assert rows(report) == 30_000
+
+
+@pytest.mark.parametrize("notes", [['5" pipe', '"Great film', "x"], ['"One', "x", '"Two']])
+def test_an_even_number_of_stray_quotes_swallows_no_rows(notes, read):
+    with pytest.raises(InputError, match=r"line [23]: a quote opens"):
+        read("y\ts\tnote / " + "".join(f"1\t0.5\t{note} / " for note in notes) + "0\t0.1\tx", **SCORED)

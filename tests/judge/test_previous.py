@@ -144,6 +144,12 @@ def test_runs_that_are_not_comparable_are_marked_and_block(week, config):
     assert set(report.gates["status"]) == {"undecided"} and report.verdict == "fail"
 
 
+@pytest.mark.parametrize(("key", "setting"), [("ignore_labels", [-100]), ("stray_predictions", "drop")])
+def test_runs_that_leave_out_other_rows_are_not_comparable(week, key, setting):
+    week("1", 2)
+    assert week("2", 2, **{key: setting}).trends["note"].to_list() == [f"{key} changed", None]
+
+
 def test_a_value_that_was_removed_from_an_entry_is_not_new(week, tmp_path):
     week("1", 2, **IN_GROUPS)
     (entry := tmp_path / "1" / "report.json").write_text(entry.read_text().replace('"roc_auc"', '"gini"'))

@@ -10,6 +10,7 @@ from evalreport.data.init import names
 from evalreport.data.init.draft import Draft, Target, as_list, patterns, quoted
 from evalreport.data.init.evidence import is_copy, separation, top_class
 from evalreport.data.init.profiles import Profile
+from evalreport.data.predicted import ZERO_AGAINST_MINUS_ONE
 from evalreport.data.spelling import binary_key, is_number, natural_order
 from evalreport.errors import InputError
 from evalreport.wording import listed
@@ -187,7 +188,7 @@ def _reconcile(draft: Draft, target: Target, column: Profile, predictions: pl.Se
     if _are_positions(column, target):
         if not all(map(str.isdecimal, ours)):
             _put_classes(draft, target, predictions, len(target.classes))
-    elif {(*sorted(ours),), (*sorted(theirs),)} == {("0", "1"), ("-1", "1")} and target.labels is not None:
+    elif {frozenset(ours), frozenset(theirs)} == ZERO_AGAINST_MINUS_ONE and target.labels is not None:
         if separation(column.numbers, target.labels == target.positive).auc < 0.5:
             raise InputError(
                 f"In the column '{column.name}', the lower value goes with the label 1, as when an anomaly detector "

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from evalreport.config.sources import Source
-from evalreport.data.read.dialect import Record, UnclosedQuote, detect, records
+from evalreport.data.read.dialect import Record, detect, is_well_quoted, records
 from evalreport.data.read.table import PIECE_BYTES, Piece, Sought, Table, Wanted
 from evalreport.data.read.text import Census, Text
 from evalreport.data.read.totals import totals_row
@@ -75,7 +75,7 @@ class _Body:
         import pyarrow as pa
         from pyarrow import csv
 
-        ragged = []
+        ragged, rows = [], 0
 
         def on_ragged(row: Any) -> str:
             if row.text.replace(self.separator, "").replace('""', "").strip():
@@ -85,25 +85,29 @@ class _Body:
         size, schema, quoted = self.end - self.start, self._schema(), self.census.quotes > 0
         block = size + 1 if size <= PIECE_BYTES else max(BLOCK_BYTES, 2 * self.census.longest_line)
         try:
-            yield from csv.open_csv(
+            for batch in csv.open_csv(
                 pa.OSFile(bytes(self.text.path)).get_stream(self.start, size),
                 csv.ReadOptions(column_names=schema.names, block_size=block, use_threads=False),
                 csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted, invalid_row_handler=on_ragged),
                 csv.ConvertOptions(column_types=schema, check_utf8=False),
-            )
+            ):
+                rows += batch.num_rows
+                yield batch
         except pa.ArrowInvalid as error:
+            self._check_quotes()
             if ragged:
                 raise self._ragged_error() from None
             if "straddl" in str(error):
-                self.check_quotes()
                 raise ValueError(f"a cell of several lines is over {block // 2**20} MB") from None
             if "Empty CSV" not in str(error):
                 raise
+        if rows < self.census.lines or self.census.quotes % 2:  # pyarrow takes all up to the next quote for one cell
+            self._check_quotes()
 
-    def _records(self, strict: bool = False) -> Iterator[Record]:
+    def _records(self) -> Iterator[Record]:
         with self.text.path.open("rb") as file:
             file.seek(self.start)
-            for record in records(file, self.separator, strict):
+            for record in records(file, self.separator):
                 yield record
                 if self.start + record.end >= self.end:
                     return
@@ -125,14 +129,25 @@ class _Body:
             f"Quote any text that holds {self.separator!r}, and remove lines that are not data."
         )
 
-    def check_quotes(self) -> None:
-        try:
-            for _ in self._records(strict=True):
-                pass
-        except UnclosedQuote as error:
-            raise InputError(
-                f"{self.text.name}, {self._at(error.args[0])}: a quote opens and is not closed. Close or remove it."
-            ) from None
+    def first_empty_row(self) -> str | None:
+        """In a file of one column, a blank line is one too."""
+        rows = (one for one in self._records() if len(one.fields) == self.width or self.width == 1)
+        return next((self._at(row.line) for row in rows if not row.filled), None)
+
+    @cached_property
+    def _open_quote(self) -> int | None:
+        """The line of a quote that runs on over later rows, where a cell of several lines would end properly."""
+        for record in self._records():
+            if any("\n" in cell or "\r" in cell for cell in record.fields):
+                written = self.text.read(self.start + record.start, self.start + record.end)
+                if not is_well_quoted(written, self.separator):
+                    return record.line
+        return None
+
+    def _check_quotes(self) -> None:
+        if self.census.quotes and self._open_quote:
+            place = self._at(self._open_quote)
+            raise InputError(f"{self.text.name}, {place}: a quote opens and is not closed. Close or remove it.")
 
 
 def _is_filled(cells: Any) -> pl.Series:
@@ -168,13 +183,12 @@ def open_delimited(text: Text, source: Source, sought: Sought, unit: str = "line
         )
     census, lines_above = text.census(start, end), len(head[:start].splitlines())
     body = _Body(text, start, end, lines_above, census, dialect.separator, len(dialect.columns), unit)
-    if census.quotes % 2:  # pyarrow would take the rest of the file for one cell
-        body.check_quotes()
     return Table(
         text.name,
         dialect.columns,
         census.lines,
         body.pieces,
+        first_empty_row=body.first_empty_row,
         notices=notices,
         separator=dialect.separator,
         reader_bytes=min(3 * (end - start), 6 * PIECE_BYTES),

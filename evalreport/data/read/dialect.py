@@ -10,7 +10,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from evalreport.config.sources import Source
-from evalreport.data.spelling import header_key, is_fraction, is_number, trim
+from evalreport.data.spelling import EMPTY_MARKERS, header_key, is_fraction, is_number, trim
 from evalreport.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|", " ")
@@ -38,12 +38,17 @@ class Dialect:
     sample: list[Record]  # the first rows below the header
 
 
-class UnclosedQuote(Exception):
-    pass
+def is_well_quoted(record: bytes, separator: str) -> bool:
+    text = re.sub(r'" +(?=[\r\n]|$)', '"', record.decode(errors="replace"))
+    try:
+        list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
-def records(file: BinaryIO, separator: str, strict: bool = False) -> Iterator[Record]:
-    """Row by row in Python, so only for a file's ends and for placing an error."""
+def records(file: BinaryIO, separator: str) -> Iterator[Record]:
+    """Row by row in Python, so only for a file's ends and for finding a fault."""
     consumed = 0
 
     def lines() -> Iterator[str]:
@@ -53,14 +58,10 @@ def records(file: BinaryIO, separator: str, strict: bool = False) -> Iterator[Re
             yield line.lstrip("\ufeff")
 
     csv.field_size_limit(2**31 - 1)
-    reader, line, start = csv.reader(lines(), delimiter=separator, strict=strict), 1, 0
-    try:
-        for fields in reader:
-            yield Record(fields, line, start, consumed)
-            line, start = reader.line_num + 1, consumed
-    except csv.Error:
-        if strict:
-            raise UnclosedQuote(line) from None
+    reader, line, start = csv.reader(lines(), delimiter=separator), 1, 0
+    for fields in reader:
+        yield Record(fields, line, start, consumed)
+        line, start = reader.line_num + 1, consumed
 
 
 def _header_position(rows: Sequence[Record], expected: Collection[str]) -> tuple[int, int]:
@@ -128,7 +129,20 @@ def _without_header(name: str, readings: dict[str, list[Record]], columns: list[
             f"{name}, line {first.line}: found {len(first.fields)} fields, but columns names {len(columns)}. "
             "Name every column, and set skip_rows if there are lines above the data."
         )
+    above_numbers = [cell for at, cell in enumerate(first.fields) if rest and all(_has_number(row, at) for row in rest)]
+    is_words = bool(above_numbers) and all(
+        cell[:1].isalpha() and cell.lower() not in EMPTY_MARKERS for cell in above_numbers
+    )
+    if is_words or {*map(header_key, first.fields)} == {*map(header_key, columns)}:
+        raise InputError(
+            f"{name}, line {first.line}: found '{separator.join(first.fields):.60}', which looks like a header. "
+            "Remove columns, or to replace the header add skip_rows: 1."
+        )
     return Dialect(separator, first.start, columns, [first, *rest])
+
+
+def _has_number(row: Record, position: int) -> bool:
+    return position < len(row.fields) and is_number(row.fields[position].strip())
 
 
 def _columns(names: list[str], sample: list[Record]) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from evalreport.data.read.credentials import s3_access
+from evalreport.data.spelling import natural_order
 from evalreport.errors import EvalReportError, InputError, did_you_mean, missing_extra
 
 BLOCK = 2**22
@@ -61,12 +62,13 @@ class Disk:
 
     def matching(self, pattern: str) -> dict[str, Entry]:
         """The files that match, then those in the folders that match."""
-        names = sorted(glob.glob(pattern, root_dir=self.root, recursive=True))
+        names = sorted(glob.glob(pattern, root_dir=self.root, recursive=True), key=natural_order)
         folders = [name for name in names if os.path.isdir(self.address(name))]
         return self._entries(names) | {name: entry for folder in folders for name, entry in self.below(folder).items()}
 
     def _entries(self, names: list[str]) -> dict[str, Entry]:
-        return {name: entry for name in sorted(names) if (entry := self.entry(name))}
+        """part-2 comes before part-10, which counts when rows are paired in order."""
+        return {name: entry for name in sorted(names, key=natural_order) if (entry := self.entry(name))}
 
     def blocks(self, address: str) -> Iterator[bytes]:
         with open(address, "rb") as file:
@@ -133,7 +135,7 @@ class Bucket:
         with self._failures(folder):
             found = [item for page in _client(self).list(self._key(folder).rstrip("/") or None) for item in page]
         entries = (Entry(f"{self.url}/{item['path']}", item["size"], item["e_tag"]) for item in found if item["size"])
-        return {entry.address: entry for entry in sorted(entries)}
+        return {entry.address: entry for entry in sorted(entries, key=lambda entry: natural_order(entry.address))}
 
     def matching(self, pattern: str) -> dict[str, Entry]:
         """The files that match, or else those in the folders that match."""

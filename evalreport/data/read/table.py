@@ -25,7 +25,8 @@ class Sought:
 
     names: Collection[str] = ()
     classes: Collection[str] = ()  # those with labels or predictions
-    numbers: Collection[str] = ()  # those with scores or weights
+    numbers: Collection[str] = ()  # those with scores or weights. Like the former, they may be patterns
+    listed: Collection[str] = ()  # the classes
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Table:
     constants: Mapping[str, str | None] = field(default_factory=dict)  # from hive folder names
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column, the values of the rows to keep
     order: Callable[[int], Sequence[str]] = lambda position: ()  # of an ordered categorical column's values
+    first_empty_row: Callable[[], str | None] = lambda: None  # its place, if one was skipped
     notices: Sequence[Notice] = ()
     separator: str | None = None  # of delimited text
     decimal: str | None = None

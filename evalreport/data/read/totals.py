@@ -3,11 +3,11 @@
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalreport.data.read.dialect import Dialect, records
 from evalreport.data.read.table import Sought
-from evalreport.data.spelling import TOTALS, header_key, is_number
+from evalreport.data.spelling import EMPTY_MARKERS, TOTALS, header_key, is_number
 
 
 def totals_row(tail: bytes, dialect: Dialect, sought: Sought, is_whole: bool) -> tuple[int, str] | None:
@@ -40,18 +40,30 @@ def _may_end_in_totals(tail: bytes) -> bool:
 
 
 def _is_data(last: list[str], others: list[list[str]], header: Sequence[str], sought: Sought, is_whole: bool) -> bool:
-    classes, numbers = ({header_key(name) for name in names} for names in (sought.classes, sought.numbers))
-    used = [at for at, name in enumerate(header) if header_key(name) in classes | numbers or not sought.names]
+    classes = _positions(header, sought.classes)
+    used = classes | _positions(header, sought.numbers) if sought.names else set(range(len(header)))
+    patterns = [name for name in sought.numbers if "{class}" in name]
     for at in used:
         cell, column = last[at], [row[at] for row in others]
-        if not _fits(cell, column, header_key(header[at]) in classes):
+        has_scores = any(header_key(name.replace("{class}", cell)) in map(header_key, header) for name in patterns)
+        if at in classes and (cell in sought.listed or has_scores):
+            continue
+        if not _fits(cell, column, at in classes):
             return False
-        # Beside scores alone, a third class could not be evaluated.
-        if TOTALS.fullmatch(cell) and len(set(column)) <= 2 and all(_number(last[o]) for o in used if o != at):
+        # Only a rating is called so. Beside a single score, a third class could not be evaluated.
+        is_third = len(set(column)) <= 2 and all(_number(last[other]) for other in used - {at})
+        if at in classes and TOTALS.fullmatch(cell) and (is_third or cell.casefold() not in ("average", "mean")):
             return False
     sums = [(_number(last[at]), [one for row in others for one in _number(row[at])]) for at in used]
-    adds_up = [math.isclose(own[0], sum(known), rel_tol=1e-3) for own, known in sums if own and len(known) > 1]
-    return not (is_whole and adds_up and all(adds_up))
+    sums = [(own, known) for own, known in sums if own and len(known) > 1]
+    if not is_whole:  # one row does not outweigh the hundreds that were seen
+        return not any(own[0] >= sum(known) > 0 <= min(known) for own, known in sums)
+    return not (sums and all(math.isclose(own[0], sum(known), rel_tol=1e-3) for own, known in sums))
+
+
+def _positions(header: Sequence[str], names: Collection[str]) -> set[int]:
+    shapes = [".+".join(map(re.escape, header_key(name).split("{class}"))) for name in names]
+    return {at for at, name in enumerate(header) if any(re.fullmatch(shape, header_key(name)) for shape in shapes)}
 
 
 def _number(cell: str) -> list[float]:
@@ -65,8 +77,10 @@ def _fits(cell: str, column: list[str], holds_classes: bool) -> bool:
     if cell in column:
         return True
     known = [number for other in column for number in _number(other)]
-    if not cell or len(known) <= len(column) / 2:  # words, of which a spreadsheet gives a count or nothing
-        return bool(cell) and not (known == [] and _number(cell))
+    if cell.casefold() in EMPTY_MARKERS:
+        return False
+    if len(known) <= len(column) / 2:  # words, of which a spreadsheet gives a count
+        return bool(known) or not _number(cell)
     if not _number(cell):
         return False
     [number] = _number(cell)
