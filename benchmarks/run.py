@@ -194,6 +194,11 @@ def streaming() -> None:
     against = {"10 million exact": ours("10 million rows, exact", path, HEADLINE)}
     against["10 million streamed"] = ours("10 million rows, streamed", path, HEADLINE | STREAMING)
     ours("100 million rows, streamed", data("100m", "binary", 100 * MILLION), HEADLINE | STREAMING, against=against)
+    path = data("2m", "binary", 2 * MILLION, "csv")
+    against = {"2 million": ours("a CSV of 2 million rows, streamed", path, HEADLINE | STREAMING)}
+    for millions in (10, 30):
+        path = data(f"{millions}m", "binary", millions * MILLION, "csv")
+        ours(f"a CSV of {millions} million rows, streamed", path, HEADLINE | STREAMING, against=against)
 
 
 def small_files() -> None:

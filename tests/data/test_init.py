@@ -112,6 +112,10 @@ OF_MANY_CLASSES = {
         **{"g": "g", "kind": "y", "Prediction (kind)": "top"}, **{f"P (kind={n})": f"a_{n}" for n in NAMES}
     ),
     "PMML": MANY.select("h", Kind="y", Predicted_Kind="top", **{f"probability({n})": f"a_{n}" for n in NAMES}),
+    "Vertex": MANY.select(
+        topic="y", predicted_topic=pl.struct(classes=pl.lit(NAMES[::-1]), scores=pl.col("scores").list.reverse())
+    ),
+    "numbered columns": MANY.select(actual="y", predicted="top", **{str(at): f"a_c{at}" for at in range(4)}),
     "percent": MANY.select("y", **{f"pct_{name}": 100 * pl.col(f"a_{name}") for name in NAMES}),
     "ignored rows": pl.concat([MANY, MANY[:9].with_columns(number=pl.lit(-100, int))]).select("scores", label="number"),
 }
@@ -137,6 +141,20 @@ OF_TWO_CLASSES = {
     "the other class": TWO.select(label=WORD, p_no=1 - a),
     "a text classifier": TWO.select(true_label="y", label="LABEL_" + FLAG.cast(str), score=SURE),
     "nested": TWO.select(label=WORD, output=pl.struct(label=SAYS, score=SURE)),
+    "a classifier with other words": TWO.select(
+        true_label="y", label=SAYS.replace({"yes": "POSITIVE", "no": "NEGATIVE"}), score=SURE
+    ),
+    "PyCaret 2": TWO.select(default="y", Label=FLAG, Score=SURE),
+    "SageMaker": TWO.select(
+        churn=WORD,
+        predicted_label=SAYS,
+        probability=SURE,
+        probabilities=pl.concat_list(a, 1 - a),
+        labels=pl.lit(["yes", "no"]),
+    ),
+    "SAS": TWO.select(BAD="y", I_BAD=FLAG, P_BAD1=a, P_BAD0=1 - a, EM_PROBABILITY=SURE, phat=1 - a),
+    "numbered columns": TWO.select(Churn=WORD, pred=FLAG, prob_0=1 - a, prob_1=a),
+    "features like scores": TWO.select(credit_score=pl.col("w") * 200, utilization=pl.col("w") / 3, target="y", xgb=a),
     "-1 for 0": TWO.select("y", score=a, pred=2 * FLAG - 1),
     "no telling name": TWO.select(male=pl.col("h") == "p", z9="y", cut=FLAG, x1=a),
     "a name in another sense": TWO.select(target_market="h", bad="y", pd=a),
@@ -188,9 +206,32 @@ def test_init_asks_where_several_labels_fit(tmp_path):
         (MANY.select(label="y", probs=pl.col("scores").list.head(3)), "has 3 scores in each row"),
         (MANY.select(label="y", score="w"), "each needs a score"),
         (MANY.select(label="y", prediction="g"), "aliases"),
+        (
+            MANY.select(
+                category="y", labels=pl.when(pl.col("n") > 1).then(NAMES).otherwise(NAMES[::-1]), scores="scores"
+            ),
+            "differs from row to row",
+        ),
+        (TWO.select(Adjusted="y", y=FLAG, p1=a), "y and Adjusted. Name one with --label"),
+        (TWO.select(truth=pl.col("h"), answer="g", score=SURE), "confidence of a prediction"),
         (TWO.select("y", prediction=1 - 2 * FLAG), "anomaly detector"),
     ],
 )
 def test_a_refusal_names_the_obstacle(frame, says, tmp_path):
     result = written(frame, tmp_path)
     assert result.exit_code == 2 and says in " ".join(result.stderr.split())
+
+
+def test_init_finds_indicators_that_only_their_scores_tell(tmp_path):
+    frame = multilabel(200).select(
+        pl.col("^is_.*$").name.replace("is_", ""), pl.col("^a_.*$").name.replace("a_(.*)", "${1}_pred")
+    )
+    config, _ = suggested(frame, tmp_path)
+    assert (config["label"], config["scores"], config["classes"]) == ("{class}", "{class}_pred", NAMES[:3])
+
+
+def test_init_takes_free_text_answers_for_a_model(tmp_path):
+    unsure = pl.when(pl.col("n") == 1).then(pl.lit("I cannot tell")).otherwise("top")
+    config, _ = suggested(MANY.select(gold="y", big=unsure, small="top", latency_s=pl.col("w") / 6 + 0.4), tmp_path)
+    assert config["models"] == {"big": {"prediction": "big"}, "small": {"prediction": "small"}}
+    assert config["stray_predictions"] == "wrong"

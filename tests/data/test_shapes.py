@@ -333,7 +333,7 @@ class TestListsThatCouldBeEither:
         assert value(run(hot, prediction="p"), "recall", average="micro") == 0.5
 
     def test_a_sorted_file_is_read_on_until_it_tells(self):
-        sets = [[0, 1]] * 1500 + [[2], [1, 1]]
+        sets = [[0, 1]] * 1500 + [[2], [1]]
         assert run(pl.DataFrame({"y": sets, "p": sets}), prediction="p").run.task.classes == ("0", "1", "2")
 
     def test_indicators_without_brackets(self, read):

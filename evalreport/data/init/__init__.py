@@ -11,8 +11,10 @@ from evalreport.data.init import names
 from evalreport.data.init.draft import Draft, Target, as_list, quoted
 from evalreport.data.init.evidence import determines
 from evalreport.data.init.label import put_label
-from evalreport.data.init.models import Output, find_models, no_models
+from evalreport.data.init.models import find_models, no_models
+from evalreport.data.init.outputs import Output
 from evalreport.data.init.profiles import Profile, profile_columns
+from evalreport.data.init.scores import score_like
 from evalreport.data.read import open_tables
 from evalreport.data.read.files import is_remote, readable
 from evalreport.data.read.table import Sought
@@ -51,6 +53,8 @@ def suggest_config(data: str, folder: Path, label_name: str | None = None) -> tu
     if not (models := find_models(draft, target)):
         raise no_models(draft, target, data)
     _put_models(draft, models)
+    if left_out := [own.name for own in score_like(draft) if names.mentions(own.name, names.SCORE, names.PREDICTION)]:
+        draft.note(f"not taken for scores: {listed(left_out, 10)}")
     if gappy := [column.name for column in draft.used if column.has_gaps]:
         draft.put("on_missing", "drop", f"leaves out the rows with an empty {listed(gappy)}")
     _put_long_table(draft)
@@ -86,11 +90,11 @@ def _put_datasets(draft: Draft, path: str, label_name: str | None) -> None:
 def _put_models(draft: Draft, models: Sequence[Output]) -> None:
     if len(models) == 1:
         for key, value in models[0].keys.items():
-            draft.put(key, quoted(value), _MEANINGS[key])
+            draft.put(key, value, _MEANINGS[key])
         return
     draft.lines.append("models:")
     for model in models:
-        written = ", ".join(f"{key}: {quoted(value)}" for key, value in model.keys.items())
+        written = ", ".join(f"{key}: {value}" for key, value in model.keys.items())
         is_taken = f"  {quoted(model.name)}" in draft.keys
         draft.put(
             f"  {quoted(model.columns[0].name if is_taken else model.name)}",

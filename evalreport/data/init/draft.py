@@ -51,6 +51,10 @@ class Draft:
     def offer(self, key: str, value: str, reason: str) -> None:
         self._write(f"# {key}: {value}", reason)
 
+    def note(self, remark: str) -> None:
+        self.lines.append(f"# {' '.join(remark.split())}")
+        self.guesses.append(remark)
+
     def _write(self, setting: str, comment: str) -> None:
         self.lines.append(f"{setting:34}  # {' '.join(comment.split())}")
 

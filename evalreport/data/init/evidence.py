@@ -38,5 +38,14 @@ def is_copy(first: pl.Series, second: pl.Series) -> bool:
     return determines([first], second) and determines([second], first)
 
 
+def agrees(first: pl.Series, second: pl.Series) -> bool:
+    """Clearly more often than by chance, with a kappa over 0.3, but not always."""
+    rows = pl.DataFrame({"first": first, "second": second}).drop_nulls()
+    ours, theirs = (dict(column.value_counts(normalize=True).rows()) for column in rows)
+    chance = sum(share * theirs.get(value, 0) for value, share in ours.items())
+    same = (rows["first"] == rows["second"]).sum() / max(rows.height, 1)
+    return chance + max(0.3 * (1 - chance), CLEAR * math.sqrt(0.25 / max(rows.height, 1))) < same < 1
+
+
 def top_class(scores: pl.DataFrame) -> pl.Series:
     return pl.Series(scores.columns).gather(scores.select(pl.concat_list(pl.all()).list.arg_max()).to_series())

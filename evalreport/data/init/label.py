@@ -7,7 +7,8 @@ import polars as pl
 
 from evalreport.data.init import names
 from evalreport.data.init.draft import Draft, Target, as_list, patterns, quoted
-from evalreport.data.init.evidence import is_copy, separation
+from evalreport.data.init.evidence import agrees, is_copy, separation
+from evalreport.data.init.outputs import is_confidence
 from evalreport.data.init.profiles import Profile
 from evalreport.data.labels import MINORITY, is_marker
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
@@ -67,9 +68,11 @@ def _indicator_family(draft: Draft) -> Target | None:
         if parts and is_marked and not names.mentions(parts[2], names.PREDICTION, names.TRUTH, "test"):
             families.setdefault(parts[1], {})[parts[2]] = column
     prefix, columns = next(((prefix, own) for prefix, own in families.items() if len(own) > 1), ("", {}))
-    if not columns:
+    if not columns and len(columns := _scored_indicators(draft)) < 2:
         return None
     draft.put("label", quoted(f"{prefix}{{class}}"), f"a yes-or-no column for each of {listed(sorted(columns))}")
+    if not prefix:
+        draft.put("classes", as_list(columns), "each has a column of labels and one of scores")
     draft.take(*(column.name for column in columns.values()))
     if {"-1", "0"} <= {value for column in columns.values() for value in column.classes}:
         draft.put("ignore_labels", "[-1]", "if -1 is unknown; if it means no, write aliases: {-1: 0}")
@@ -84,11 +87,25 @@ def _indicator_family(draft: Draft) -> Target | None:
     return _put_task(draft, Target(f"{prefix}{{class}}", set(columns), labels))
 
 
+def _scored_indicators(draft: Draft) -> dict[str, Profile]:
+    """Such as toxic and insult, beside toxic_pred and insult_pred."""
+    families: dict[str, dict[str, Profile]] = {}
+    scores = [own.name for own in draft.unused.values() if own.is_probability]
+    for name, column in draft.unused.items():
+        for pattern in (own.replace(name, "{class}") for own in scores if column.is_indicator and name in own):
+            if names.mentions(pattern, names.SCORE, names.PREDICTION) and not names.mentions(name, names.PREDICTION):
+                families.setdefault(pattern, {})[name] = column
+    return max(families.values(), key=len, default={})
+
+
 def _positive(draft: Draft, label: Profile, classes: set[str]) -> str:
     keys = {binary_key(value): value for value in classes}
     for pair in CONVENTIONAL_PAIRS:
         if set(keys) <= set(pair):
             return keys.get(pair[1], pair[1])
+    if len(says_so := [keys[key] for key in keys if key.rstrip(".") in ("pos", "positive", "true")]) == 1:
+        draft.put("positive", quoted(says_so[0]), "going by its name")
+        return says_so[0]
     rarer = min(sorted(classes), key=label.counts.__getitem__)
     is_clear = label.counts[rarer] < MINORITY * sum(label.counts[value] for value in classes)
     draft.put("positive", quoted(rarer), "the rarer class" if is_clear else "a guess between even classes: check it")
@@ -101,6 +118,7 @@ def _choose(columns: Sequence[Profile], data: str) -> Profile:
         column
         for column in columns
         if column.counts
+        and not column.lists_every_class
         and not names.mentions(column.name, *unfit)
         and (_by_name(column, columns) > 1 or not names.mentions(column.name, names.ID, names.SCORE))
     ]
@@ -111,17 +129,26 @@ def _choose(columns: Sequence[Profile], data: str) -> Profile:
         )
     able.sort(key=lambda column: (-_by_name(column, columns), not _has_class_scores(column, columns)))
     able = [column for at, column in enumerate(able) if not any(_same(column, other) for other in able[:at])]
+    # Where `Label` and `Score` are a classifier's answer, the truth is the column that it agrees with.
+    if _is_an_answer(able[0], columns) and (truths := [own for own in able[1:] if _agree(own, able[0])]):
+        able = truths
     rank = _by_name(able[0], columns)
     named = [column for column in able if _by_name(column, columns) == rank] if rank else []
     fitting = [column for column in able if _is_predicted(column, columns)]
     if len(named) == 1 and rank > 1:
-        return named[0]
+        # A column that a score's threshold gives exactly may be the prediction, whatever its name.
+        rivals = [own for own in fitting if _agree(own, named[0])] if _is_cut_from_a_score(named[0], columns) else []
+        return _the_one([*named, *rivals], data)
     pool = [column for column in named if column in fitting] or [*named, *fitting] or able
     pool = _narrowed(pool, lambda column: _has_class_scores(column, columns))
-    pool = _narrowed(pool, lambda column: not is_cut_from_a_score(column, columns))
+    pool = _narrowed(pool, lambda column: not _is_cut_from_a_score(column, columns))
     pool = _narrowed(pool, lambda column: len(column.classes) > 1)
     if not any(_has_class_scores(column, columns) or _is_echoed(column, columns) for column in pool):
         pool = _narrowed(pool, lambda column: len(set(map(binary_key, column.classes))) == 2)  # for a single score
+    return _the_one(pool, data)
+
+
+def _the_one(pool: Sequence[Profile], data: str) -> Profile:
     if len(pool) > 1:
         raise InputError(
             f"Several columns of {data} could be the true class: {listed([column.name for column in pool], 10)}. "
@@ -138,6 +165,22 @@ def _same(first: Profile, second: Profile) -> bool:
     return first.labels is not None and second.labels is not None and is_copy(first.labels, second.labels)
 
 
+def _agree(first: Profile, second: Profile) -> bool:
+    return first.labels is not None and second.labels is not None and agrees(first.labels, second.labels)
+
+
+def _is_an_answer(column: Profile, columns: Sequence[Profile]) -> bool:
+    """It is called label, and stands beside a confidence that no prediction claims."""
+    is_claimed = any(names.mentions(own.name, names.PREDICTION) for own in columns)
+    has_confidence = any(is_confidence(own, max(len(column.classes), 2)) for own in columns)
+    return (
+        names.words(column.name)[-1:] == ["label"]
+        and _by_name(column, columns) < 3
+        and has_confidence
+        and not is_claimed
+    )
+
+
 def _by_name(column: Profile, columns: Sequence[Profile]) -> int:
     """3 says truth, 2 label, and 1 an outcome or what a score is named after. Any other word in it makes that 1."""
     own = names.words(column.name)
@@ -146,7 +189,8 @@ def _by_name(column: Profile, columns: Sequence[Profile]) -> int:
             is_pure = all(
                 re.fullmatch(f"{names.TRUTH}|{names.LABEL}|{names.OUTCOME}|test|name|id", word) for word in own
             )
-            return rank if is_pure else 1
+            is_merged = column.name.endswith("_y") and any(one.name == f"{column.name[:-1]}x" for one in columns)
+            return rank if is_pure and not is_merged else 1
     outputs = [other.name for other in columns if names.mentions(other.name, names.SCORE, names.PREDICTION)]
     echoed = any(
         word[:5] == theirs[:5] for word in own if len(word) > 2 for name in outputs for theirs in names.words(name)
@@ -159,7 +203,7 @@ def _scores(columns: Sequence[Profile]) -> list[Profile]:
     return named or [column for column in columns if column.is_probability]
 
 
-def is_cut_from_a_score(column: Profile, columns: Sequence[Profile]) -> bool:
+def _is_cut_from_a_score(column: Profile, columns: Sequence[Profile]) -> bool:
     if column.labels is None or len(column.classes) != 2:
         return False
     is_first = column.labels == min(column.classes)

@@ -34,6 +34,8 @@ class Profile:
     counts: dict[str, int] = field(default_factory=dict)  # empty unless the values could be classes
     has_gaps: bool = False
     separator: str | None = None  # if it holds sets of classes, or lists of indicators
+    lists_every_class: bool = False  # in each row, so it names scores and is no label
+    listing: list[str] | None = None  # those names, if their order never changes
     is_hot: bool = False  # lists of indicators
     scores: pl.DataFrame | None = None  # a column for each class, if each cell has a score for each
     names_classes: bool = False  # those columns' names are the data's own, and no positions
@@ -81,6 +83,9 @@ def _as_sets(found: Profile, column: pl.Series) -> None:
         return
     found.separator, found.labels, found.has_gaps = separator, None, False
     found.counts = dict(members["name"].value_counts().rows())
+    if len(found.counts) > 1 and set(found.counts.values()) == {len(column)} and not answers.hot_length(sets):
+        found.lists_every_class = True
+        found.listing = members["name"][: len(found.counts)].to_list() if sets.n_unique() == 1 else None
     if length := answers.hot_length(sets):
         ones = members.filter(pl.col("name").cast(pl.String).is_in(["1", "true", "True"]))["row"]
         found.is_hot, found.counts = True, dict.fromkeys(map(str, range(length)), 1)
