@@ -139,10 +139,10 @@ def check_separator(names: Collection[str], others: Collection[str], config: Con
         )
 
 
-def is_marker(label: str, labels: Collection[str]) -> bool:
+def likely_markers(labels: Collection[str]) -> list[str]:
     """Such as -100, by which a framework marks the rows to leave out. In -1 and 1 alone, it is a class."""
-    negative = [other for other in labels if re.fullmatch(r"-\d+", other)]
-    return label in negative and len(labels) > 2 * len(negative)
+    negative = sorted(label for label in labels if re.fullmatch(r"-\d+", label))
+    return negative if len(labels) > 2 * len(negative) else []
 
 
 def spelt_apart(column: str, values: Collection[str], labels: Collection[str]) -> InputError:
@@ -198,7 +198,8 @@ def quoted(values: Collection[str]) -> str:
 
 def _third_label(found: Counter[str], labels: Counter[str], listed: list[str], config: Config) -> InputError:
     cause = "task: binary" if config.task == "binary" else "positive" if config.positive else "a single score"
-    likeliest = sorted(found, key=lambda value: (is_marker(value, found), value not in labels, -found[value]))
+    markers = set(likely_markers(found))
+    likeliest = sorted(found, key=lambda value: (value in markers, value not in labels, -found[value]))
     main = {binary_key(value) for value in listed or likeliest[:2]}
     stray = [value for value in likeliest if binary_key(value) not in main]
     fix = STRAY_FIX if stray and stray[-1] not in labels else "Correct it, or list it under ignore_labels or aliases."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.labels import STRAY_FIX, Classes, StrayLabel, is_marker, listed_classes, quoted, spelt_apart
+from evalreport.data.labels import STRAY_FIX, Classes, StrayLabel, likely_markers, listed_classes, quoted, spelt_apart
 from evalreport.data.rules import Respelling, Rules
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 from evalreport.errors import InputError, Notice, one_of
@@ -108,7 +108,7 @@ def suspicious_classes(
             )
             yield Notice("suspicious_class", message, model=model)
     predicted = {value for values in predictions.values() for value in values}
-    if markers := [label for label in labels if is_marker(label, labels) and label not in predicted]:
+    if markers := [label for label in likely_markers(labels) if label not in predicted]:
         message = (
             f"The label {quoted(markers)} is never predicted, and was counted as a class. If it marks rows to "
             f"leave out, set ignore_labels: [{', '.join(markers)}]; else list it under classes."

@@ -69,7 +69,7 @@ def patterns(classes: Collection[str], among: Iterable[Profile]) -> dict[str, di
     """Patterns such as `p_{class}` that give every class a column, with those columns."""
     found: dict[str, dict[str, Profile]] = {}
     for column in among:
-        for label in classes:
+        for label in (label for label in classes if label.lower() in column.name.lower()):
             for match in re.finditer(re.escape(label), column.name, re.IGNORECASE):
                 pattern = f"{column.name[: match.start()]}{{class}}{column.name[match.end() :]}"
                 found.setdefault(pattern, {})[label] = column

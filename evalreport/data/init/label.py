@@ -10,7 +10,7 @@ from evalreport.data.init.draft import Draft, Target, as_list, patterns, quoted
 from evalreport.data.init.evidence import agrees, is_copy, separation
 from evalreport.data.init.outputs import is_confidence
 from evalreport.data.init.profiles import Profile
-from evalreport.data.labels import MINORITY, is_marker
+from evalreport.data.labels import MINORITY, likely_markers
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
 from evalreport.wording import listed
@@ -26,7 +26,7 @@ def put_label(draft: Draft, data: str, given: str | None) -> Target:
     if not label.counts:
         what = "numbers that are not whole" if label.is_numeric and label.labels is None else "too many values"
         raise InputError(f"The column '{label.name}' of {data} holds {what}, so it is no class. Name another.")
-    markers = [] if label.holds_sets else [value for value in label.classes if _is_ignorable(value, label, draft)]
+    markers = [] if label.holds_sets else _markers(label, draft)
     classes = label.classes - set(markers)
     shown = f"a list of {len(classes)} indicators" if label.is_hot else listed(sorted(classes, key=natural_order))
     draft.put("label", quoted(label.name), f"the true class: {shown}")
@@ -39,14 +39,12 @@ def put_label(draft: Draft, data: str, given: str | None) -> Target:
     return Target(label.name, classes, labels, _positive(draft, label, classes) if is_binary else None)
 
 
-def _is_ignorable(value: str, label: Profile, draft: Draft) -> bool:
-    predicted = (column.classes for column in draft.unused.values() if names.mentions(column.name, names.PREDICTION))
-    scored = patterns(label.classes, draft.unused.values())
-    return (
-        is_marker(value, label.classes)
-        and not scored
-        and (value == "-100" or not any(value in own for own in predicted))
-    )
+def _markers(label: Profile, draft: Draft) -> list[str]:
+    """A negative label is a class if it has a score of its own, or if it is predicted and is not PyTorch's -100."""
+    if not (markers := likely_markers(label.classes)) or patterns(label.classes, draft.unused.values()):
+        return []
+    outputs = [column for column in draft.unused.values() if names.mentions(column.name, names.PREDICTION)]
+    return [value for value in markers if value == "-100" or not any(value in own.classes for own in outputs)]
 
 
 def _put_task(draft: Draft, target: Target, separator: str | None = None) -> Target:

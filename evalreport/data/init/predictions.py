@@ -14,6 +14,7 @@ from evalreport.data.spelling import binary_key
 from evalreport.errors import InputError
 from evalreport.wording import listed
 
+MOST_ALIASES = 50
 _SYNONYMS = ({"0", "no", "n", "neg", "negative"}, {"1", "yes", "y", "pos", "positive"})
 
 
@@ -66,7 +67,8 @@ def could_predict(column: Profile, target: Target) -> bool:
         return False
     if column.is_hot:
         return len(column.classes) == len(target.classes)
-    shared = sum(count for value, count in column.counts.items() if binary_key(value) in keys_of(target.classes))
+    keys = keys_of(target.classes)
+    shared = sum(count for value, count in column.counts.items() if binary_key(value) in keys)
     is_a_number = column.is_numeric and len(column.classes) > len(target.classes) + 1 and 2 * shared < column.rows
     return (shared > 0 and not is_a_number) or _are_positions(column, target) or bool(_aliases(column, target))
 
@@ -86,10 +88,10 @@ def _aliases(column: Profile, target: Target) -> dict[str, str]:
         shorter, longer = sorted([ours, theirs], key=len)
         return any({ours, theirs} <= own for own in _SYNONYMS) or (len(shorter) > 2 and longer.startswith(shorter))
 
-    alike = {value: [name for name in target.classes if is_alike(value, name)] for value in sorted(column.classes)}
-    if keys_of(column.classes) & keys_of(target.classes) or any(len(own) != 1 for own in alike.values()):
+    if keys_of(column.classes) & keys_of(target.classes) or len(column.classes) > MOST_ALIASES:
         return {}
-    return {value: name for value, [name] in alike.items()}
+    alike = {value: [name for name in target.classes if is_alike(value, name)] for value in sorted(column.classes)}
+    return {value: own[0] for value, own in alike.items()} if all(len(own) == 1 for own in alike.values()) else {}
 
 
 def _looks_predicted(column: Profile, target: Target) -> bool:

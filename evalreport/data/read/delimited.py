@@ -191,5 +191,5 @@ def open_delimited(text: Text, source: Source, sought: Sought, unit: str = "line
         first_empty_row=body.first_empty_row,
         notices=notices,
         separator=dialect.separator,
-        reader_bytes=min(3 * (end - start), 6 * PIECE_BYTES),
+        reader_bytes=3 * min(end - start, 4 * PIECE_BYTES),
     )
