@@ -20,7 +20,7 @@ def is_wide(start: bytes) -> bool:
 
 def detect_encoding(sample: bytes) -> str:
     """UTF-8 where none fits, so that decoding names the faulty line. The sample must not end inside a character."""
-    if sample.isascii() and not is_wide(sample):
+    if sample.startswith(codecs.BOM_UTF8) or (sample.isascii() and not is_wide(sample)):
         return "utf-8"
     from charset_normalizer import from_bytes
 

@@ -162,7 +162,7 @@ def find_columns(fields: Sequence[Field], header: Sequence[str], where: str) -> 
     def place(field: Field) -> Place | None:
         if own := named(field.name) or by_class.get(field.column, {}).get(binary_key(field.class_name or "")):
             return Place(own)
-        dots = [at for at, character in enumerate(field.name) if character == "." and at]
+        dots = [at for at, character in enumerate(field.name[:-1]) if character == "." and at]
         return next(
             (Place(own, field.name[at + 1 :]) for at in reversed(dots) if (own := named(field.name[:at]))), None
         )

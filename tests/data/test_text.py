@@ -123,6 +123,8 @@ def test_a_byte_that_does_not_decode_names_its_line(tmp_path):
         evaluate(tmp_path / "p.csv", late)
     with pytest.raises(InputError, match=r"line 2: the byte 0x81.*encoding"):
         evaluate(tmp_path / "p.csv", b"y,s,g\n1,0.5,\x81\n")
+    with pytest.raises(InputError, match=r"line 2: the byte 0xfc is not utf-8"):
+        evaluate(tmp_path / "p.csv", b"\xef\xbb\xbfy,s,g\n1,0.5,\xfc\n")
     assert rows(evaluate(tmp_path / "p.csv", b"y,s,g\n1,0.5,\x81\n", {"encoding": "latin-1"})) == 1
     (tmp_path / "c.yaml").write_bytes(b"label: y\ntitle: \x81\n")
     with pytest.raises(InputError, match=r"c\.yaml, line 2.*encoding"):
