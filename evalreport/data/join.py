@@ -64,7 +64,9 @@ def check_pairable(*sides: tuple[Sequence[Table], int]) -> None:
     """In order. Each side comes with the number of its rows that were read."""
     fix = "or name a column that both files have under id."
     for tables, height in sides:
-        for table in tables if height != sum(table.rows for table in tables) else ():
+        if height == sum(table.rows for table in tables):  # no line was skipped
+            continue
+        for table in tables:
             if place := table.first_empty_row():
                 raise InputError(
                     f"{table.name}, {place} is empty, so rows cannot be paired in order. Fill it in, {fix}"

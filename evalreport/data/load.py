@@ -80,8 +80,9 @@ def _load(config: Config, plan: Plan, mapper: Mapper, streams: Mapping[str, bool
         notices += model_notices(config, at, model, classes, found)
         for read in reads.values():
             read.notices += threshold_notices(config, at, model, scorings[at], classes, positive, read.survey)
-    for field, written in settle.written_predictions(plan, as_written).items() if rules.respelt else ():
-        notices += respelling_notices(plan.models[field.model or 0], written, (rules.respelt or {})[field.key], classes)
+    if rules.respelt:
+        for field, written in settle.written_predictions(plan, as_written).items():
+            notices += respelling_notices(plan.models[field.model or 0], written, rules.respelt[field.key], classes)
     predicted = {plan.models[field.model or 0]: own for field, own in settle.written_predictions(plan, found).items()}
     notices += suspicious_classes(config, classes, found.labels.get("label", ()), predicted, bool(plan.classes))
     notices += similar_values(set(classes.names), f"Column '{config.label}'")

@@ -118,7 +118,9 @@ def _check_columns(holders: Holders, fields: Sequence[Field]) -> None:
 
 
 def _where_notices(tables: Sequence[Table]) -> list[Notice]:
-    for table in tables if tables[0].where else ():
+    if not tables[0].where:
+        return []
+    for table in tables:
         check_nested_fields(replace(table, where={}), list(where_fields(table)))
     return list(where_notices(tables))
 

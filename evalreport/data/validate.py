@@ -84,8 +84,10 @@ def with_numbers(cells: Cells, fields: Sequence[Field], rules: Rules) -> Cells:
 
 
 def _ignored(cells: Cells, fields: Sequence[Field], rules: Rules) -> pl.Series | None:
+    if not rules.ignored:
+        return None
     found = None
-    for field in fields if rules.ignored else ():
+    for field in fields:
         if field.is_label:
             with _blaming(field, cells):
                 own = answers.is_ignored(field, cells.columns[field.key], rules)

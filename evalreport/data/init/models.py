@@ -21,8 +21,9 @@ def find_models(draft: Draft, target: Target) -> list[Output]:
     predicted += [
         taken(predictions.as_prediction(own, draft, target)) for own in predictions.predicted_columns(draft, target)
     ]
-    for output in [] if scored else predicted:
-        predictions.add_confidence(output, draft, target)
+    if not scored:
+        for output in predicted:
+            predictions.add_confidence(output, draft, target)
     has_others = bool(scored) or any("confidence" in output.keys for output in predicted)
     scored += map(taken, scores.single_scores(draft, target, has_others))
     if not predicted:

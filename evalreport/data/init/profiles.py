@@ -139,7 +139,9 @@ def _profiles(name: str, column: pl.Series, depth: int = 0) -> Iterator[Profile]
         with suppress(*_UNFIT):
             records = only_item(decoded(column))
             is_vector = found.scores is not None and not found.names_classes
-            for own in records.struct.unnest() if records.dtype == pl.Struct and not is_vector else ():
+            if records.dtype != pl.Struct or is_vector:
+                return
+            for own in records.struct.unnest():
                 yield from _profiles(f"{name}.{own.name}", own, depth + 1)
 
 
@@ -157,8 +159,9 @@ def _spread_pieces(tables: Sequence[Table]) -> Iterator[tuple[Table, Piece]]:
 def profile_columns(tables: Sequence[Table]) -> dict[str, Profile]:
     header = list(tables[0].header)
     named = {name: header.index(name) for name in header if name}
+    alike = [table for table in tables if named and list(table.header) == header]
     frames = []
-    for table, piece in _spread_pieces([table for table in tables if list(table.header) == header]) if named else ():
+    for table, piece in _spread_pieces(alike):
         with reading(table.name):
             frame = piece.read(dict.fromkeys(named.values(), "anything"))
         frame.columns = list(named)

@@ -74,8 +74,10 @@ def class_columns(draft: Draft, target: Target) -> Iterator[Output]:
 
 def numbered_columns(draft: Draft, target: Target) -> Iterator[Output]:
     """Such as prob_0 and prob_1, beside labels that are words."""
+    if target.multilabel:
+        return
     positions = list(map(str, range(len(target.classes))))
-    for pattern, columns in patterns(positions, _numbers(draft)).items() if not target.multilabel else ():
+    for pattern, columns in patterns(positions, _numbers(draft)).items():
         scores = pl.DataFrame({at: columns[at].numbers for at in positions})
         if sums_to(scores.get_columns(), 1):
             order = put_classes(draft, target, top_class(scores), scores.width)
