@@ -2,21 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-
-import polars as pl
+from typing import Self
 
 from evalreport import files
-from evalreport.errors import InputError, Notice
-from evalreport.results import EarlierRuns, Results, RunFacts
-from evalreport.results.comparability import counterpart, difference
-from evalreport.results.reading import Reading
-from evalreport.results.rows import RecommendationRow, TrendRow
-from evalreport.results.store import UnreadableReport, is_report, saved_facts
-from evalreport.wording import WHOLE_DATASET
-
-MOST_RUNS = 60  # in a trend
+from evalreport.errors import InputError, Notice, did_you_mean
+from evalreport.predictions import Task
+from evalreport.results import EarlierRuns, Results
+from evalreport.results.earlier import MOST_RUNS
+from evalreport.results.facts import Stamp
+from evalreport.results.store import Head, UnreadableReport, is_report, load_metrics, saved_facts, saved_head
 
 
 def entry_name(run_id: str) -> str:
@@ -32,19 +31,6 @@ def save(results: Results, folder: Path) -> None:
         files.replace_files(entry, {"report.json": results.json_pieces()})
 
 
-def take_place(folder: Path, run: RunFacts) -> RunFacts:
-    """An id that is run again keeps the place of its first run."""
-    path = folder / entry_name(run.run_id) / "report.json"
-    if saved := saved_facts(path):
-        return run.model_copy(update={"first_time": saved.place})
-    # A damaged entry is restored by running it again. Its lock shows that a run saved there before.
-    if path.is_file() and path.stat().st_size and not is_report(path) and not path.with_name(files.LOCK).exists():
-        raise InputError(
-            f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id."
-        )
-    return run
-
-
 def _entries(folder: Path) -> Iterator[Path]:
     """Not by a glob, which would pass over an entry that this account may not open."""
     for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
@@ -57,60 +43,115 @@ def _entries(folder: Path) -> Iterator[Path]:
         yield entry / "report.json"
 
 
-def read(folder: Path, run: RunFacts, gated: Collection[str]) -> tuple[EarlierRuns, list[Notice]]:
-    """The runs before this one's place. `gated` are the metrics that are needed in every group."""
-    places = {}
-    for path in _entries(folder):
-        facts = saved_facts(path)
-        if path.parent.name != entry_name(run.run_id) and not (facts and facts.run_id == run.run_id):
-            places[path] = facts.place if facts else run.place  # a damaged entry may be the newest
-    earlier, notices = EarlierRuns(), []
-    for path in sorted(places, key=places.__getitem__, reverse=True):
-        if run.first_time and places[path] > run.place:
-            continue
-        if len(earlier.runs) >= MOST_RUNS and earlier.passed:
-            break
+@dataclass(frozen=True)
+class _Entry:
+    path: Path
+    head: Head | None  # None if even that is damaged
+
+    @property
+    def name(self) -> str:
+        return self.path.parent.name
+
+    def holds(self, run_id: str) -> bool:
+        return self.name == entry_name(run_id) or (self.head is not None and self.head.run.run_id == run_id)
+
+
+@dataclass(frozen=True)
+class History:
+    """The folder as one run sees it. Opening it reads only the first lines of each entry."""
+
+    folder: Path
+    stamp: Stamp  # of that run
+    entries: Sequence[_Entry]
+
+    @classmethod
+    def open(cls, folder: Path, stamp: Stamp) -> Self:
+        entries = [_Entry(path, saved_head(path)) for path in _entries(folder)]
+        return cls(folder, _in_its_place(folder, stamp), entries)
+
+    def reference(self, run_id: str) -> Results:
+        """Whole, whatever its verdict and its place."""
+        entry = next((entry for entry in self.entries if entry.holds(run_id)), None)
+        if entry is None:
+            saved = [head.run for entry in self.entries if (head := entry.head)]
+            ids = [run.run_id for run in sorted(saved, key=lambda run: run.place)]
+            raise InputError(
+                f"reference.run: the history in {self.folder} has no run '{run_id}'.{did_you_mean(run_id, ids)} "
+                f"{_listing(ids)} To save the reference, run its data with --run-id {run_id}."
+            )
         try:
-            earlier.runs.append(_trimmed(Results.load(path), gated))
+            return Results.load(entry.path)
         except UnreadableReport as error:
-            earlier.damaged.append(path.parent.name)
-            message = f"The history entry '{path.parent.name}' cannot be read ({error.cause}), and was skipped."
-            notices.append(Notice("history_entry_skipped", message))
-    return earlier, notices
+            raise InputError(
+                f"reference.run: the history entry '{entry.name}' cannot be read ({error.cause}). Restore it, or run "
+                f"its data again with --run-id {run_id}."
+            ) from None
+
+    @cached_property
+    def _earlier(self) -> list[_Entry]:
+        """Newest first, after the damaged ones, which may be newer."""
+        stamp, damaged, placed = self.stamp, [], []
+        is_the_latest = stamp.first_time is None and stamp.as_of is None  # even where another machine's clock is ahead
+        for entry in (entry for entry in self.entries if not entry.holds(stamp.run_id)):
+            if entry.head is None:
+                damaged.append(entry)
+            elif is_the_latest or entry.head.run.place <= stamp.place:
+                placed.append((entry.head.run, entry))
+        placed.sort(key=lambda pair: pair[0].place, reverse=True)
+        # A date that is run again under another id takes the place of the first attempt.
+        latest, dates = [], {stamp.as_of}
+        for run, entry in placed:
+            if run.as_of is None or run.as_of not in dates:
+                latest.append(entry)
+            dates.add(run.as_of)
+        # But a date that never changes must not leave every run with nothing to be checked against.
+        return damaged + (latest or [entry for _, entry in placed])
+
+    @property
+    def last_task(self) -> Task | None:
+        return next((entry.head.run.task for entry in self._earlier if entry.head), None)
+
+    def previous(self, metrics: Collection[str]) -> Results | None:
+        """The latest run with labels that passed, which is the one that `previous` gates go by; else the latest."""
+        heads = [(entry, entry.head) for entry in self._earlier if entry.head]
+        for entry, head in sorted(heads, key=lambda pair: pair[1].failed):
+            if all(dataset.rows for dataset in head.run.datasets):
+                with suppress(UnreadableReport):  # `read` reports it
+                    return load_metrics(entry.path, metrics)
+        return None
+
+    def read(self, metrics: Collection[str]) -> tuple[EarlierRuns, list[Notice]]:
+        """Those of a trend, and further back the latest that passed if none of them did."""
+        earlier, notices = EarlierRuns(), []
+        for entry in self._earlier:
+            if len(earlier.runs) >= MOST_RUNS and earlier.passed:
+                break
+            if len(earlier.runs) >= MOST_RUNS and entry.head and entry.head.failed:
+                continue
+            try:
+                earlier.runs.append(load_metrics(entry.path, metrics))
+            except UnreadableReport as error:
+                earlier.damaged.append(entry.name)
+                message = f"The history entry '{entry.name}' cannot be read ({error.cause}), and was skipped."
+                notices.append(Notice("history_entry_skipped", message))
+        return earlier, notices
 
 
-def _trimmed(saved: Results, gated: Collection[str]) -> Results:
-    needed = pl.col("segment") == WHOLE_DATASET
-    if gated and saved.verdict != "fail":
-        needed |= pl.col("metric").is_in([*gated, "prevalence"])  # which weighs the classes of an average
-    return Results(saved.run, {"metrics": saved.metrics.filter(needed), "gates": saved.gates, "groups": saved.groups})
+def _listing(ids: Sequence[str]) -> str:
+    if not ids:
+        return "It holds no runs."
+    shown = ids if len(ids) <= 30 else [*ids[:10], f"{len(ids) - 29:,} more", *ids[-19:]]
+    return f"It holds: {', '.join(shown)}."
 
 
-def trends(earlier: EarlierRuns, current: Results) -> Iterator[TrendRow]:
-    if not earlier.runs:
-        return
-    for advice in RecommendationRow.from_frame(current.recommendations):
-        now = Reading(current, advice.dataset)
-        measure = now.scoped(advice.metric, advice.average)
-        for saved in [*reversed(earlier.runs[:MOST_RUNS]), current]:
-            then = Reading(saved, counterpart(now.dataset, saved.run, current.run))
-            note = difference(saved.run, current.run, measure.name)
-            if not note and now.task.kind != "binary" and set(then.task.classes) != set(now.task.classes):
-                note = "the classes changed"
-            for model in now.models:
-                found = then.overall(model, measure)
-                if found.value is not None:
-                    yield TrendRow(
-                        run_id=saved.run.run_id,
-                        time=saved.run.place,
-                        verdict=saved.verdict,
-                        dataset=now.dataset,
-                        model=model,
-                        average=measure.average,
-                        metric=measure.name,
-                        value=found.value,
-                        low=found.low,
-                        high=found.high,
-                        comparable=note is None,
-                        note=note,
-                    )
+def _in_its_place(folder: Path, stamp: Stamp) -> Stamp:
+    """An id that is run again keeps the place of its first run, unless it is given another date."""
+    path = folder / entry_name(stamp.run_id) / "report.json"
+    if saved := saved_facts(path):
+        return replace(stamp, first_time=saved.place.time, as_of=stamp.as_of or saved.as_of)
+    # A damaged entry is restored by running it again. Its lock shows that a run saved there before.
+    if path.is_file() and path.stat().st_size and not is_report(path) and not path.with_name(files.LOCK).exists():
+        raise InputError(
+            f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id."
+        )
+    return stamp

@@ -9,7 +9,7 @@ named by the functions below, where `model` and `target` are positions in `Task.
     multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar
 
@@ -19,10 +19,12 @@ from evalreport.errors import Notice
 
 TaskKind = Literal["binary", "multiclass", "multilabel"]
 ScoreType = Literal["probability", "percent", "logit", "rank"]
+Cuts = Mapping[tuple[str, int], Sequence[float]]  # where quantiles cut a column, by its name and number of parts
 
 WEIGHT = "weight"
 LABEL = "label"  # unsigned position in Task.classes
 NO_CLASS = "(no class)"  # a prediction that names no class and counts as wrong
+SQUARED_WEIGHT = "row_squared_weight"  # of a reweighted row: what it adds to a variance
 CLUSTER = "cluster"  # UInt32. The rows are sorted by it
 
 
@@ -34,6 +36,11 @@ def cost_column(mistake: str) -> str:
 def truth_column(target: int) -> str:
     """Boolean: the row belongs to the class."""
     return f"truth_{target}"
+
+
+def class_weight_column(target: int) -> str:
+    """Float64, in a reweighted multilabel dataset: the row's weight where this one class is evaluated."""
+    return f"weight_{target}"
 
 
 def score_column(model: int, target: int) -> str:
@@ -157,8 +164,10 @@ class Dataset:
     name: str
     partitions: Partitions
     streaming: bool
-    rows: int  # physical rows kept
+    rows: int  # physical rows kept. Without any, there are no partitions
     rows_dropped: int  # by on_missing
+    with_pending: "Dataset | None" = None  # these rows and those that wait for a label, which have a made-up one
+    reweighted: bool = False  # its rows have a SQUARED_WEIGHT
     clustered: bool = False  # only ever in an exact dataset
     priced: bool = False  # its rows have costs of their own
     segmentations: tuple[Segmentation, ...] = ()
@@ -167,6 +176,11 @@ class Dataset:
     notices: tuple[Notice, ...] = ()
     missing_predictions: pl.DataFrame = field(default_factory=pl.DataFrame)  # as the results hold it
     check_unchanged: Callable[[], None] = lambda: None  # raises if a file that the partitions read was replaced
+
+    @property
+    def everyone(self) -> "Dataset":
+        """For what needs no label."""
+        return self.with_pending or self
 
     def whole(self) -> pl.DataFrame:
         """The rows of an exact dataset."""

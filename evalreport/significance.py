@@ -1,6 +1,7 @@
 """Textbook tests, corrections and score intervals, which know nothing of the tables that they are used on."""
 
 import math
+from functools import cache
 from statistics import NormalDist
 from typing import TypeVar
 
@@ -82,3 +83,22 @@ def newcombe(area: Floats, positives: Floats, negatives: Floats, z: Floats) -> t
         accepted = plausible(middle)
         inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
     return inside[0], inside[1]
+
+
+def chi_square_tail(value: float, degrees: int) -> float:
+    """The chance of a higher value. For whole degrees of freedom it is a finite sum."""
+    if value <= 0:
+        return 1.0
+    half, is_odd = value / 2, degrees % 2
+    powers = (step + is_odd / 2 for step in range(degrees // 2))
+    terms = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+    return terms + is_odd * math.erfc(math.sqrt(half))
+
+
+@cache
+def chi_square_quantile(probability: float, degrees: int) -> float:
+    low, high = 0.0, 2.0 * degrees + 200
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if chi_square_tail(middle, degrees) > 1 - probability else (low, middle)
+    return high

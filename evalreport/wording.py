@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 NOT_AVAILABLE = "n/a"
@@ -32,6 +32,11 @@ def bin_names(edges: Sequence[float]) -> list[str]:
 def bin_start(name: str) -> float:
     """The inverse of `bin_names`. A saved report holds a bin by its name alone."""
     return -math.inf if name.startswith("<") else float(name.lstrip("[>= ").split(",")[0])
+
+
+def bin_edges(names: Iterable[str | None]) -> list[float]:
+    """All that these bins start or end at. An empty cell's group has none."""
+    return sorted({float(end) for name in names if name for end in name.strip("[<>= )").split(",")})
 
 
 def describe_segment(key: str) -> str:

@@ -118,9 +118,34 @@ def fraud(name: str, rows: int, seed: int) -> None:
     )
 
 
+def weekly(rows: int = 8000) -> None:
+    """Synthetic card payments. Web is hard, and swells in weeks 5 and 6. From week 7 the model fades in the app."""
+    random, weeks = np.random.default_rng(4), []
+    for week in range(1, 11):
+        shares = [0.2, 0.15, 0.65] if week in (5, 6) else [0.45, 0.35, 0.2]
+        channel = random.choice(["store", "app", "web"], rows, p=shares)
+        label = random.random(rows) < 0.06
+        separation = np.where(channel == "web", 1.2, 2.4)
+        working = np.where(channel == "app", 1 - 0.17 * max(week - 6, 0), 1)
+        signal = separation * (label * working - 0.5) + random.normal(size=rows)
+        columns = {
+            "week": f"2026-W{week:02}",
+            "is_fraud": label.astype(int),
+            "channel": channel,
+            "region": random.choice(["north", "south", "west"], rows, p=[0.5, 0.3, 0.2]),
+            "p_fraud": expit(np.log(0.06 / 0.94) + separation * signal),
+        }
+        frame = pl.DataFrame(columns).with_columns(pl.col("p_fraud").round_sig_figs(3))
+        if week == 10:  # the labels of its last days are still to come
+            frame = frame.with_columns(pl.when(pl.int_range(rows) < rows * 0.6).then("is_fraud"))
+        weeks.append(frame)
+    pl.concat(weeks).write_parquet(CONFIGS / "weekly/payments.parquet", compression_level=19)
+
+
 if __name__ == "__main__":
     doctor_visits()
     digits()
     topics()
     fraud("validation", 25_000, seed=2)
     fraud("holdout", 60_000, seed=3)
+    weekly()

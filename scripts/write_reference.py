@@ -12,8 +12,9 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Costs, Gate
 from evalreport.config.metrics import OwnMetric
 from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, OnMissing, Output
+from evalreport.config.monitoring import Reference
 from evalreport.config.sources import SegmentColumn, Source
-from evalreport.metrics import PER_CLASS, WHOLE_TASK, Metric
+from evalreport.metrics import AGAINST_REFERENCE, PER_CLASS, WHOLE_TASK, Metric
 
 DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py. -->"
@@ -32,6 +33,7 @@ SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
     ),
     "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
     "`on_missing`": ("As in `on_missing: {label: drop}`.", OnMissing),
+    "`reference`": ("One of the two; see [Monitoring](monitoring.md).", Reference),
     "`costs`": ("", Costs),
     "A formula": ("Under `metrics`; see [Real evaluation data](real-data.md#a-metric-of-your-own).", OwnMetric),
     "`compute`": ("", Compute),
@@ -88,6 +90,7 @@ def metrics_page() -> str:
         "At a threshold": [metric for metric in usual if metric.at_threshold],
         "Across thresholds": [metric for metric in usual if not metric.at_threshold],
         "On request": [metric for metric in PER_CLASS.values() if metric.on_request],
+        "Against a reference": list(AGAINST_REFERENCE.values()),
         **{
             f"Only in a {task} task": [own for own in metrics.values() if own.name not in PER_CLASS]
             for task, metrics in WHOLE_TASK.items()

@@ -71,6 +71,9 @@ def run(
     run_id: Annotated[
         str | None, typer.Option(metavar="ID", help="The run's name in the history. Default: its time.")
     ] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The date that the data is about, which orders the history.")
+    ] = None,
     no_fail: Annotated[bool, typer.Option("--no-fail", help="Exit 0 even when a gate fails.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only warnings, errors and failed gates.")] = False,
     log_format: Annotated[LogFormat, typer.Option(help="Of the lines on stderr.")] = LogFormat.text,
@@ -81,11 +84,14 @@ def run(
         from evalreport.config import load_config
         from evalreport.run import run_evaluation
 
-        loaded = load_config(config, overrides or ())
+        dated = [] if as_of is None else [f"as_of={json.dumps(as_of)}"]
+        loaded = load_config(config, [*(overrides or ()), *dated])
         report, paths = run_evaluation(loaded, out, formats, run_id)
         if quiet or log_format is LogFormat.json:
             for reason in report.gates.filter("blocks")["reason"]:
                 progress.warn("gate_failed", f"Gate failed. {reason}")
+            for reason in report.gates.filter("warns")["reason"]:
+                progress.warn("gate_warned", f"A gate warns. {reason}")
     if not quiet:
         from evalreport.cli import terminal
 

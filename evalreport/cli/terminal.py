@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 
+import polars as pl
 from rich.cells import cell_len
 
 from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
 from evalreport.render.sections.gates import status_words
-from evalreport.render.sections.summary import failures, gate_verdict, leaderboard, not_compared, scale_sentence
-from evalreport.render.view import View
+from evalreport.render.sections.summary import (
+    failures,
+    gate_verdict,
+    leaderboard,
+    not_compared,
+    pending,
+    scale_sentence,
+    warnings,
+)
+from evalreport.render.view import DRIFTS, View
 from evalreport.results import Results
-from evalreport.results.rows import GateRow
+from evalreport.results.rows import FindingRow, GateRow
 from evalreport.wording import printable
 
 MOST_FAILURES = 10
@@ -28,11 +37,15 @@ def summary(results: Results) -> str:
     view = View(results, results.run.primary_dataset, "terminal")
     table = leaderboard(view)
     rows = [[head.text for head in table.head], *([cell.plain for cell in row] for row in table.rows)]
-    lines = [view.advice.headline, view.advice.detail, "", *_aligned(rows), "", scale_sentence(view)]
+    answer = filter(None, [view.advice.headline, view.advice.detail, pending(view)])
+    lines = [*answer, "", *_aligned(rows), "", scale_sentence(view)]
     if results.verdict:
         failed, more_failed = failures(view, MOST_FAILURES)
-        notes = filter(None, [*failed, more_failed, not_compared(results)])
+        warned = [f"Warning: {reason}" for reason in warnings(view, MOST_FAILURES)]
+        notes = filter(None, [*failed, more_failed, *warned, not_compared(results)])
         lines += ["", f"{gate_verdict(results)}.", *(f"  {note}" for note in notes)]
+    if drifts := view.rows(FindingRow, pl.col("code").is_in(DRIFTS), in_headline=False):
+        lines += ["", *(finding.message for finding in drifts[:MOST_FAILURES])]
     return "\n".join(map(printable, lines))
 
 
@@ -43,7 +56,8 @@ def gates(results: Results) -> str:
 
 def catalogue() -> str:
     def tasks(name: str) -> str:
-        return "all" if name in PER_CLASS else next(task for task, metrics in WHOLE_TASK.items() if name in metrics)
+        own = [task for task, metrics in WHOLE_TASK.items() if name in metrics]
+        return own[0] if own and name not in PER_CLASS else "all"
 
     rows = []
     for name, metric in CATALOGUE.items():

@@ -1,33 +1,32 @@
 """Everything that is computed for one dataset, a line for each step."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from evalreport import progress
 from evalreport.compute import histograms, thresholds
-from evalreport.compute.contingency import Counts, contingency_tables
-from evalreport.compute.count_metrics import count_metrics
-from evalreport.compute.curve_metrics import curve_metrics
+from evalreport.compute.choosing import Chooser
+from evalreport.compute.contingency import Counts
 from evalreport.compute.decisions import Decisions
-from evalreport.compute.estimates import IS_PAIRED, Estimates, combined, noted, with_design_effects
-from evalreport.compute.losses import loss_metrics
+from evalreport.compute.estimates import IS_PAIRED, Estimates, combined
+from evalreport.compute.estimating import counts_of, estimate
 from evalreport.compute.no_skill import no_skill
 from evalreport.compute.outcomes import Outcomes, count_outcomes
-from evalreport.compute.plan import OWN, Plan, Subject
-from evalreport.compute.row_metrics import row_metrics
+from evalreport.compute.pending import with_pending_rows, without_labels
+from evalreport.compute.plan import Plan, Subject, column_of
 from evalreport.compute.rows import Rows
 from evalreport.compute.scores import Scores, survey_scores
-from evalreport.compute.tables import Tables
+from evalreport.compute.stability import deciles
+from evalreport.compute.tables import Parts, Tables
 from evalreport.compute.uncertainty.calibration import calibration_design_effects
-from evalreport.compute.uncertainty.cells import cluster_moments
 from evalreport.compute.uncertainty.sampling import telling_shifts
 from evalreport.compute.weak_spots import find_weak_spots
 from evalreport.config import Config
-from evalreport.metrics import CATALOGUE
 from evalreport.predictions import NO_CLASS, Dataset, Mapper, Task
 from evalreport.results import conform
+from evalreport.results.basis import Basis
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,11 @@ class PairedTest:
 
     def __call__(self, model: str, other: str, metric: str, average: str | None) -> Mapping[str, object] | None:
         names = [own.name for own in self.rows.layout.task.models]
-        metric = metric if metric in CATALOGUE else OWN + metric
+        metric = column_of(metric)
         plan = self.decisions.plan.only(metric, Subject(names.index(model), names.index(other)))
         decisions = replace(self.decisions, layout=self.rows.layout, plan=plan)
         outcomes = count_outcomes(self.rows, decisions, {})
-        estimates, _ = _estimate(self.rows, decisions, outcomes, self.counts, self.tables, self.alone)
+        estimates, _ = estimate(self.rows, decisions, outcomes, self.counts, self.tables, self.alone)
         wanted = (pl.col("metric") == metric) & pl.col("average").eq_missing(average)
         wanted &= pl.col("class").is_null() | (plan.task.kind == "binary")
         tests = self.tables.comparisons(combined(self.alone, estimates.filter(IS_PAIRED)).filter(wanted))
@@ -54,37 +53,77 @@ class PairedTest:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    tables: Mapping[str, pl.DataFrame]  # as the results hold them
+class Labelled:
+    """What later steps need of the labelled rows. It holds on to them."""
+
+    dataset: Dataset
+    rows: Rows
+    decisions: Decisions
+    counts: Counts
+    compare: PairedTest
     clipped_rows: Mapping[str, int]  # by model: the rows that it gives a probability of 0
     unseen_negatives: Mapping[str, float]  # by model: how far one of them would lower its average precision
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tables: Mapping[str, pl.DataFrame]  # as the results hold them
     choices: thresholds.Choices
-    compare: PairedTest
+    everyone: Rows  # labelled or pending
+    labelled: Labelled | None  # None while every label is pending
 
 
 def evaluate_dataset(
-    config: Config, task: Task, dataset: Dataset, mapper: Mapper, tuned: thresholds.Choices | None = None
+    config: Config,
+    task: Task,
+    dataset: Dataset,
+    mapper: Mapper,
+    tuned: thresholds.Choices | None = None,
+    reference: Basis | None = None,
 ) -> Evaluation:
     """`tuned` are the thresholds that were chosen on another dataset."""
-    plan = Plan.of(task, config)
-    rows = Rows.of(task, dataset, mapper, config.compute.threads)
-    choices, scores = survey_scores(rows, plan, config, dataset.name, tuned)
-    in_use = {key: own[0].threshold for key, own in choices.items() if thresholds.uses_threshold(task, key.model)}
-    decisions = Decisions(rows.layout, plan, in_use)
+    plan, threads = Plan.of(task, config), config.compute.threads
+    everyone = Rows.of(task, dataset.everyone, mapper, threads)
+    rows: Rows | None = everyone
+    if dataset.with_pending:
+        rows = Rows.of(task, dataset, mapper, threads) if dataset.rows else None
+    chooser = Chooser(config, plan, dataset.name, everyone, dataset.with_pending is not None, reference, tuned)
+    choices, scores = survey_scores(rows, chooser)
+
+    parts: Parts = {"thresholds": [thresholds.choice_table(task, choices)]}
+    labelled = None
+    if rows:
+        parts, labelled = _with_labels(config, plan, dataset, rows, choices, scores)
+    parts |= {"deciles": [deciles(everyone)], "missing_predictions": [dataset.missing_predictions]}
+    tables = _conformed(parts, dataset.name)
+    if dataset.with_pending:
+        of_everyone = without_labels(config, plan, dataset, everyone, thresholds.in_use(task, choices))
+        tables = with_pending_rows(tables, _conformed(of_everyone, dataset.name), plan)
+    return Evaluation(tables, choices, everyone, labelled)
+
+
+def _conformed(parts: Parts, dataset: str) -> dict[str, pl.DataFrame]:
+    named = pl.lit(dataset).alias("dataset")
+    return {key: conform(key, *(part.with_columns(named) for part in own if part.height)) for key, own in parts.items()}
+
+
+def _with_labels(
+    config: Config, plan: Plan, dataset: Dataset, rows: Rows, choices: thresholds.Choices, scores: Mapping[int, Scores]
+) -> tuple[Parts, Labelled]:
+    task = plan.task
+    decisions = Decisions(rows.layout, plan, thresholds.in_use(task, choices))
 
     progress.step("Counting outcomes")
     edges = histograms.edges_by_model(task, {model: own.edges for model, own in scores.items()})
     outcomes = count_outcomes(rows, decisions, edges)
-    counts = contingency_tables(outcomes, decisions)
-    if rows.layout.clusters:
-        counts = Counts(counts.hstack(pl.concat(cluster_moments(rows, decisions, plan.alone).values())))
+    counts = counts_of(rows, decisions, outcomes)
     tables = Tables(plan, config, rows.layout, dataset.segmentations, counts)
-    estimates, points = _estimate(rows, decisions, outcomes, counts, tables, combined())
+    estimates, points = estimate(rows, decisions, outcomes, counts, tables, combined())
 
     bins = {model: histograms.histogram(outcomes["histogram"][Subject(model)], edges[model]) for model in edges}
     whole_rows, whole_counts = replace(rows, layout=rows.layout.whole), Counts(counts.filter(group=0))
     whole_estimates = estimates.filter(~IS_PAIRED, group=0)
-    parts: dict[str, Iterable[pl.DataFrame]] = {
+    parts: Parts = {
         "thresholds": [thresholds.threshold_table(task, choices, whole_counts, bins, config)],
         "no_skill": [no_skill(whole_counts.filter(model=0), plan, config.costs)],
         "classes": [tables.classes()],
@@ -92,45 +131,20 @@ def evaluate_dataset(
         "metrics": tables.metrics(estimates),
         "comparisons": tables.comparisons(estimates),
         "sweeps": [tables.sweeps(points)],
-        "missing_predictions": [dataset.missing_predictions],
         "weak_spots": find_weak_spots(dataset, rows, decisions, config),
     }
     inflation = calibration_design_effects(whole_rows, decisions, bins, config.z)
     for model, name, table in _tables_by_model(task, outcomes, bins, scores, inflation, config.z):
         parts[name] = [*parts.get(name, ()), table.with_columns(model=pl.lit(task.models[model].name))]
-    named = pl.lit(dataset.name).alias("dataset")
-    return Evaluation(
-        {key: conform(key, *(part.with_columns(named) for part in own if part.height)) for key, own in parts.items()},
+    return parts, Labelled(
+        dataset,
+        rows,
+        decisions,
+        counts,
+        PairedTest(whole_rows, decisions, whole_counts, whole_estimates, tables),
         {task.models[subject.model].name: int(table.item()) for subject, table in outcomes["clipped"].items()},
         {task.models[model].name: shift for model, shift in telling_shifts(whole_estimates, task.kind).items()},
-        choices,
-        PairedTest(whole_rows, decisions, whole_counts, whole_estimates, tables),
     )
-
-
-def _estimate(
-    rows: Rows, decisions: Decisions, outcomes: Outcomes, counts: Counts, tables: Tables, known: Estimates
-) -> tuple[Estimates, list[pl.DataFrame]]:
-    """`known` are the models' own estimates, where the plan is only for a pair."""
-    sizes, rough = tables.class_sizes.filter(pl.col("group") < rows.layout.groups), tables.support.rough
-    of_curves, points = curve_metrics(rows, decisions.plan, sizes)
-    of_counts = count_metrics(rows, decisions, counts, rough.head(rows.layout.groups))
-    of_means = loss_metrics(outcomes, decisions.plan, sizes)
-    of_rows = row_metrics(rows, decisions, of_means, combined(known, of_means), sizes)
-    table = _without_unmet_thresholds(combined(of_curves, of_counts, of_rows), decisions)
-    return with_design_effects(table) if rows.layout.clusters else table, points
-
-
-def _without_unmet_thresholds(table: Estimates, decisions: Decisions) -> Estimates:
-    """Where no threshold meets the rule, nothing was flagged, but the counts are not those of a decision."""
-    unmet = [column for column, threshold in decisions.thresholds.items() if threshold is None]
-    decided = [metric.name for metric in decisions.plan.per_class if metric.at_threshold and not metric.of_labels_alone]
-    for model in {column.model for column in unmet}:
-        own, class_ = (pl.col("model") == model) & pl.col("metric").is_in(decided), pl.col("class")
-        lacking = own & class_.is_in([column.class_ for column in unmet if column.model == model])
-        table = noted(table, lacking, "Undefined because no threshold meets the rule.", undefined=True)
-        table = noted(table, own & class_.is_null(), "A class for which no threshold meets the rule flags nothing.")
-    return table
 
 
 def _tables_by_model(

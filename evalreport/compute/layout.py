@@ -26,6 +26,7 @@ class Layout:
     group_counts: tuple[int, ...] = (1,)  # by segmentation
     clusters: tuple[int, ...] = ()  # how many each group holds; empty where the rows are independent
     priced: bool = False  # each row has costs of its own
+    reweighted: bool = False  # each row has a squared weight of its own
 
     @property
     def whole(self) -> "Layout":
@@ -59,13 +60,25 @@ class Layout:
 
     def scored_rows(self, frame: pl.DataFrame, column: ScoreColumn, *others: str) -> pl.DataFrame:
         """`score`, `truth`, any weight and `stake`, and `others`. Pooled, the classes follow one another."""
-        shared = [*map(pl.col, others), *([] if self.weight is None else [self.weight])]
+        shared = [*map(pl.col, (*others, *self.weight_columns))]
         if column.class_ is not None:
             shared += self.stakes(column.class_)
         return pl.concat(
-            frame.select(*shared, score=predictions.score_column(column.model, class_), truth=self.truth(class_))
+            self.weighed_for(frame, class_).select(
+                *shared, score=predictions.score_column(column.model, class_), truth=self.truth(class_)
+            )
             for class_ in (self.classes if column.class_ is None else [column.class_])
         )
+
+    def weighed_for(self, frame: pl.DataFrame, class_: int | None) -> pl.DataFrame:
+        """With the class's own weights, if it has any."""
+        if (
+            class_ is None
+            or not self.reweighted
+            or (own := predictions.class_weight_column(class_)) not in frame.columns
+        ):
+            return frame
+        return frame.with_columns(pl.col(own).alias(predictions.WEIGHT))
 
     def group_column(self, segmentation: int) -> str:
         """Of the rows. It numbers the segmentation's groups from 0; the whole dataset has none."""
@@ -96,6 +109,12 @@ class Layout:
         return [pl.when(self.truth(class_)).then(FN_COST).otherwise(FP_COST).alias("stake")] if self.priced else []
 
     @property
+    def weight_columns(self) -> list[str]:
+        if self.reweighted:
+            return [predictions.WEIGHT, predictions.SQUARED_WEIGHT]
+        return [predictions.WEIGHT] if self.task.weight_type else []
+
+    @property
     def weight(self) -> pl.Expr | None:
         """None where every row weighs 1, which spares a product in each sum."""
         return pl.col(predictions.WEIGHT) if self.task.weight_type else None
@@ -103,4 +122,6 @@ class Layout:
     @property
     def squared_weight(self) -> pl.Expr | None:
         """What a row adds to a variance. A count weight stands for that many rows of weight 1, so it is not squared."""
+        if self.reweighted:
+            return pl.col(predictions.SQUARED_WEIGHT)
         return pl.col(predictions.WEIGHT) ** 2 if self.task.weight_type == "sampling" else self.weight

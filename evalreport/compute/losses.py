@@ -19,8 +19,8 @@ def loss_metrics(outcomes: Outcomes, plan: Plan, sizes: pl.DataFrame) -> Estimat
     for cubes, metrics in ((outcomes["by_class"], plan.per_class), (outcomes["by_row"], plan.whole_task)):
         for subject, cube in cubes.items():
             tables.append(_row_means(labelled(cube, subject), plan))
-            if "bin" in cube:
-                tables.append(_of_bins(labelled(cube, subject), formulas(metrics, OfBins), plan))
+            if "bin" in cube and (of_bins := formulas(metrics, OfBins)):
+                tables.append(_of_bins(labelled(cube, subject), of_bins, plan))
     # The macro average of a row mean is one itself, so it came with the whole row's, and has a variance.
     is_averaged = pl.col("metric").is_in(list(formulas(plan.averaged, OfRows)))
     macro = pl.when(is_averaged & pl.col("class").is_null()).then(pl.lit("macro", pl.Categorical))

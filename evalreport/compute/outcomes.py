@@ -41,7 +41,7 @@ def _count(
     layout, plan = decisions.layout, decisions.plan
     subjects = {subject: _classes_to_count(decisions, subject) for subject in (*plan.alone, *plan.pairs)}
     for class_ in (*layout.classes, None):
-        table_of = cache(partial(decisions.table, frame, class_=class_))
+        table_of = cache(partial(decisions.table, layout.weighed_for(frame, class_), class_=class_))
         for subject in (subject for subject, classes in subjects.items() if class_ in classes):
             cube = _cube(layout, list(map(table_of, subject.models)), decisions.means(subject, class_))
             name: Name = "by_row" if class_ is None else "by_class"

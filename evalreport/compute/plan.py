@@ -1,6 +1,6 @@
 """What is to be computed: which metrics, for which models and pairs of models, with which settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeVar
 
@@ -51,7 +51,7 @@ class Plan:
         per_class = [metric for name, metric in catalogue.items() if is_per_class(name) and config.computes(metric)]
         return cls(
             task,
-            per_class=[own if own.name in CATALOGUE else replace(own, name=OWN + own.name) for own in per_class],
+            per_class=[own if own.name in CATALOGUE else replace(own, name=column_of(own.name)) for own in per_class],
             whole_task=list(filter(config.computes, WHOLE_TASK[task.kind].values())),
             settings=settings,
             alone=[Subject(model) for model in range(len(models))],
@@ -62,11 +62,15 @@ class Plan:
 
     def only(self, name: str, pair: Subject) -> Self:
         """For one paired test."""
-        whole_task = [metric for metric in self.whole_task if metric.name == name]
-        formula = next(metric for metric in (*self.whole_task, *self.per_class) if metric.name == name).formula
-        needed = (name, formula.source) if isinstance(formula, Rescaled) else (name,)
-        per_class = [metric for metric in self.per_class if metric.name in needed and not whole_task]
-        return replace(self, per_class=per_class, whole_task=whole_task, alone=[], pairs=[pair])
+        return replace(self.with_metrics([name]), alone=[], pairs=[pair])
+
+    def with_metrics(self, wanted: Collection[str]) -> Self:
+        """Only these, by their `column_of`, and any that they are made from."""
+        whole_task = [metric for metric in self.whole_task if metric.name in wanted]
+        needed = set(wanted) - set(names(whole_task))
+        needed |= {formula.source for name, formula in formulas(self.per_class, Rescaled).items() if name in needed}
+        per_class = [metric for metric in self.per_class if metric.name in needed]
+        return replace(self, per_class=per_class, whole_task=whole_task)
 
     @property
     def averaged(self) -> list[Metric]:
@@ -80,6 +84,10 @@ class Plan:
 def formulas(metrics: Iterable[Metric], kind: type[Kind]) -> dict[str, Kind]:
     """Those of one kind, by their metric's name."""
     return {metric.name: metric.formula for metric in metrics if isinstance(metric.formula, kind)}
+
+
+def column_of(metric: str) -> str:
+    return metric if metric in CATALOGUE else OWN + metric
 
 
 def with_users_names(table: pl.DataFrame, plan: Plan) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from evalreport.compute.executors import threaded
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep.binned import BinnedSweeper
 from evalreport.compute.sweep.exact import ExactSweeper
+from evalreport.compute.sweep.ladder import Ladder
 from evalreport.compute.sweep.table import Corners
 from evalreport.compute.totals import Key, add_up
 from evalreport.predictions import CLUSTER, Dataset, Item, Mapper, Partition, Partitions, Result, Task
@@ -34,7 +35,7 @@ class Rows:
     @classmethod
     def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int) -> Self:
         layout = Layout(task, (1, *(len(segmentation.groups) for segmentation in dataset.segmentations)))
-        layout = replace(layout, priced=dataset.priced)
+        layout = replace(layout, priced=dataset.priced, reweighted=dataset.reweighted)
         if dataset.streaming:
             binned = BinnedSweeper(layout, dataset.partitions, mapper)
             return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
@@ -48,6 +49,9 @@ class Rows:
 
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool = False) -> Corners:
         return self.sweeper.sweep(column, segmentation, with_locate)
+
+    def ladder(self, column: ScoreColumn) -> Ladder:
+        return self.sweeper.ladder(column)
 
     def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
         """One pass over the rows. `count` is pickled when it goes to a Dask worker."""
@@ -83,5 +87,7 @@ def _count_partition(
     count: Count[Key], groups: bool, streamed: bool, partition: Partition
 ) -> list[tuple[Key, pl.DataFrame]]:
     frame = partition(groups=groups)
+    if frame.is_empty():  # reweighting has left none of its rows
+        return []
     slices = frame.iter_slices(SLICE_ROWS) if streamed else [frame]
     return list(add_up(chain.from_iterable(map(count, slices))).items())

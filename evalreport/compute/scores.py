@@ -1,17 +1,18 @@
 """What the whole dataset's sweep says before any row is counted: thresholds, and a binary model's gains and ties."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 import polars as pl
 
 from evalreport.compute import thresholds
+from evalreport.compute.choosing import Chooser, flagged_weights
 from evalreport.compute.layout import ScoreColumn
-from evalreport.compute.plan import Plan
 from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.table import Sweep, sweep_of
-from evalreport.config import Config
 from evalreport.metrics import sweep
 from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, FP, POSITIVES, TIED, TP
 
@@ -30,31 +31,37 @@ class Scores:
     edges: list[float]  # those, and every rule's threshold
 
 
-def survey_scores(
-    rows: Rows, plan: Plan, config: Config, dataset: str, tuned: thresholds.Choices | None
-) -> tuple[thresholds.Choices, dict[int, Scores]]:
-    """`tuned` are the thresholds that were chosen on another dataset."""
-    task, binary = plan.task, plan.task.kind == "binary"
+_Surveyed = tuple[Sequence[thresholds.Choice], Scores | None]
 
-    def survey(column: ScoreColumn) -> tuple[Sequence[thresholds.Choice], Scores | None]:
-        table = sweep_of(rows.sweep(column, 0).table, plan.setting_columns)
-        model = task.models[column.model]
-        own = config.threshold_of(model.name, task.targets[column.class_ or 0])
-        rules = [own, *thresholds.other_rules(config, own)] if binary else [own]
-        choices = tuned[column] if tuned else thresholds.choose(table, rules, dataset, config.costs)
-        if not binary:
+
+def survey_scores(rows: Rows | None, chooser: Chooser) -> tuple[thresholds.Choices, dict[int, Scores]]:
+    """`rows` are the labelled ones, if there are any."""
+    plan, task = chooser.plan, chooser.plan.task
+    binary = task.kind == "binary"
+
+    def survey(chooser: Chooser, column: ScoreColumn) -> _Surveyed:
+        table = sweep_of(rows.sweep(column, 0).table, plan.setting_columns) if rows else None
+        choices = chooser.choose(column, table)
+        if not binary or table is None:
             return choices, None
-        bin_edges = _distribution_edges(table, model.score_type == "probability")
+        bin_edges = _distribution_edges(table, task.models[column.model].score_type == "probability")
         chosen = [choice.threshold for choice in choices if choice.threshold is not None]
         return choices, Scores(_gains(table), _ties(table), bin_edges, bin_edges + chosen)
 
-    if tuned and not binary:
-        return tuned, {}
+    def survey_all(chooser: Chooser, columns: Sequence[ScoreColumn]) -> dict[ScoreColumn, _Surveyed]:
+        return dict(zip(columns, chooser.everyone.in_parallel(partial(survey, chooser), columns), strict=True))
+
+    if chooser.tuned and not binary:
+        return chooser.tuned, {}
     swept = [thresholds.uses_threshold(task, at) or (binary and own.has_scores) for at, own in enumerate(task.models)]
-    columns = [column for column in rows.layout.score_columns() if swept[column.model]]
-    found = dict(zip(columns, rows.in_parallel(survey, columns), strict=True))
-    choices = {column: own for column, (own, _) in found.items()}
-    return choices, {column.model: scores for column, (_, scores) in found.items() if scores}
+    columns = [column for column in chooser.everyone.layout.score_columns() if swept[column.model]]
+    found = survey_all(chooser, list(filterfalse(chooser.waits_for_baseline, columns)))
+    if matching := list(filter(chooser.waits_for_baseline, columns)):
+        baseline = [model.name for model in task.models].index(str(chooser.config.baseline))
+        flags = flagged_weights(chooser.everyone, plan, baseline, {column: own for column, (own, _) in found.items()})
+        found |= survey_all(replace(chooser, baseline_flags=flags), matching)
+    choices = {column: found[column][0] for column in columns}
+    return choices, {column.model: scores for column in columns if (scores := found[column][1])}
 
 
 def _gains(table: Sweep) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Numbered groups, classes and models in; the named tables of the results out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from evalreport.compute import reported
 from evalreport.compute.contingency import Counts
 from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
 from evalreport.compute.layout import Layout
-from evalreport.compute.plan import Plan, count_values, with_users_names
+from evalreport.compute.plan import Plan, count_values, names, with_users_names
 from evalreport.compute.prices import dearer_mistakes, largest_mistakes, with_prices
 from evalreport.compute.support import Support
 from evalreport.compute.uncertainty.comparisons import compare
@@ -22,6 +22,7 @@ from evalreport.config import Config
 from evalreport.metrics.costs import COST
 from evalreport.predictions import Segmentation
 
+Parts = dict[str, Iterable[pl.DataFrame]]  # by the name of the table that they go to
 _BLOCK_ROWS = 2**16  # of estimates at a time, since each is widened by some thirty facts
 _OF_A_CLASS = pl.col("class").is_not_null().alias("of_a_class")
 
@@ -75,6 +76,7 @@ class Tables:
             rough=self.support.rough,
             rarest_class_effective=self.support.rarest_class,
             clusters=pl.Series(self.layout.clusters) if self.layout.clusters else None,
+            effective_size=(self.support.clusters or self.support.rows).by_group["all_rows"],
         )
         return pl.DataFrame(named, schema, orient="row").hstack(sizes)
 
@@ -118,10 +120,20 @@ class Tables:
         table = table.sort([*place, "chosen"], descending=[False, False, False, True, True], maintain_order=True)
         return self._named(with_prices(table.unique(place, keep="first", maintain_order=True), self.config.costs))
 
+    def awaiting_labels(self, groups: Sequence[int]) -> Estimates:
+        """Rows for all that these groups would have with labels."""
+        free = names(metric for metric in self.plan.per_class if not metric.needs_labels)
+        table = self._undefined(pl.col("measurable") & ~pl.col("metric").is_in(free))
+        note = pl.lit("Undefined because every label is pending.", pl.Categorical)
+        return table.filter(pl.col("group").is_in(groups)).with_columns(note=note)
+
     def _unmeasurable(self) -> pl.DataFrame:
         """Rows for what a model gives no way to measure, so that the results say why."""
+        return self._undefined(~pl.col("measurable"))
+
+    def _undefined(self, reported: pl.Expr) -> pl.DataFrame:
         places = combined(self.class_sizes["group", "class"], self.support.rows.by_group[["group"]])["group", "class"]
-        table = self._reported.filter(measurable=False).join(places.with_columns(_OF_A_CLASS), "of_a_class")
+        table = self._reported.filter(reported).join(places.with_columns(_OF_A_CLASS), "of_a_class")
         return table.select("model", "group", "class", "average", "metric", status=pl.lit("undefined", STATUS))
 
     def _in_order(self, table: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -42,7 +42,9 @@ _RULES = {
     "min_precision": _Rule("best recall with precision of at least {}", _RECALL, _PRECISION, None, 0.9),
     "max_false_positive_rate": _Rule("best recall with a false positive rate up to {}", _RECALL, None, _ALARMS, 0.01),
     "max_flag_rate": _Rule("best recall flagging at most {}", _RECALL, None, count_formula("flag_rate"), 0.05),
+    "max_flags": _Rule("best recall with at most {} flags", _RECALL, None, TP + FP),
 }
+BUDGETS = ("max_flag_rate", "max_flags")  # the rules whose limit needs no label
 _EXTREMES = {math.inf: ("flag_nothing", "flagging nothing"), -math.inf: ("flag_everything", "flagging everything")}
 
 
@@ -62,21 +64,33 @@ def uses_threshold(task: Task, model: int) -> bool:
     return task.kind != "multiclass" and not task.models[model].has_prediction
 
 
+def in_use(task: Task, choices: Choices) -> dict[ScoreColumn, float | None]:
+    return {column: own[0].threshold for column, own in choices.items() if uses_threshold(task, column.model)}
+
+
 def other_rules(config: Config, own: Threshold) -> list[Threshold]:
-    names = [name for name in _RULES if name != own.rule and (config.costs or name != "min_cost")]
+    left_out = {own.rule, "max_flags", *(() if config.costs else ["min_cost"])}
+    names = [name for name in _RULES if name not in left_out]
     return [Threshold.model_validate({"rule": name, "value": _RULES[name].usual_limit}) for name in names]
 
 
+def title_of(written: Threshold) -> str:
+    limit = wording.count(written.value)
+    if written.rule != "max_flags":
+        limit = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
+    return _RULES[written.rule].title.format(limit)
+
+
 def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str, costs: Costs | None) -> list[Choice]:
-    """Of equally good thresholds, the highest."""
+    """By rules that weigh catches against false alarms. Of equally good thresholds, the highest."""
     merits, best = {}, {}
-    for written in (written for written in rules if written.rule != "fixed"):
+    for written in rules:
         rule, limit, merit = _RULES[written.rule], written.value or 0, pl.col(written.rule)
         allowed = ALL_POSITIVES > 0
         if rule.at_least is not None:
             allowed &= rule.at_least.fill_nan(None) >= limit - LIMIT_SLACK
         if rule.at_most is not None:
-            allowed &= rule.at_most <= limit + LIMIT_SLACK
+            allowed &= rule.at_most <= limit + LIMIT_SLACK * max(limit, 1)
         merits[written.rule] = pl.when(allowed).then(rule.objective.fill_nan(None))
         tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
         best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()
@@ -89,11 +103,7 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str, costs: Costs 
     lacking = "positives" if not found["all_positives"] else "negatives" if not found["all_negatives"] else None
     choices = []
     for written in rules:
-        if written.rule == "fixed":
-            choices.append(Choice("fixed", "as configured", "as configured", written.value))
-            continue
-        percent = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
-        title, threshold = _RULES[written.rule].title.format(percent), found[written.rule]
+        title, threshold = title_of(written), found[written.rule]
         why = f"there are no {lacking} to choose a threshold by" if lacking else f"no threshold gives the {title}"
         note = why if threshold is None else None
         choices.append(Choice(written.rule, title, f"the {title}", threshold, dataset, note))
@@ -104,7 +114,7 @@ def threshold_table(
     task: Task, choices: Choices, counts: pl.DataFrame, histograms: Mapping[int, pl.DataFrame], config: Config
 ) -> pl.DataFrame:
     """What each rule would choose, with its counts on the whole dataset. `counts` are at the thresholds in use."""
-    rows, cells = [], counts.select("^(tp|fp|fn|tn)(_stake)?$").columns
+    listed, counted, cells = {}, [], counts.select("^(tp|fp|fn|tn)(_stake)?$").columns
     of_chosen = counts.select("model", "class", *cells).rows_by_key(["model", "class"], named=True, unique=True)
     for column, own in choices.items():
         found = [of_chosen[column] if own[0].threshold is not None else dict.fromkeys(cells)]
@@ -112,12 +122,20 @@ def threshold_table(
             of_all = counts_at(histograms[column.model], [*(choice.threshold for choice in own), *_EXTREMES]).to_dicts()
             own = [*own, *(Choice(rule, words, words) for rule, words in _EXTREMES.values())]
             found = found + of_all[1:] if uses_threshold(task, column.model) else of_all
-        place = {"model": task.models[column.model].name, "class": task.targets[column.class_ or 0]}
-        for position, (choice, own_counts) in enumerate(zip(own, found, strict=True)):
-            chosen = position == 0 and uses_threshold(task, column.model)
-            rows.append(place | choice._asdict() | own_counts | {"chosen": chosen})
-    schema = dict.fromkeys(["model", "class", "rule", "title", "description", "tuned_on", "note"], pl.String())
-    table = pl.DataFrame(rows, {**schema, **dict.fromkeys(["threshold", *cells], pl.Float64), "chosen": pl.Boolean})
+        listed[column] = own
+        counted += found
+    table = choice_table(task, listed).hstack(pl.DataFrame(counted, dict.fromkeys(cells, pl.Float64)))
     if config.costs:
         table = table.with_columns(idle_cost=idle_cost(config.costs))
     return with_prices(table, config.costs)
+
+
+def choice_table(task: Task, choices: Choices) -> pl.DataFrame:
+    """Without the counts."""
+    rows = []
+    for column, own in choices.items():
+        place = {"model": task.models[column.model].name, "class": task.targets[column.class_ or 0]}
+        for position, choice in enumerate(own):
+            rows.append(place | choice._asdict() | {"chosen": position == 0 and uses_threshold(task, column.model)})
+    schema = dict.fromkeys(["model", "class", "rule", "title", "description", "tuned_on", "note"], pl.String())
+    return pl.DataFrame(rows, {**schema, "threshold": pl.Float64, "chosen": pl.Boolean})

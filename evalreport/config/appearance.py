@@ -7,8 +7,8 @@ from pydantic import Field
 from evalreport.config.base import Name, OrAlone, Section
 
 ReportSection = Literal[
-    "summary", "advice", "metrics", "confusion", "curves", "thresholds", "explorer", "calibration", "segments",
-    "classes", "datasets", "gates", "appendix",
+    "summary", "monitoring", "advice", "metrics", "confusion", "curves", "thresholds", "explorer", "calibration",
+    "segments", "classes", "datasets", "gates", "appendix",
 ]  # fmt: skip
 SECTIONS: tuple[ReportSection, ...] = get_args(ReportSection)
 

@@ -10,8 +10,10 @@ from evalreport.config.model import Config
 from evalreport.config.sources import Source
 from evalreport.errors import one_of
 from evalreport.metrics import CATALOGUE, Metric
+from evalreport.metrics.stability import PSI
 
 MOST_MODELS = 50
+_NAME_A_REFERENCE = "Name one, as in reference: {run: 2026-W01} or {dataset: train}."
 Faults = Iterator[tuple[Location, str]]
 
 
@@ -24,6 +26,7 @@ def contradictions(config: Config, frames: Collection[str]) -> Faults:
     for key in ("primary_dataset", "tune_on"):
         yield from _known((key,), getattr(config, key), config.datasets, "dataset")
     yield from _models(config)
+    yield from _reference(config)
     yield from _metric(("primary_metric",), config.primary_metric, config, ranked=True)
     requests = list(map(name_of, config.metrics))
     for index, name in enumerate(requests):
@@ -90,8 +93,27 @@ def _models(config: Config) -> Faults:
         if keys.path:
             yield from _source((*location, "path"), keys.path)
         rules = [keys.threshold, *(keys.class_thresholds or {}).values()]
-        if not config.costs and any(rule and rule.rule == "min_cost" for rule in rules):
+        named = {rule.rule for rule in rules if rule}
+        if "min_cost" in named and not config.costs:
             yield (*location, "threshold"), "min_cost needs costs: {false_positive: ..., false_negative: ...}."
+        if "reference" in named and not config.reference:
+            yield (*location, "threshold"), f"this is the reference's threshold. {_NAME_A_REFERENCE}"
+        if "match" in named and not config.baseline:
+            yield (*location, "threshold"), "this matches the baseline's flag rate. Name a model under baseline."
+
+
+def _reference(config: Config) -> Faults:
+    if config.reference is None:
+        return
+    yield from _known(("reference", "dataset"), config.reference.dataset, config.datasets, "dataset")
+    if config.reference.run and not config.history:
+        yield ("reference", "run"), "saved runs are kept in the history. Name a folder under history."
+    if config.datasets and config.reference.dataset == config.primary:
+        yield (
+            ("reference", "dataset"),
+            f"'{config.primary}' is the primary dataset, and would be compared with itself. List the dataset to watch "
+            "last, or name it under primary_dataset.",
+        )
 
 
 def _metric(location: Location, name: str | None, config: Config, ranked: bool) -> Faults:
@@ -120,6 +142,11 @@ def _gate(location: Location, gate: Gate, config: Config, segments: set[frozense
         yield location, "this gate compares with the baseline. Name a model under baseline."
     if against == "previous" and not config.history:
         yield location, "this gate compares with the previous run. Name a folder under history."
+    if against == "reference" and not config.reference:
+        yield location, f"this gate compares with the reference. {_NAME_A_REFERENCE}"
+    uses_reference = against == "reference" or gate.metric == PSI.name
+    if uses_reference and gate.dataset and gate.dataset == config.reference_dataset:
+        yield (*location, "dataset"), f"'{gate.dataset}' is the reference, so this gate could never fail. Name another."
     if gate.margin and not against:
         yield (*location, "margin"), "a margin goes with no_worse_than or better_than. Remove it."
     if gate.min is not None and gate.max is not None and gate.min > gate.max:
@@ -131,6 +158,10 @@ def _gate(location: Location, gate: Gate, config: Config, segments: set[frozense
     for columns in () if gate.segments in (None, "all") else gate.segments or ():
         if frozenset(columns) not in segments:
             yield (*location, "segments"), f"'{', '.join(columns)}' is not among the run's segments. Add it there."
+    if gate.metric == PSI.name and gate.segments not in (None, "all"):
+        periods = {part.column for segment in config.segments for part in segment if part.every}
+        for column in periods & {column for columns in gate.segments or () for column in columns}:
+            yield (*location, "segments"), f"'{column}' is cut into periods, which have no PSI. Remove it."
     metric, is_a_limit = config.catalogue.get(gate.metric), not against and gate.max_gap is None
     if gate.strictness != "point" and not is_a_limit:
         yield (*location, "strictness"), "it goes with min or max. Remove it."

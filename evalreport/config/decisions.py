@@ -6,8 +6,8 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from evalreport.config.base import Name, Names, OrAlone, Section
 
-NamedRule = Literal["max_f1", "max_f_beta", "closest_to_corner", "youden", "min_cost"]
-LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "max_flag_rate"]
+NamedRule = Literal["max_f1", "max_f_beta", "closest_to_corner", "youden", "min_cost", "reference"]
+LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "max_flag_rate", "max_flags"]
 NAMED_RULES: tuple[NamedRule, ...] = get_args(NamedRule)
 LIMIT_RULES: tuple[LimitRule, ...] = get_args(LimitRule)
 Average = Literal["macro", "weighted", "micro"]
@@ -20,9 +20,10 @@ class Threshold(Section):
         {"type": "number"},
         {"enum": list(NAMED_RULES)},
         {"type": "object", "propertyNames": {"enum": list(LIMIT_RULES)}, "minProperties": 1, "maxProperties": 1},
+        {"const": {"match": "baseline"}},
     ]
 
-    rule: Literal["fixed", NamedRule, LimitRule]
+    rule: Literal["fixed", "match", NamedRule, LimitRule]
     value: float | None = None  # the threshold itself, or the rule's limit
 
     @model_validator(mode="before")
@@ -33,19 +34,28 @@ class Threshold(Section):
         rule, value = (
             next(iter(written.items())) if isinstance(written, dict) and len(written) == 1 else (written, None)
         )
+        if rule == "match":
+            if value != "baseline":
+                raise ValueError("write {match: baseline}, to flag as many rows as the model under baseline does")
+            return {"rule": rule}
         if rule in (NAMED_RULES if value is None else LIMIT_RULES):
             return {"rule": rule, "value": value}
         try:
             return {"rule": "fixed", "value": float(written)}
         except (TypeError, ValueError):
             raise ValueError(
-                f"found '{rule}', expected a number, one of {', '.join(NAMED_RULES)}, or a limit such as "
-                f"{{min_recall: 0.9}} on one of {', '.join(LIMIT_RULES)}"
+                f"found '{rule}', expected a number, one of {', '.join(NAMED_RULES)}, {{match: baseline}}, or a "
+                f"limit such as {{min_recall: 0.9}} on one of {', '.join(LIMIT_RULES)}"
             ) from None
 
     @model_validator(mode="after")
     def _sound_limit(self) -> Self:
-        if self.rule in LIMIT_RULES and not (self.value is not None and 0 <= self.value <= 1):
+        if self.rule == "max_flags":
+            if self.value is None or self.value < 1:
+                raise ValueError(
+                    f"max_flags is a number of rows, such as 1400, and max_flag_rate a share; found {self.value}"
+                )
+        elif self.rule in LIMIT_RULES and not (self.value is not None and 0 <= self.value <= 1):
             raise ValueError(f"{self.rule} is a share from 0 to 1, such as 0.9; found {self.value}")
         if self.rule == "fixed" and self.value is None:
             raise ValueError("a fixed threshold needs its value")
@@ -98,7 +108,7 @@ class Gate(Section):
     """Fail above this value."""
     strictness: Literal["point", "lenient", "strict"] = "point"
     """Of `min` and `max`: judge the value itself, fail only on proof, or pass only on proof."""
-    no_worse_than: Literal["baseline", "previous"] | None = None
+    no_worse_than: Literal["baseline", "previous", "reference"] | None = None
     """Fail when a test shows harm beyond `margin`."""
     better_than: Literal["baseline"] | None = None
     """Fail unless a test shows a gain beyond `margin`."""
@@ -118,6 +128,8 @@ class Gate(Section):
     """An average over classes. Default: `macro`, unless the metric covers the whole task."""
     undecided: Literal["fail", "pass"] | None = None
     """Whether an undecided check fails the run. Default: it does, unless it is a group's and lacks rows."""
+    severity: Literal["block", "warn"] = "block"
+    """With `warn`, a failed check is reported on page one and does not fail the run."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:

@@ -13,6 +13,7 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.metrics import Requests, catalogue_with, name_of
+from evalreport.config.monitoring import Day, Reference
 from evalreport.config.sources import Segment, Source
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
@@ -61,8 +62,8 @@ class ModelKeys(Section):
 
 
 class OnMissing(Section):
-    label: Treatment = "error"
-    """An empty label."""
+    label: Literal[Treatment, "pending"] = "error"
+    """An empty label. A `pending` row counts in the flag rate and in stability, and waits for the rest."""
     score: Treatment = "error"
     """An empty score, prediction or confidence."""
     weight: Treatment = "error"
@@ -186,6 +187,10 @@ class Config(ModelKeys):
     """Checks that decide the exit code."""
     history: str | None = None
     """A folder that keeps every run, for trends and `no_worse_than: previous`."""
+    reference: Reference | None = None
+    """A saved run or a dataset that stays the yardstick, for drift and `no_worse_than: reference`."""
+    as_of: Day | None = None
+    """The date that the data is about, which orders the history. Default: the day of the run."""
     compute: Compute = Field(default_factory=Compute)
     """Memory and machines."""
     output: Output = Field(default_factory=Output)
@@ -263,6 +268,14 @@ class Config(ModelKeys):
         return frozenset(("label", "score", "weight", "id") if self.on_missing == "drop" else ())
 
     @property
+    def allows_pending(self) -> bool:
+        return isinstance(self.on_missing, OnMissing) and self.on_missing.label == "pending"
+
+    @property
+    def reference_dataset(self) -> str | None:
+        return self.reference.dataset if self.reference else None
+
+    @property
     def model_names(self) -> tuple[str, ...]:
         """Empty for a long table whose models the data alone names."""
         if self.models or self.model_column:
@@ -298,12 +311,19 @@ class Config(ModelKeys):
             return "costs: {false_positive: ..., false_negative: ...}"
         if metric.needs == "amounts" and not (self.costs and "false_negative" in self.costs.columns):
             return "a column as the cost of a miss, as in costs: {false_positive: 5, false_negative: amount}"
+        if metric.needs == "reference" and not self.reference:
+            return "a reference, as in reference: {dataset: train} or {run: 2026-W01}"
         return "ordinal: true" if metric.needs == "order" and not self.ordinal else None
 
     def computes(self, metric: Metric) -> bool:
         return not self.lacks(metric) and (not metric.on_request or metric.name in self.requested)
 
+    @property
+    def default_threshold(self) -> Threshold:
+        return Threshold(rule="min_cost" if self.costs else "max_f1")
+
     def threshold_of(self, model: str, class_name: str | None) -> Threshold:
         keys = self.model(model)
-        default = keys.threshold or Threshold(rule="min_cost" if self.costs else "max_f1")
-        return (keys.class_thresholds or {}).get(class_name or "", default)
+        rule = (keys.class_thresholds or {}).get(class_name or "", keys.threshold or self.default_threshold)
+        matches_itself = rule.rule == "match" and model == self.baseline
+        return self.default_threshold if matches_itself else rule

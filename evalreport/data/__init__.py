@@ -1,5 +1,5 @@
 """Files, frames and queries in; checked, typed prediction columns and segment keys out."""
 
-from evalreport.data.load import check_columns, load_datasets
+from evalreport.data.load import Precedent, check_columns, load_datasets
 
-__all__ = ["check_columns", "load_datasets"]
+__all__ = ["Precedent", "check_columns", "load_datasets"]

@@ -17,11 +17,11 @@ from evalreport.data.missing import count_lacking
 from evalreport.data.plan import Plan, model_field
 from evalreport.data.read.table import PIECE_CELLS, PIECE_ROWS, Table
 from evalreport.data.rules import Rules
-from evalreport.data.segments import cut_numbers
+from evalreport.data.segments import cut_alike, cut_numbers
 from evalreport.data.survey import Survey, complete_rows, survey
 from evalreport.data.validate import IGNORED, MOST_COUNT
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Mapper, Partition, discover_column, group_column
+from evalreport.predictions import Cuts, Mapper, Partition, discover_column, group_column
 
 SegmentNames = dict[tuple[str, ...], str]  # by the fields of each segmentation, its name for errors
 
@@ -32,6 +32,7 @@ class FirstPass:
     frame: pl.DataFrame | None = None  # the cleaned rows, unless it streams
     batches: Iterable[Partition] = ()
     filled: list[bool] = dataclasses.field(default_factory=list)  # for each batch, whether a row of it counts
+    labelled: list[bool] = dataclasses.field(default_factory=list)  # and whether one of those has its label
     notices: list[Notice] = dataclasses.field(default_factory=list)
 
 
@@ -45,7 +46,10 @@ def segmentations(config: Config, plan: Plan) -> dict[str, list[Field]]:
     }
 
 
-def first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper, streams: bool) -> FirstPass:
+def first_pass(
+    config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapper, streams: bool, cuts: Cuts
+) -> FirstPass:
+    """`cuts` are the reference's, which take the place of this dataset's own quantiles."""
     names = {
         tuple(field.key for field in fields): f"The segment '{wording.column_name([field.name for field in fields])}'"
         for fields in segmentations(config, plan).values()
@@ -56,9 +60,10 @@ def first_pass(config: Config, plan: Plan, name: str, rules: Rules, mapper: Mapp
         for found in mapper(partial(_survey_batch, plan.fields, names, rules), read.batches, f"Checking {name}"):
             read.survey.add(found)
             read.filled.append(found.rows > 0)
+            read.labelled.append(found.rows > found.pending)
     else:
         read.frame, read.survey = _sift(
-            _whole(config, plan, name, rules, mapper, read.notices), plan.fields, names, rules
+            _whole(config, plan, name, rules, mapper, read.notices), cut_alike(plan.fields, cuts), names, rules
         )
     if not config.id and (sources.own or (config.model_column and len(plan.models) > 1)):
         message = f"Without an id, the models' rows in {name} were paired in order."
@@ -90,7 +95,8 @@ def _survey_batch(fields: Sequence[Field], names: SegmentNames, rules: Rules, re
 
 
 def _dropped(config: Config, name: str, found: Survey) -> Notice:
-    roles = ["label", "score", "weight", *sorted(config.droppable & {"cluster", "cost"})]
+    roles = ["score", "weight", *sorted(config.droppable & {"cluster", "cost"})]
+    roles = roles if config.allows_pending else ["label", *roles]
     causes = [f"an empty {', '.join(roles[:-1])} or {roles[-1]}, or an unmatched id"] if config.droppable else []
     causes += ["a prediction that is no class"] if config.stray_predictions == "drop" else []
     others, why = found.dropped - found.ignored, f"for {', or '.join(causes)}"

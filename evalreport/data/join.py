@@ -9,7 +9,7 @@ import polars as pl
 from evalreport.data.categories import first_row
 from evalreport.data.fields import Field
 from evalreport.data.read.table import Table
-from evalreport.data.validate import IGNORED
+from evalreport.data.validate import IGNORED, PENDING
 from evalreport.errors import InputError
 from evalreport.predictions import Partition
 from evalreport.wording import listed
@@ -38,8 +38,8 @@ def join(
     joined = left.with_columns(in_left=True).join(
         right.with_columns(in_right=True), "id", "full", coalesce=True, maintain_order="left_right", suffix="/right"
     )
-    if f"{IGNORED}/right" in joined.columns:
-        joined = joined.with_columns(pl.coalesce(IGNORED, f"{IGNORED}/right"))
+    marks = [mark for mark in (IGNORED, PENDING) if f"{mark}/right" in joined.columns]
+    joined = joined.with_columns(pl.coalesce(mark, f"{mark}/right") for mark in marks)
     needed = ~pl.col(IGNORED).fill_null(False) if IGNORED in joined.columns else True
     for side, (lacking, having) in {"in_right": names[::-1], "in_left": names}.items():
         unmatched = joined.filter(pl.col(side).is_null(), needed)["id"].drop_nulls()

@@ -176,7 +176,7 @@ def settle_classes(
         for column, values in {config.label: labels, **predictions}.items():
             check_labels(values, column, config)
         for column, values in predictions.items():
-            if not two_at_most and not {*map(binary_key, values)} & {*map(binary_key, [*labels, *listed])}:
+            if labels and not two_at_most and not {*map(binary_key, values)} & {*map(binary_key, [*labels, *listed])}:
                 raise spelt_apart(column, values, labels)
         if _must_be_binary(config) and not two_at_most:
             raise _third_label(found, labels, listed, config)
@@ -230,9 +230,8 @@ def _binary(config: Config, labels: Counter[str], found: Counter[str], listed: l
     elif pair:
         positive, why = pair[1], f"as is usual for '{spelt[pair[0]]}' and '{spelt[pair[1]]}'"
     else:
-        shares = {
-            key: sum(n for value, n in labels.items() if binary_key(value) == key) / labels.total() for key in spelt
-        }
+        total = labels.total() or 1  # every label may be pending
+        shares = {key: sum(n for value, n in labels.items() if binary_key(value) == key) / total for key in spelt}
         positive = min(shares, key=shares.__getitem__)
         if not 0 < shares[positive] < MINORITY:
             raise InputError(

@@ -64,11 +64,12 @@ class Size:
 
     def as_read(self, task: Task, dataset: Dataset) -> Self:
         positives = dataset.rows
-        if task.kind != "multiclass" and not dataset.streaming:
+        if task.kind != "multiclass" and dataset.rows and not dataset.streaming:
             truths = map(truth_column, range(len(task.targets)))
             positives = sum(dataset.whole().select(pl.col(truths).sum()).row(0))
-        groups = 1 + sum(len(segmentation.groups) for segmentation in dataset.segmentations)
-        return replace(self, rows=dataset.rows, classes=len(task.targets), groups=groups, positives=positives)
+        groups = 1 + sum(len(segmentation.groups) for segmentation in dataset.everyone.segmentations)
+        rows = dataset.rows + (dataset.with_pending.rows if dataset.with_pending else 0)  # both are held
+        return replace(self, rows=rows, classes=len(task.targets), groups=groups, positives=positives)
 
     @property
     def cells(self) -> int:

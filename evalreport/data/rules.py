@@ -16,6 +16,7 @@ Respelling = Mapping[str, str | None]  # what a prediction stands for. None leav
 @dataclass(frozen=True)
 class Rules:
     droppable: frozenset[str] = ALL_ROLES  # an empty cell in any other role is an error
+    pending: bool = False  # a row with an empty label is marked, and stays
     whole_weights: bool = False
     label_separator: str = "|"
     aliases: Mapping[str, str] = field(default_factory=dict)  # by `config_key`

@@ -60,6 +60,8 @@ def scored_classes(
     mapped = [label_text(name) for own in keys if isinstance(own.scores, dict) for name in own.scores]
     scored = {meaning for names in named.values() for meaning in _meanings(names, labels, config)}
     found = {*labels, *scored, *_ignored_but_scored(config, models, holders)}
+    if config.allows_pending:  # the labels at hand may lack a class that has a score
+        found |= _of_score_patterns(config, models, holders)
     for column, written in predictions.items():
         try:
             changes = respelling(written, column, {*labels, *scored, *mapped}, config, multilabel)
@@ -91,6 +93,21 @@ def _ignored_but_scored(config: Config, models: Sequence[str], holders: Holders)
                     f"'{rules.meaning(merged[0])}'. To merge two classes, add up their scores in the export."
                 )
     return found
+
+
+def _of_score_patterns(config: Config, models: Sequence[str], holders: Holders) -> set[str]:
+    """The classes for which every model with a pattern has a column."""
+    others, meaning, by_model = (
+        {field.name for field in plan_fields(config, models, (), False)},
+        Rules.of(config).meaning,
+        [],
+    )
+    for position, name in enumerate(models):
+        if isinstance(pattern := config.model(name).scores, str) and PLACEHOLDER in pattern:
+            header = holders(Field("score", pattern, "score", position))[0].header
+            named = pattern_classes(pattern, [column for column in header if column not in others])
+            by_model.append(set(map(meaning, named.values())))
+    return set.intersection(*by_model) if by_model else set()
 
 
 def _of_label_pattern(config: Config, models: Sequence[str], table: Table) -> tuple[str, ...]:

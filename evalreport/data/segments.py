@@ -3,20 +3,21 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from evalreport.config.sources import SegmentColumn
 from evalreport.data import dates
 from evalreport.data.categories import Fault, categorical, distinct, look_up
 from evalreport.data.fields import Field
 from evalreport.data.numbers import numbers
 from evalreport.data.spelling import natural_order, trim
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Segmentation
-from evalreport.wording import bin_names, bin_start, column_name, listed
+from evalreport.predictions import Cuts, Segmentation
+from evalreport.wording import bin_edges, bin_names, bin_start, column_name, listed
 
 MOST_GROUPS = 10_000
 MOST_DISCOVER_VALUES = 20
@@ -92,6 +93,26 @@ def cut_numbers(frame: pl.DataFrame, fields: Sequence[Field], whole: pl.DataFram
     return frame.with_columns(cut)
 
 
+def cut_alike(fields: Sequence[Field], cuts: Cuts) -> list[Field]:
+    """With fixed bins in place of the quantiles that `cuts` has."""
+
+    def fixed(field: Field) -> Field:
+        edges = cuts.get((field.column, field.cut.quantiles or 0)) if field.cut else None
+        return replace(field, cut=SegmentColumn(column=field.column, bins=tuple(edges))) if edges else field
+
+    return list(map(fixed, fields))
+
+
+def quantile_cuts(fields: Sequence[Field], groups: Mapping[tuple[str, ...], set[Group]]) -> Cuts:
+    """Those that made the `groups`, which are by the fields of each segmentation."""
+    by_key, cuts = {field.key: field for field in fields}, {}
+    for keys, found in groups.items():
+        for position, field in enumerate(by_key[key] for key in keys):
+            if field.cut and field.cut.quantiles:
+                cuts[field.column, field.cut.quantiles] = bin_edges(group[position] for group in found)
+    return cuts
+
+
 @dataclass(frozen=True)
 class Grouping:
     """How a segmentation's fields become each row's position in its groups."""
@@ -99,6 +120,13 @@ class Grouping:
     segmentation: Segmentation
     keys: tuple[str, ...]
     positions: Mapping[Group, int]
+
+    def among(self, found: Collection[Group]) -> "Grouping":
+        """With only the groups that hold one of these."""
+        kept = sorted({self.positions[group] for group in found})
+        renumbered = {old: new for new, old in enumerate(kept)}
+        segmentation = replace(self.segmentation, groups=tuple(self.segmentation.groups[old] for old in kept))
+        return Grouping(segmentation, self.keys, {group: renumbered[self.positions[group]] for group in found})
 
     def encode(self, frame: pl.DataFrame) -> pl.Series:
         dtype = pl.UInt8 if len(self.segmentation.groups) <= 256 else pl.UInt16

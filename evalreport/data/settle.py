@@ -19,9 +19,10 @@ from evalreport.data.plan import Plan
 from evalreport.data.predicted import respelling
 from evalreport.data.read.table import PIECE_ROWS
 from evalreport.data.rules import ALL_ROLES, Respelling, Rules
+from evalreport.data.spelling import binary_key
 from evalreport.data.survey import Survey
 from evalreport.errors import InputError
-from evalreport.predictions import NO_CLASS
+from evalreport.predictions import NO_CLASS, Task
 
 Marks = frozenset[str]
 
@@ -69,6 +70,29 @@ def respellings(config: Config, plan: Plan, found: Survey, rules: Rules) -> dict
             field.key: respelling(written, field.name, classes, config, plan.multilabel)
             for field, written in written_predictions(plan, found).items()
         }
+
+
+def _continues(found: Survey, earlier: Task) -> bool:
+    """Whether labels are pending, and those at hand are all among a saved run's classes."""
+    if not found.pending or earlier.kind == "multilabel":
+        return False
+    return {*map(binary_key, found.labels.get("label", ()))} <= {*map(binary_key, earlier.classes)}
+
+
+def add_late_classes(found: Survey, earlier: Task | None) -> None:
+    """The first labels to arrive may lack a class, or all of them."""
+    if earlier and _continues(found, earlier):
+        labels = found.labels.setdefault("label", Counter())
+        held = {*map(binary_key, labels)}
+        labels.update({name: 0 for name in earlier.classes if binary_key(name) not in held})
+
+
+def as_before(config: Config, found: Survey, earlier: Task | None) -> Config:
+    """The first labels to arrive are often the flagged rows', and do not show which class is the minority."""
+    is_open = config.positive is None and config.task != "multiclass"
+    if is_open and earlier and earlier.kind == "binary" and _continues(found, earlier):
+        return config.model_copy(update={"positive": earlier.classes[1]})
+    return config
 
 
 def find_classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Classes:

@@ -46,6 +46,11 @@ def find_shape(config: Config, models: Sequence[str], holders: Holders, order: S
             field = replace(field, names=names_in_order(field, named[field.key], classes, config))
         fields.append(field)
     _check_spellings(config, fields, classes)
+    if config.allows_pending and fields[0].kind == "set":
+        raise InputError(
+            f"on_missing: an empty cell in '{config.label}' means that no class applies, so it cannot mean pending. "
+            "Give the labels as a column of 0 and 1 for each class, or as lists of 0 and 1, and leave those empty."
+        )
     return Shape(multilabel, classes, fields)
 
 

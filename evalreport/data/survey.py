@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from evalreport.data import pending
 from evalreport.data.categories import distinct
 from evalreport.data.missing import Lacking
 from evalreport.data.segments import Group, check_group_count, group_keys
+from evalreport.data.validate import PENDING
 from evalreport.data.values import set_members
 
 Range = tuple[float, float]
@@ -18,7 +20,8 @@ Range = tuple[float, float]
 
 @dataclass
 class Survey:
-    rows: int = 0
+    rows: int = 0  # with those that are pending
+    pending: int = 0
     weight: float = 0  # of those rows, if they have any
     dropped: int = 0
     ignored: int = 0  # of those dropped, for their labels
@@ -28,10 +31,12 @@ class Survey:
     differences: dict[str, Range] = field(default_factory=dict)  # by model's two scores, the second less the first
     negatives: dict[str, set[int]] = field(default_factory=dict)  # by label or prediction: its indicators' 0 and -1
     groups: dict[tuple[str, ...], set[Group]] = field(default_factory=dict)  # by the fields of a segmentation
+    labelled_groups: dict[tuple[str, ...], set[Group]] = field(default_factory=dict)  # those that hold a label
     lacking: Counter[Lacking] = field(default_factory=Counter)
 
     def add(self, other: Self) -> None:
         self.rows += other.rows
+        self.pending += other.pending
         self.weight += other.weight
         self.dropped += other.dropped
         self.ignored += other.ignored
@@ -48,6 +53,8 @@ class Survey:
             self.negatives.setdefault(key, set()).update(negatives)
         for keys, groups in other.groups.items():
             self.groups.setdefault(keys, set()).update(groups)
+        for keys, groups in other.labelled_groups.items():
+            self.labelled_groups.setdefault(keys, set()).update(groups)
 
 
 def spanning(ranges: Sequence[Range]) -> Range:
@@ -62,7 +69,8 @@ def complete_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Without incomplete rows, which are counted, and rows of weight 0, which are no rows."""
     if "weight" in frame.columns and (frame["weight"] == 0).any():
         frame = frame.filter(pl.col("weight").ne_missing(0))
-    gappy = [c.name for c in frame if c.has_nulls() and not c.name.startswith(("group", "discover", "id"))]
+    may_be_empty = ("group", "discover", "id", "label") if PENDING in frame.columns else ("group", "discover", "id")
+    gappy = [column.name for column in frame if column.has_nulls() and not column.name.startswith(may_be_empty)]
     kept = frame.drop_nulls(gappy) if gappy else frame
     return kept, frame.height - kept.height
 
@@ -77,7 +85,15 @@ def _weights_by_value(column: pl.Series, weight: pl.Series | None) -> Counter[st
 
 def survey(frame: pl.DataFrame, dropped: int, segmentations: dict[tuple[str, ...], str]) -> Survey:
     """`segmentations` gives each one's fields, and its name for errors."""
-    found = Survey(frame.height, float(frame["weight"].sum()) if "weight" in frame.columns else 0, dropped)
+    found = _survey(pending.labelled(frame), segmentations)
+    found.labelled_groups = {keys: set(groups) for keys, groups in found.groups.items()}
+    waiting = pending.waiting(frame)
+    found.add(replace(_survey(waiting, segmentations), pending=waiting.height, dropped=dropped))
+    return found
+
+
+def _survey(frame: pl.DataFrame, segmentations: dict[tuple[str, ...], str]) -> Survey:
+    found = Survey(rows=frame.height, weight=float(frame["weight"].sum()) if "weight" in frame.columns else 0)
     if frame.is_empty():
         return found
     by_model: dict[str, list[str]] = {}

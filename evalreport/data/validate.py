@@ -15,6 +15,7 @@ from evalreport.data.rules import Rules
 from evalreport.data.scores import class_scores
 
 IGNORED = "ignored"  # Boolean, with `ignore_labels`. Such a row keeps only its place and its id, for pairing
+PENDING = "pending"  # Boolean, with `on_missing: {label: pending}`. Null in a row that is ignored or unmatched
 MOST_COUNT = 1e18  # of all rows together, since results count them in 64 bits
 
 
@@ -57,17 +58,23 @@ def clean(cells: Cells, fields: Sequence[Field], rules: Rules) -> pl.DataFrame:
     ignored = _ignored(cells, fields, rules)
     rows = (~ignored).arg_true() if ignored is not None and ignored.any() else None
     cleaned: dict[str, list[pl.Series]] = {}
+    pending = None  # known once the labels are clean, and they come first
     for field in fields:
         raw = cells.columns.pop(field.key).alias(field.key)
         own_rows = None if field.kind == "id" else rows
         with _blaming(field, cells, own_rows):
-            columns = _clean(field, raw if own_rows is None else raw.gather(own_rows), cells, rules)
+            columns = _clean(field, raw if own_rows is None else raw.gather(own_rows), cells, rules, pending)
+        if field.is_label and rules.pending:
+            is_empty = pl.select(pl.any_horizontal(column.is_null() for column in columns)).to_series()
+            pending = is_empty if pending is None else pending | is_empty
         cleaned.setdefault(field.stem, []).extend(columns)
     for field in {field.stem: field for field in fields if field.kind in ("indicator", "hot")}.values():
         if not rules.multilabel:
             with _blaming(replace(field, class_name=None), cells, rows):
                 cleaned[field.stem] = [answers.one_hot(cleaned[field.stem], rules.classes).alias(field.stem)]
     frame = [column for columns in cleaned.values() for column in columns]
+    if pending is not None:
+        frame.append(pending.alias(PENDING))
     if ignored is not None and rows is not None:
         places = ((~ignored).cum_sum().cast(pl.Int64) - 1).set(ignored, None)
         frame = [column if column.name == "id" else column.gather(places) for column in frame]
@@ -103,7 +110,7 @@ def _numbers(field: Field, raw: pl.Series, cells: Cells, rules: Rules) -> pl.Ser
     return parsed
 
 
-def _clean(field: Field, raw: pl.Series, cells: Cells, rules: Rules) -> list[pl.Series]:
+def _clean(field: Field, raw: pl.Series, cells: Cells, rules: Rules, pending: pl.Series | None) -> list[pl.Series]:
     if field.splits:
         return [_numbers(field, raw, cells, rules).fill_nan(None) if field.numeric else _groups(field, raw)]
     if field.kind == "id":
@@ -120,10 +127,13 @@ def _clean(field: Field, raw: pl.Series, cells: Cells, rules: Rules) -> list[pl.
         cleaned = [answers.single(field, raw, rules)]
     else:
         cleaned = [answers.sets(raw, rules) if field.kind == "set" else answers.indicators(raw, rules)]
+    if field.kind == "cost" and pending is not None:  # what a mistake cost often arrives with the label
+        cleaned = [column.set(pending & column.is_null(), 0) for column in cleaned]
+    may_be_empty = field.role in rules.droppable or (field.is_label and rules.pending)
     for column in cleaned:
         if column.dtype == pl.Float64:
             _check_numbers(field, column, rules)
-        if column.has_nulls() and field.role not in rules.droppable:
+        if column.has_nulls() and not may_be_empty:
             raise _empty(field, raw, first_row(column.is_null()) or 0)
     respelling = (rules.respelt or {}).get(field.key)
     return [answers.respelt(cleaned[0], respelling)] if respelling else cleaned
@@ -146,7 +156,9 @@ def _empty(field: Field, raw: pl.Series, row: int) -> Fault:
     found = f"'{written:.60}' counts as empty" if written else "it is empty"
     listing = " If it is a class, list it under classes." if written and field.kind == "label" else ""
     filling = "Fill it in, with 0 where a mistake is free" if field.kind == "cost" else "Fill it in"
-    return Fault(f"{found}. {filling}, or set on_missing: {{{field.role}: drop}} to leave such rows out.{listing}", row)
+    waiting = ", or {label: pending} if their labels are yet to come" if field.is_label else ""
+    fix = f"{filling}, or set on_missing: {{{field.role}: drop}} to leave such rows out{waiting}."
+    return Fault(f"{found}. {fix}{listing}", row)
 
 
 def _check_numbers(field: Field, column: pl.Series, rules: Rules) -> None:

@@ -1,9 +1,19 @@
 """Numbers in; recommendations, findings and gate verdicts out."""
 
-from evalreport.judge.advice import Advice, advise
+from evalreport.judge.advice import Advice, advise, advise_without_labels
 from evalreport.judge.feasibility import check_feasible
 from evalreport.judge.lead import Compare
 from evalreport.judge.notices import measuring_notices
+from evalreport.judge.trends import WATCHED
 from evalreport.judge.verdicts import conclude
 
-__all__ = ["Advice", "Compare", "advise", "check_feasible", "conclude", "measuring_notices"]
+__all__ = [
+    "WATCHED",
+    "Advice",
+    "Compare",
+    "advise",
+    "advise_without_labels",
+    "check_feasible",
+    "conclude",
+    "measuring_notices",
+]

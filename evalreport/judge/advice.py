@@ -6,6 +6,7 @@ from evalreport.config import Config
 from evalreport.judge.lead import Compare, Lead, find_lead
 from evalreport.judge.recommendation import Recommendation, recommend
 from evalreport.results import Results
+from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
 
 
@@ -29,3 +30,20 @@ def advise(results: Results, dataset: str, config: Config, compare: Compare) -> 
     runner_up = next(with_a_value, None)
     lead = find_lead(reading, measure, compare) if runner_up else None
     return Advice(recommendation, ranking, best, runner_up, lead)
+
+
+def advise_without_labels(reading: Reading, config: Config, basis: Basis | None) -> Advice:
+    """No model is best. The metric is the one that trends should go on showing."""
+    is_scored = any(model.has_scores for model in reading.task.models)
+    name, why = config.primary_metric, "The config asks for it."
+    if (
+        not name
+        and basis
+        and basis.recommended in reading.settings.catalogue
+        and not basis.obstacle(reading, str(basis.recommended))
+    ):
+        name, why = basis.recommended, f"It is what {basis.name} was judged by."
+    if not name:
+        name, why = "roc_auc" if is_scored else "f1", "It stands in until labels show which metric suits the data."
+    why += " It needs labels, and none has arrived."
+    return Advice(Recommendation(reading.measure(name), why, [why], [], None), reading.models, None, None, None)

@@ -59,15 +59,17 @@ def about_the_data(context: Context) -> Iterator[Finding]:
             yield Finding(warning.code, _REPEATED_WARNINGS[warning.code], warning.message, warning.model)
         elif warning.code == "threshold_tuned_in_sample":
             yield _tuned_in_sample(reading)
-    if whole.rough and (message := _few_rows(reading, context.measure)):
+    if reading.has_labels and whole.rough and (message := _few_rows(reading, context.measure)):
         yield Finding("few_rows", "warning", message)
-    if reading.task.kind == "binary" and 0.6 < reading.prevalence < 1:
+    if reading.has_labels and reading.task.kind == "binary" and 0.6 < reading.prevalence < 1:
         message = (
             f"The {reading.cases(False)} are the rarer class ({percent(1 - reading.prevalence)}). "
             "If they are what must be found, make them the positive class."
         )
         yield Finding("rare_negative_class", "note", message)
-    if small := [describe_segment(key) for key, group in reading.groups.items() if group.small and group.column]:
+    if small := [
+        describe_segment(key) for key, group in reading.groups.items() if group.small and group.column and group.rows
+    ]:
         yield Finding(
             "small_groups",
             "note",

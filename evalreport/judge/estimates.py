@@ -10,7 +10,7 @@ from evalreport import significance
 from evalreport.judge.differences import ROUNDING, Difference, NormalDifference, PairedShares
 from evalreport.metrics.costs import COST
 from evalreport.results.reading import Measure, Place, Reading
-from evalreport.results.rows import ComparisonRow, MetricRow
+from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow
 from evalreport.wording import WHOLE_DATASET
 
 
@@ -70,6 +70,15 @@ class Estimates:
     def value(self, place: Place) -> float | None:
         row = self.rows.get(place)
         return row.value if row else None
+
+    def rows_in(self, group: GroupRow) -> int:
+        """That the measure counts."""
+        return group.rows if self.measure.metric.needs_labels else group.all_rows
+
+    def is_small(self, group: GroupRow) -> bool:
+        if group.pending_rows and not self.measure.metric.needs_labels:
+            return group.all_rows < self.reading.settings.min_rows
+        return group.small
 
     def uncertain(self, place: Place) -> Uncertain | None:
         """None without a value, or when too few rows vary."""

@@ -3,13 +3,13 @@
 from evalreport.config import Config
 from evalreport.config.metrics import name_of
 from evalreport.errors import InputError, one_of
-from evalreport.metrics import WHOLE_TASK, Metric, default_average, is_averaged, is_per_class
+from evalreport.metrics import Metric, default_average, is_averaged, is_per_class, is_whole_task
 from evalreport.predictions import Task
 from evalreport.results.reading import Measure
 
 
 def _check_known(task: Task, name: str, where: str) -> None:
-    if not is_per_class(name) and name not in WHOLE_TASK[task.kind]:
+    if not is_per_class(name) and not is_whole_task(name, task.kind):
         raise InputError(f"{where}: {name} is not a metric of a {task.kind} task. `evalreport metrics` lists them.")
 
 

@@ -1,9 +1,18 @@
 """One thing worth knowing, and what the rules that find such things are given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from evalreport.judge.series import PastRun
+from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import Severity
+
+
+class Falling(NamedTuple):
+    measure: Measure
+    segment: str
 
 
 @dataclass(frozen=True)
@@ -15,6 +24,8 @@ class Finding:
     caveat: str | None = None  # follows "but it" in the headline, should this be about the best model
     evidence: str | None = None  # the sentence that then follows it
     segment: str | None = None
+    aside: str | None = None  # a sentence for the headline, where the model is not to blame
+    falling: Sequence[Falling] = ()  # the groups whose own trends are worth drawing
 
 
 @dataclass(frozen=True)
@@ -22,3 +33,5 @@ class Context:
     reading: Reading
     measure: Measure  # the recommended one
     earlier: Reading | None  # the dataset listed before this one
+    basis: Basis | None  # its reference, or else the previous run
+    past: Sequence[PastRun]  # oldest first, and this one last

@@ -6,7 +6,10 @@ from statistics import median
 
 from evalreport import significance
 from evalreport.judge.caveats import about_the_data
+from evalreport.judge.changes import explain_changes
+from evalreport.judge.decline import steady_declines
 from evalreport.judge.differences import NormalDifference
+from evalreport.judge.drift import drifts, pending_labels
 from evalreport.judge.estimates import Estimates
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
@@ -176,7 +179,7 @@ def _weak_spots(context: Context) -> Iterator[Finding]:
 
 def _drops(context: Context) -> Iterator[Finding]:
     reading, earlier, measure = context.reading, context.earlier, context.measure
-    if earlier is None:
+    if earlier is None or earlier.dataset == (context.basis and context.basis.name):  # that has a finding of its own
         return
     estimates = [Estimates(own, measure) for own in (earlier, reading)]
     needed = significance.quantile(1 - reading.alpha / 2 / len(reading.models))
@@ -229,6 +232,10 @@ _RULES = (
     _skill,
     _missing_predictions,
     _silent_segments,
+    explain_changes,
+    steady_declines,
+    drifts,
+    pending_labels,
     _worse_than_baseline,
     _weak_segments,
     _weak_spots,
@@ -237,12 +244,14 @@ _RULES = (
     _gaps,
     about_the_data,
 )
+_WITHOUT_LABELS = (_missing_predictions, steady_declines, drifts, about_the_data)
 
 
 def find(context: Context) -> list[Finding]:
     """By severity, and within it the better model first. A group is named once for each model."""
     found: dict[object, Finding] = {}
-    for rule in _RULES:
+    rules = _RULES if context.reading.has_labels else _WITHOUT_LABELS
+    for rule in rules:
         for finding in rule(context):
             found.setdefault((finding.model, finding.segment or finding.message), finding)
     places: dict[str | None, int] = {

@@ -50,7 +50,7 @@ def judged(estimates: Estimates, model: str, groups: Sequence[GroupRow]) -> list
     return [
         GroupValue(group.segment, group.name, estimate)
         for group in groups
-        if not group.small and (estimate := estimates.uncertain((model, group.segment)))
+        if not estimates.is_small(group) and (estimate := estimates.uncertain((model, group.segment)))
     ]
 
 

@@ -8,6 +8,8 @@ from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gates import Checked
 from evalreport.judge.lead import Lead
 from evalreport.judge.skill import Skill, skill
+from evalreport.results.reading import Reading
+from evalreport.results.rows import StabilityRow
 from evalreport.wording import WHOLE_DATASET
 
 _LEADS = {
@@ -52,6 +54,8 @@ class Headline:
 def headline(context: Context, advice: Advice, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
     """`checks` are those that this dataset's page must agree with."""
     reading, measure, best = context.reading, context.measure, advice.best_model
+    if not reading.has_labels:
+        return _without_labels(reading, findings, checks)
     if best is None:
         note = reading.overall(reading.models[0], measure).note
         detail = f"No model has a value for {measure.title}. {note or ''}".strip()
@@ -60,10 +64,28 @@ def headline(context: Context, advice: Advice, findings: Sequence[Finding], chec
     blocked = any(one.blocks and one.check.model == best for one in checks)
     if not claim.praises:
         return Headline(f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail)
-    if flaw := next((finding for finding in findings if finding.model == best and finding.caveat), None):
-        also = ", and fails a gate" if blocked else ""
+    also = ", and fails a gate" if blocked else ""
+    flaw = next((finding for finding in findings if finding.model == best and (finding.caveat or finding.aside)), None)
+    if flaw and flaw.aside:
+        return Headline(
+            f"{claim.sentence}. {flaw.aside}." + (" It fails a gate." if blocked else ""), str(flaw.evidence), flaw
+        )
+    if flaw:
         return Headline(f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence), flaw)
     return Headline(claim.sentence + (", but it fails a gate." if blocked else "."), claim.detail)
+
+
+def _without_labels(reading: Reading, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
+    sentence = "No labels have arrived yet, so quality cannot be judged."
+    blocked = " A gate fails." if any(one.blocks for one in checks) else ""
+    if drift := next((finding for finding in findings if finding.code == "score_drift"), None):
+        return Headline(f"{sentence} {drift.model} {drift.caveat}.{blocked}", str(drift.evidence), drift)
+    measured = reading.rows(StabilityRow, column=None)
+    detail = "Only flag rates can be shown. With a reference, a shift in the scores would show too."
+    if measured:
+        is_known = all(row.psi is not None for row in measured)
+        detail = f"The scores show no clear shift since {measured[0].reference}." if is_known else ""
+    return Headline(sentence + blocked, detail)
 
 
 def _against_guessing(found: Skill) -> str:

@@ -29,13 +29,16 @@ def losses(reading: Reading) -> dict[str, Loss]:
         return {}
     class_rows, min_rows = _class_rows(reading, missing), reading.settings.min_rows
     found: dict[str, Loss] = {}
-    for _, table in missing.group_by("segment", "class", maintain_order=True):
+    for _, table in missing.group_by("segment", "class", "pending", maintain_order=True):
         models = list(MissingPredictionRow.from_frame(table))
         segment, class_name, dropped = models[0].segment, models[0].class_name, models[0].dropped
-        in_group = reading.groups[segment].rows if segment in reading.groups else 0
+        group, pending = reading.groups.get(segment), models[0].pending
+        in_group = 0
+        if group:
+            in_group = group.all_rows - group.rows if pending else group.rows
         enough = in_group + dropped >= min_rows
         if class_name is None:
-            kept, name = in_group, reading.rows_name
+            kept, name = in_group, f"pending {reading.rows_name}" if pending else reading.rows_name
         else:
             kept, name = class_rows.get((segment, class_name), 0), _rows_of(reading, class_name)
             enough = enough and kept < FEWEST_OF_A_CLASS <= dropped

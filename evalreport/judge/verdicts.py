@@ -10,14 +10,21 @@ from evalreport.judge.findings import find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
 from evalreport.judge.headline import Headline, headline
+from evalreport.judge.series import past_runs
+from evalreport.judge.trends import other_trends, trend
 from evalreport.results import EarlierRuns, Results
+from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
-from evalreport.results.rows import FindingRow, RecommendationRow
+from evalreport.results.rows import FindingRow, OtherTrendRow, RecommendationRow, TrendRow
+from evalreport.wording import WHOLE_DATASET
 
 
-def conclude(results: Results, advice: Mapping[str, Advice], config: Config, earlier: EarlierRuns) -> Results:
+def conclude(
+    results: Results, advice: Mapping[str, Advice], config: Config, earlier: EarlierRuns, bases: Mapping[str, Basis]
+) -> Results:
+    """`bases` are what the datasets are compared with."""
     readings = {name: Reading(results, name) for name in config.datasets}
-    checks = list(check_gates(readings, config, earlier))
+    checks = list(check_gates(readings, config, earlier, bases))
     results = results.adding(
         gaps=[gap for reading in readings.values() for gap in find_gaps(reading)],
         calibration_verdicts=[verdict for reading in readings.values() for verdict in judge_calibration(reading)],
@@ -25,16 +32,22 @@ def conclude(results: Results, advice: Mapping[str, Advice], config: Config, ear
         gates=[check.row() for check in checks],
     )
     recommendations, findings, before = [], [], None
+    trends, others = list[TrendRow](), list[OtherTrendRow]()
     for name in config.datasets:
-        context = Context(Reading(results, name), advice[name].recommendation.measure, before)
+        reading, basis = Reading(results, name), bases.get(name)
+        context = Context(
+            reading, advice[name].recommendation.measure, before, basis, past_runs(reading, earlier, basis)
+        )
         found = find(context)
         # Page one carries the verdict of every gate, whichever dataset it is about.
         own = [check for check in checks if name in (config.primary, check.gating.reading.dataset)]
         said = headline(context, advice[name], found, own)
         recommendations.append(_recommendation_row(name, advice[name], said))
         findings += [_finding_row(name, finding, said) for finding in found]
+        trends += trend(context, context.measure, WHOLE_DATASET)
+        others += other_trends(context, checks, found)
         before = readings[name]
-    return results.adding(recommendations=recommendations, findings=findings)
+    return results.adding(recommendations=recommendations, findings=findings, trends=trends, other_trends=others)
 
 
 def _recommendation_row(dataset: str, advice: Advice, said: Headline) -> RecommendationRow:

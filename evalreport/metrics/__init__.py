@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalreport.metrics import costs, counts, curves, losses, multiclass
+from evalreport.metrics import costs, counts, curves, losses, multiclass, stability
 from evalreport.metrics.formulas import OfCounts, OfSweep, Rescaled
 from evalreport.metrics.metric import AVERAGES as AVERAGES
 from evalreport.metrics.metric import Metric as Metric
@@ -16,14 +16,22 @@ WHOLE_TASK: dict[str, dict[str, Metric]] = {
     "multiclass": {metric.name: metric for metric in multiclass.MULTICLASS},
     "multilabel": {metric.name: metric for metric in multiclass.MULTILABEL},
 }
+AGAINST_REFERENCE: dict[str, Metric] = {stability.PSI.name: stability.PSI}  # in every task, and of no single class
 CATALOGUE: dict[str, Metric] = PER_CLASS | {
-    name: metric for metrics in WHOLE_TASK.values() for name, metric in metrics.items() if name not in PER_CLASS
+    name: metric
+    for metrics in (*WHOLE_TASK.values(), AGAINST_REFERENCE)
+    for name, metric in metrics.items()
+    if name not in PER_CLASS
 }
 
 
 def is_per_class(name: str) -> bool:
     """A name that is not in the catalogue is a user's own formula, which is."""
     return name in PER_CLASS or name not in CATALOGUE
+
+
+def is_whole_task(name: str, task: str) -> bool:
+    return name in WHOLE_TASK[task] or name in AGAINST_REFERENCE
 
 
 def all_settings() -> list[Setting]:
@@ -39,7 +47,7 @@ def count_formula(name: str) -> pl.Expr:
 
 def default_average(metric: str, task: str) -> str | None:
     """Which average a bare metric name stands for."""
-    return None if task == "binary" or metric in WHOLE_TASK[task] else "macro"
+    return None if task == "binary" or is_whole_task(metric, task) else "macro"
 
 
 def is_averaged(metric: Metric, task: str) -> bool:

@@ -44,6 +44,7 @@ METRICS = (
         "flagged when score ≥ threshold", "The score from which a row is flagged.",
         OfCounts(pl.col("threshold")),
         direction=None, bounds=(-math.inf, math.inf), style="threshold", undefined="the model's own predictions decide",
+        needs_labels=False,
     ),
     _count("tp", "true positives", "Caught", "Positives that are flagged: the catches."),
     _count("fp", "false positives", "False alarms", "Negatives that are flagged: the false alarms."),
@@ -136,6 +137,6 @@ METRICS = (
     ),
     _share(
         "flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"],
-        "The share of rows that are flagged.", direction=None, trades_off=True,
+        "The share of rows that are flagged.", direction=None, trades_off=True, needs_labels=False,
     ),
 )  # fmt: skip

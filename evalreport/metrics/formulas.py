@@ -91,6 +91,13 @@ class OfBins:
 
 
 @dataclass(frozen=True)
+class OfShares:
+    """An aggregation over bins, with each one's `share` and `reference_share` of `rows` and `reference_rows`."""
+
+    value: pl.Expr
+
+
+@dataclass(frozen=True)
 class Rescaled:
     """Another metric, times `scale`, plus `shift`."""
 
@@ -107,4 +114,4 @@ def ratio_of_means(numerator: pl.Expr, denominator: pl.Expr) -> OfMeans:
     )
 
 
-Formula = OfCounts | OfClasses | OfSweep | OfClassPairs | OfRows | OfMeans | OfFit | OfBins | Rescaled
+Formula = OfCounts | OfClasses | OfSweep | OfClassPairs | OfRows | OfMeans | OfFit | OfBins | OfShares | Rescaled

@@ -52,7 +52,8 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)  # either may be infinite
     ideal: float | None = None  # what a perfect model scores. Default: the bound that `direction` points to
     moves_with_prevalence: bool = True  # the same model scores differently where positives are more common
-    needs: Literal["decisions", "scores", "probabilities", "costs", "amounts", "order"] = "decisions"
+    needs: Literal["decisions", "scores", "probabilities", "costs", "amounts", "order", "reference"] = "decisions"
+    needs_labels: bool = True  # without, it also counts the rows whose labels are pending
     on_request: bool = False  # computed only if the config lists it, gates it or ranks by it
     settings: tuple[Setting, ...] = ()
     title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
@@ -86,7 +87,7 @@ class Metric:
 
     @property
     def at_threshold(self) -> bool:
-        return self.needs not in ("scores", "probabilities")
+        return self.needs not in ("scores", "probabilities", "reference")
 
     @property
     def needs_costs(self) -> bool:

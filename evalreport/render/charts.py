@@ -1,8 +1,9 @@
-"""The geometry of charts. Templates turn it into SVG, which holds only numbers and fixed words."""
+"""The geometry of charts. Templates turn it into SVG, which holds numbers, fixed words and short run ids."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 from evalreport.render.styles import Style
@@ -158,14 +159,41 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Bar:
+    start: float
+    end: float
+    y: float
+    style: Style
+    hover: str
+
+
+@dataclass(frozen=True)
 class DotPlot:
-    """One table row's values with their intervals, or with no dots the axis above them."""
+    """One table row's values, as dots with their intervals or as bars. With neither, it is the axis above them."""
 
     width: int
     height: float
     ticks: Sequence[tuple[float, str]]
     dots: Sequence[Dot] = ()
     reference: float | None = None
+    bars: Sequence[Bar] = ()
+
+
+def _across(axis: Axis, width: int, value: float) -> float:
+    return round(13 + axis.share(value) * (width - 28), 1)
+
+
+def bar_plot(
+    axis: Axis, width: int, entries: Sequence[tuple[Style, float, str]], reference: float | None = None
+) -> DotPlot:
+    """From 0. `entries` hold a style, value and hover text."""
+    zero, height = _across(axis, width, 0), max(16, 7 * len(entries) + 6)
+    top = height / 2 - 3.5 * (len(entries) - 1)
+    bars = [
+        Bar(zero, _across(axis, width, value), top + 7 * row, style, hover)
+        for row, (style, value, hover) in enumerate(entries)
+    ]
+    return replace(dot_plot(axis, width, [], reference), height=height, bars=bars)
 
 
 def dot_plot(
@@ -175,10 +203,7 @@ def dot_plot(
     reference: float | None = None,
 ) -> DotPlot:
     """`entries` hold a style, value, low, high and hover text."""
-
-    def at(value: float) -> float:
-        return round(13 + axis.share(value) * (width - 28), 1)
-
+    at = partial(_across, axis, width)
     spacing = 7 if len(entries) <= 4 else 5.5
     height = max(16, spacing * len(entries) + 4)
     dots = [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evalreport.render.charts import DotPlot
+from evalreport.render.charts import Chart, DotPlot
 from evalreport.render.styles import Style
 
 
@@ -49,6 +49,12 @@ class Table:
     sortable: bool = True
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
     layout: Literal["", "aligned", "stacked", "prose"] = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    chart: Chart
 
 
 def left_out(total: int, shown: int, what: str, where: str = "metrics.csv and report.json") -> list[str]:

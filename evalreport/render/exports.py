@@ -43,7 +43,7 @@ def sweeps_csv(results: Results) -> Iterator[str]:
 
 def junit(results: Results) -> str:
     gates = results.gates
-    skipped = gates.filter(status="undecided", blocks=False).height
+    skipped = gates.filter(pl.col("status") != "pass", blocks=False).height
     totals = {"tests": gates.height, "failures": gates["blocks"].sum(), "errors": 0, "skipped": skipped}
     counts = {name: str(total) for name, total in totals.items()}
     root = ElementTree.Element("testsuites", {"name": "evalreport", **counts})
@@ -60,7 +60,9 @@ def junit(results: Results) -> str:
             suite, "testcase", name=unique, classname=printable(f"evalreport.{check.dataset}")
         )
         if check.status != "pass":  # an undecided check that fails the run must not look harmless
-            ElementTree.SubElement(case, "failure" if check.blocks else "skipped", message=reason)
+            ElementTree.SubElement(
+                case, "failure" if check.blocks else "skipped", message=f"Warning: {reason}" if check.warns else reason
+            )
         ElementTree.SubElement(case, "system-out").text = reason
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"

@@ -20,6 +20,7 @@ from evalreport.results import Results
 from evalreport.wording import printable
 
 _LONG_WORD = re.compile(r"\S{21}")
+_NEED_NO_LABELS = ("summary", "monitoring", "datasets", "gates", "appendix")
 _SCRIPTS = ("tables.js", "explorer.js")
 
 
@@ -65,7 +66,8 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
     if medium == "md":
         return environment.get_template("summary.md.j2").render(context, section=summary.build(view))
     sections = []
-    for name in [only] if only else dict.fromkeys(view.appearance.sections):
+    names = [only] if only else dict.fromkeys(view.appearance.sections)
+    for name in (name for name in names if view.has_labels or name in _NEED_NO_LABELS):
         if section := import_module(f"evalreport.render.sections.{name}").build(view):
             try:
                 body = environment.get_template(f"sections/{name}.html.j2").render(context, section=section)

@@ -34,6 +34,7 @@ class Style:
     colour: str
     dash: str = "none"
     marker: str | None = None
+    solid: bool = False  # of a bar
 
 
 def model_style(name: str, position: int) -> Style:
@@ -44,6 +45,10 @@ def model_style(name: str, position: int) -> Style:
 
 def guide(name: str, dash: str = "3 3") -> Style:
     return Style(name, "#8b96a3", dash)
+
+
+def bar_style(name: str, colour: str = "#b6bfca") -> Style:
+    return Style(name, colour, solid=True)
 
 
 def series_style(name: str, position: int) -> Style:

@@ -16,6 +16,7 @@ from evalreport.results.rows import SEVERITIES, ComparisonRow, FindingRow, Metri
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
 DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
+DRIFTS = ("model_decay", "mix_shift", "steady_decline", "score_drift", "segment_drift")  # since a reference or a run
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,11 @@ class View(Reading):
         return (
             [*ranked[: most - 1], str(self.baseline)] if most > 1 and self.baseline in ranked[most:] else ranked[:most]
         )
+
+    @property
+    def trends_are_under_monitoring(self) -> bool:
+        """A list of sections or a template from before that section existed expects them under `datasets`."""
+        return "monitoring" in self.appearance.sections and "sections/datasets.html.j2" not in self.results.run.assets
 
     @property
     def has_curves(self) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from evalreport.results.store import Results
 
+MOST_RUNS = 60  # in a trend
+
 
 @dataclass(frozen=True)
 class EarlierRuns:

@@ -85,7 +85,8 @@ def _faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) 
             matching_groups(run, segments, run, segments)
         except (ValueError, TypeError, AttributeError):
             yield f"a group of {dataset.name} has a name that evalreport does not give"
-        measured = metrics.filter(pl.col("value").is_not_null(), segment=WHOLE_DATASET)
+        has_labels = dataset.rows > 0  # without them, there may be no value at all
+        measured = metrics.filter(pl.col("value").is_not_null() | (not has_labels), segment=WHOLE_DATASET)
         if _distinct(measured, "model") != {model.name for model in run.task.models}:
             yield f"its metrics of {dataset.name} are not those of its models"
 
@@ -97,8 +98,8 @@ def _distinct(table: pl.LazyFrame, column: str) -> set[str]:
 def _gate_faults(checks: pl.DataFrame, verdict: object, configured: bool) -> Iterator[str]:
     if configured and checks.is_empty():
         yield "its config has gates, but it holds no checks"
-    for status, blocks in checks.select("status", "blocks").unique().iter_rows():
-        if status != "undecided" and (status, blocks) not in (("pass", False), ("fail", True)):
+    for status, blocks, warns in checks.select("status", "blocks", "warns").unique().iter_rows():
+        if status != "undecided" and (status, blocks) not in (("pass", False), ("fail", not warns)):
             yield f"a gate check has the status '{status}', and blocks is {str(blocks).lower()}"
     if verdict != verdict_of(checks):
         yield "its verdict is not that of its gate checks"

@@ -15,6 +15,8 @@ def with_newer_columns(
         return table.with_columns(rarest_class_effective=pl.col("rarest_class_rows").cast(pl.Float64))
     if name == "sweeps" and "cost" not in saved_columns and (costs := settings.costs):
         return table.with_columns(cost=pl.col("fp") * costs.false_positive + pl.col("fn") * costs.false_negative)
+    if name == "gates" and "warns" not in saved_columns:
+        table = table.with_columns(warns=False)
     if name == "gates" and "not_compared" not in saved_columns:
         # Only a check without an earlier value passed without a limit.
         return table.with_columns(not_compared=(pl.col("status") == "pass") & pl.col("limit").is_null())

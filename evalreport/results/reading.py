@@ -9,7 +9,7 @@ import polars as pl
 
 from evalreport import wording
 from evalreport.config.appearance import Appearance
-from evalreport.metrics import CATALOGUE, WHOLE_TASK, Metric, default_average
+from evalreport.metrics import CATALOGUE, Metric, default_average, is_whole_task
 from evalreport.predictions import Task
 from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow, NoSkillRow, Row, ThresholdRow
 from evalreport.results.settings import Settings
@@ -137,7 +137,7 @@ class Reading:
         return any(self.value(model, self.measure(name)) is not None for model in self.models)
 
     def is_whole_task(self, name: str) -> bool:
-        return name in WHOLE_TASK[self.task.kind]
+        return is_whole_task(name, self.task.kind)
 
     def _overall(self, row: type[OfMeasure], *conditions: pl.Expr) -> dict[tuple[str, Measure], OfMeasure]:
         found = self.rows(row, *conditions, segment=WHOLE_DATASET)
@@ -218,6 +218,17 @@ class Reading:
     @property
     def whole(self) -> GroupRow:
         return self.groups[WHOLE_DATASET]
+
+    @property
+    def is_the_reference(self) -> bool:
+        """Whether the run is the one that its config names."""
+        reference = self.settings.reference
+        return reference is not None and reference.run == self.results.run.run_id
+
+    @property
+    def has_labels(self) -> bool:
+        """False while every one is pending."""
+        return self.whole.rows > 0
 
     @property
     def positives(self) -> float:

@@ -8,6 +8,8 @@ from typing import Any
 from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Costs
 from evalreport.config.metrics import OwnMetric, catalogue_with
+from evalreport.config.monitoring import Reference
+from evalreport.config.sources import SegmentColumn
 from evalreport.metrics import Metric
 
 
@@ -52,6 +54,26 @@ class Settings:
     def tune_on(self) -> str | None:
         dataset: str | None = self.resolved["tune_on"]
         return dataset
+
+    @cached_property
+    def _segments(self) -> dict[frozenset[str], frozenset[SegmentColumn]]:
+        segments = [list(map(SegmentColumn.model_validate, parts)) for parts in self.resolved["segments"]]
+        return {frozenset(part.column for part in parts): frozenset(parts) for parts in segments}
+
+    def segment(self, columns: frozenset[str]) -> frozenset[SegmentColumn]:
+        """How the segment of these columns cuts each. Empty if there is none."""
+        return self._segments.get(columns, frozenset())
+
+    def is_periods(self, columns: frozenset[str]) -> bool:
+        return any(part.every for part in self.segment(columns))
+
+    def gates_a_gap(self, metric: str) -> bool:
+        return any(gate["metric"] == metric and gate["max_gap"] is not None for gate in self.resolved["gates"])
+
+    @property
+    def reference(self) -> Reference | None:
+        reference = self.resolved.get("reference")
+        return None if reference is None else Reference.model_validate(reference)
 
     @property
     def discover(self) -> list[str]:

@@ -3,15 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 from pydantic import ValidationError
 
 from evalreport.errors import InputError
+from evalreport.results.excerpt import excerpt
 from evalreport.results.facts import RunFacts
 from evalreport.results.integrity import find_fault, first_complaint, verdict_of
 from evalreport.results.json_tables import json_lines, read_table
@@ -77,9 +79,12 @@ class Results:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a report.json, or the one in a folder."""
-        file = Path(path) / "report.json" if os.path.isdir(path) else Path(path)
+        return cls._read(Path(path) / "report.json" if os.path.isdir(path) else Path(path), json.loads)
+
+    @classmethod
+    def _read(cls, file: Path, parse: Callable[[bytes], Any]) -> Self:
         try:
-            saved = json.loads(file.read_bytes())
+            saved = parse(file.read_bytes())
             if not isinstance(saved, dict) or type(saved["format_version"]) is not int:
                 raise ValueError("it has no format version")
             if saved["format_version"] > FORMAT_VERSION:
@@ -107,15 +112,34 @@ class Results:
         return cls(run, tables)
 
 
+def load_metrics(file: Path, metrics: Collection[str]) -> Results:
+    """With the gates and groups, and little else. It is checked like a whole report."""
+    # Prevalence weighs the classes of an average, and has a value whenever there are labels.
+    return Results._read(file, partial(excerpt, metrics={*metrics, "prevalence"}))
+
+
+class Head(NamedTuple):
+    """What a report.json opens with."""
+
+    run: RunFacts
+    failed: bool
+
+
 def saved_facts(path: Path) -> RunFacts | None:
-    """Of the run in a report.json, even one whose tables are damaged; None for any other file."""
+    head = saved_head(path)
+    return head.run if head else None
+
+
+def saved_head(path: Path) -> Head | None:
+    """Of a report.json, even one whose tables are damaged; None for any other file."""
     try:
         with path.open("rb") as file:
             # The facts are on the fourth line, which spares parsing a long history whole.
             head = b"".join(file.readline() for _ in range(4))
             text = head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else head + file.read()
         saved = json.loads(text)
-        return RunFacts.model_validate(saved["run"]) if "format_version" in saved and "verdict" in saved else None
+        found = Head(RunFacts.model_validate(saved["run"]), saved["verdict"] == "fail")
+        return found if "format_version" in saved else None
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
 

@@ -33,6 +33,11 @@ ROWS: dict[str, type[Row]] = {
     "distributions": rows.DistributionRow,
     "trends": rows.TrendRow,
     "missing_predictions": rows.MissingPredictionRow,
+    "deciles": rows.DecileRow,
+    "stability": rows.StabilityRow,
+    "stability_bins": rows.StabilityBinRow,
+    "changes": rows.ChangeRow,
+    "other_trends": rows.OtherTrendRow,
 }
 TABLES: dict[str, dict[str, pl.DataType]] = {name: row.schema() for name, row in ROWS.items()}
 TABLE_NAMES: dict[type[Row], str] = {row: name for name, row in ROWS.items()}

@@ -15,6 +15,7 @@ import polars as pl
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep import sort
 from evalreport.compute.sweep.exact import corner_table, weighted_stakes
+from evalreport.compute.sweep.ladder import Ladder
 from evalreport.compute.sweep.sort import Floats, Indices
 from evalreport.compute.sweep.table import Corners
 from evalreport.predictions import WEIGHT, Mapper, Partition, Partitions
@@ -35,6 +36,9 @@ class Bins:
 
     def fine(self, rows: pl.DataFrame) -> Indices:
         return pl.Series(self.edges).search_sorted(rows["score"], side="right").to_numpy().astype(np.intp)
+
+    def first_fine(self, segmentation: int) -> Indices:
+        return np.flatnonzero(np.diff(self.merged[segmentation], prepend=-1))
 
     def count(self, segmentation: int) -> int:
         return int(self.merged[segmentation][-1]) + 1
@@ -75,9 +79,15 @@ class BinnedSweeper:
                 for column, filled in part.items():
                     self._filled[column] = self._filled[column] + filled if column in self._filled else filled
 
+    def ladder(self, column: ScoreColumn) -> Ladder:
+        filled = self._filled[column]
+        lowest = np.minimum.reduceat(filled.lowest, self._bins[column].first_fine(0))[::-1]
+        weight = filled.weights[0][0].reshape(-1, 2).sum(axis=1)
+        return Ladder(lowest[weight > 0].item, np.cumsum(weight[weight > 0]))
+
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
         bins, filled = self._bins[column], self._filled[column]
-        first_fine_bins = np.flatnonzero(np.diff(bins.merged[segmentation], prepend=-1))
+        first_fine_bins = bins.first_fine(segmentation)
         lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1].repeat(2)
         highest = np.maximum.reduceat(filled.highest, first_fine_bins)[::-1].repeat(2)
 
@@ -149,7 +159,7 @@ def _fill(layout: Layout, bins: Mapping[ScoreColumn, Bins], partition: Partition
         np.maximum.at(highest, fine, score)
         summed = [None if layout.weight is None else rows[WEIGHT].to_numpy()]
         if layout.task.weight_type == "sampling":
-            summed.append(rows[WEIGHT].to_numpy() ** 2)
+            summed.append(rows.select(layout.squared_weight).to_series().to_numpy())
         weights, stakes = [], []
         for segmentation, groups in enumerate(layout.group_counts):
             cells, size = own.cells(layout, rows, fine, segmentation), 2 * groups * own.count(segmentation)

@@ -9,9 +9,10 @@ import polars as pl
 
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.sweep import sort
+from evalreport.compute.sweep.ladder import Ladder
 from evalreport.compute.sweep.table import PLACES, Corners
 from evalreport.metrics.sweep import CURVE
-from evalreport.predictions import WEIGHT
+from evalreport.predictions import SQUARED_WEIGHT, WEIGHT
 
 ScoreAt = Callable[[sort.Indices], sort.Floats]  # by position
 ByPlace = Sequence[sort.Floats]
@@ -38,11 +39,19 @@ class Ranking:
     def __init__(self, layout: Layout, rows: pl.DataFrame, copies: int = 1) -> None:
         score = rows["score"].to_numpy()
         order, self.truth, self.ties = sort.descending_order(score, rows["truth"].to_numpy())
-        self.order, self.score_at = order, lambda positions: sort.take(score, sort.take(order, positions))
+        self.order, self._score = order, score
         self.weight = None if layout.weight is None else sort.take(rows[WEIGHT].to_numpy(), self.order)
         self.stake = sort.take(weighted_stakes(rows), self.order) if "stake" in rows else None
+        self.squared = sort.take(rows[SQUARED_WEIGHT].to_numpy(), self.order) if layout.reweighted else None
         self.sampled = layout.task.weight_type == "sampling"
         self.copies = copies  # of each row, one for each class that is pooled
+
+    def score_at(self, positions: sort.Indices) -> sort.Floats:
+        return sort.take(self._score, sort.take(self.order, positions))
+
+    def ladder(self) -> Ladder:
+        running = range(1, len(self.order) + 1) if self.weight is None else np.cumsum(self.weight)
+        return Ladder(lambda step: float(self._score[self.order[step]]), running)
 
     def corners(self, groups: sort.Indices | None, with_locate: bool = False) -> Corners:
         """`groups` are in the rows' own order. A group without rows has no curve."""
@@ -56,7 +65,9 @@ class Ranking:
         if self.weight is not None:
             weight = self.weight[in_key_order]
             weights = cut.weights(weight, entries)
-            squared = cut.weights(weight**2, entries) if self.sampled else weights
+            squared = weights
+            if self.sampled:
+                squared = cut.weights(weight**2 if self.squared is None else self.squared[in_key_order], entries)
         stakes = None if self.stake is None else cut.weights(self.stake[in_key_order], entries)
         table = corner_table(cut, self.score_at, weights, squared, stakes)
         if not with_locate:
@@ -73,12 +84,18 @@ class ExactSweeper:
         self._rankings: dict[ScoreColumn, Ranking] = {}
         self._locks: dict[ScoreColumn, threading.Lock] = defaultdict(threading.Lock)
 
-    def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
+    def _ranking(self, column: ScoreColumn) -> Ranking:
         with self._locks[column]:
             if column not in self._rankings:
                 rows = self._layout.scored_rows(self._frame, column)
                 self._rankings[column] = Ranking(self._layout, rows, rows.height // self._frame.height)
+        return self._rankings[column]
+
+    def ladder(self, column: ScoreColumn) -> Ladder:
+        return self._ranking(column).ladder()
+
+    def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
         groups = self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None
         if groups is not None and column.class_ is None:
             groups = np.tile(groups, len(self._layout.classes))
-        return self._rankings[column].corners(groups, with_locate)
+        return self._ranking(column).corners(groups, with_locate)

@@ -36,7 +36,7 @@ class SingleRows:
     @classmethod
     def of(cls, layout: Layout, frame: pl.DataFrame, segmentation: int) -> Self:
         rows = frame.with_columns(group=layout.group(segmentation))
-        return cls(layout, rows["group", WEIGHT] if WEIGHT in rows else rows[["group"]])
+        return cls(layout, rows[["group", *layout.weight_columns]])
 
     @property
     def row_groups(self) -> pl.Series:

@@ -11,13 +11,16 @@ from itertools import product
 from evalreport.config import Config
 from evalreport.judge.feasibility import measure_of
 from evalreport.judge.gates.check import Check, Gating
+from evalreport.judge.gates.earlier import Pinned, Previous
 from evalreport.judge.gates.limits import within_gap, within_limits
-from evalreport.judge.gates.previous import Previous
 from evalreport.judge.gates.references import against_baseline, decide
+from evalreport.judge.gates.stability import ALL_MODELS, stable
 from evalreport.judge.gates.strictness import against_limits
 from evalreport.judge.losses import Loss, losses
 from evalreport.judge.silences import Silence, silences
+from evalreport.metrics.stability import PSI
 from evalreport.results import EarlierRuns
+from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
 from evalreport.results.rows import GateRow, MissingPredictionRow
 from evalreport.significance import FEWEST_OF_A_CLASS
@@ -36,6 +39,7 @@ class Checked:
     def row(self) -> GateRow:
         gating, check, measure = self.gating, self.check, self.gating.measure
         place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
+        subject = check.column if check.model == ALL_MODELS and measure.name == PSI.name else check.model
         return GateRow(
             name=gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
             dataset=gating.reading.dataset,
@@ -47,29 +51,42 @@ class Checked:
             value=check.value,
             limit=check.limit,
             status=check.status,
-            reason=f"The {measure.title} of {check.model}{place} {check.reason}",
+            reason=f"The {measure.title} of {subject}{place} {check.reason}",
             blocks=self.blocks,
             not_compared=check.not_compared and check.status == "pass",
+            warns=gating.objects(check) and not self.blocks,
         )
 
 
-def check_gates(readings: Mapping[str, Reading], config: Config, earlier: EarlierRuns) -> Iterator[Checked]:
+def check_gates(
+    readings: Mapping[str, Reading], config: Config, earlier: EarlierRuns, bases: Mapping[str, Basis]
+) -> Iterator[Checked]:
     for position, gate in enumerate(config.gates):
         reading = readings[gate.dataset or config.primary]
         measure = measure_of(config, reading.task, gate.metric, f"gates.{position}", gate.average, gate.class_)
         named = gate.model_copy(update={"name": gate.name and config.mask(gate.name)})
         gating = Gating(named, reading, measure)
-        yield from (Checked(gating, check) for check in _checks(gating, earlier))
+        if measure.name == PSI.name:
+            checks = _stability_checks(gating, bases[reading.dataset])
+        elif gate.no_worse_than == "reference":
+            checks = _checks(gating, Pinned(gating, bases[reading.dataset]))
+        else:
+            checks = _checks(gating, Previous(gating, earlier))
+        yield from (Checked(gating, check) for check in checks)
 
 
-def _checks(gating: Gating, earlier: EarlierRuns) -> list[Check]:
+def _stability_checks(gating: Gating, reference: Basis) -> list[Check]:
+    lost = losses(gating.reading).get(WHOLE_DATASET)
+    return [check if check.column else _after_loss(gating, check, lost) for check in stable(gating, reference)]
+
+
+def _checks(gating: Gating, earlier: Previous | Pinned) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
     with_missing_rows = gating.reading.table(MissingPredictionRow)["segment"].unique(maintain_order=True)
     segments = dict.fromkeys([*gating.reading.groups, *with_missing_rows])
     checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
-        previous = Previous(gating, earlier)
-        checks = decide(gating, [_judged(gating, check, previous) for check in checks])
+        checks = decide(gating, [_judged(gating, check, earlier) for check in checks])
         checks = _after_few_clusters(gating, checks)
     checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
     checks = [_after_loss(gating, check, lost.get(check.segment)) for check in checks]
@@ -89,17 +106,17 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
         return replace(check, reason="has no value. This task does not compute it.", blocks=True)
     if value is None:
         return replace(check, reason=f"has no value. {gating.estimates.rows[model, segment].note or ''}".strip())
-    if group.small:
-        fewest = gating.reading.settings.min_rows
-        return replace(check, reason=f"is not judged on {group.rows:,} rows, under min_rows ({fewest}).")
+    if gating.estimates.is_small(group):
+        rows, fewest = gating.estimates.rows_in(group), gating.reading.settings.min_rows
+        return replace(check, reason=f"is not judged on {rows:,} rows, under min_rows ({fewest}).")
     return check
 
 
-def _judged(gating: Gating, check: Check, previous: Previous) -> Check:
+def _judged(gating: Gating, check: Check, earlier: Previous | Pinned) -> Check:
     if check.reason or check.value is None:
         return check
-    if gating.gate.no_worse_than == "previous":
-        return previous.compare(check)
+    if gating.gate.no_worse_than in ("previous", "reference"):
+        return earlier.compare(check)
     if gating.against_baseline:
         return against_baseline(gating, check)
     limited = within_limits(gating, check, check.value)

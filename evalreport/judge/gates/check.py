@@ -24,7 +24,7 @@ class Check:
     limit: float | None = None
     blocks: bool | None = None  # if undecided. Unset for too few rows, which blocks only on the whole dataset
     gain: Difference | None = None  # over the baseline, the earlier run or a limit; positive when better
-    column: str | None = None  # of a gap
+    column: str | None = None  # of a gap, or whose stability is checked
     not_compared: bool = False  # no earlier run has a value for it
 
     def saying(self, sentence: str) -> "Check":
@@ -88,6 +88,10 @@ class Gating:
         return self.gate.segments == "all" or set(json.loads(segment)) in map(set, self.gate.segments)
 
     def blocks(self, check: Check) -> bool:
+        return self.gate.severity == "block" and self.objects(check)
+
+    def objects(self, check: Check) -> bool:
+        """Whether the check fails the run, or with `severity: warn` would."""
         if check.status != "undecided":
             return check.status == "fail"
         if self.gate.undecided:

@@ -10,11 +10,14 @@ from evalreport.wording import WHOLE_DATASET
 
 
 def status_words(check: GateRow) -> str:
+    if check.warns:
+        return "undecided, warns" if check.status == "undecided" else "warning"
     return "undecided, blocks" if check.status == "undecided" and check.blocks else check.status
 
 
 def _cells(view: View, check: GateRow) -> list[Cell]:
     tone = "worse" if check.blocks else "better" if check.status == "pass" else "muted"
+    tone = "warns" if check.warns else tone
     other_dataset = "" if check.dataset == view.dataset else check.dataset
     return [Cell(status_words(check), tone=tone), Cell(check.name, other_dataset), Cell(check.reason)]
 
@@ -23,7 +26,11 @@ def build(view: View) -> dict[str, object] | None:
     if view.results.verdict is None:
         return None
     checks = view.results.gates.sort(
-        ~pl.col("blocks"), pl.col("status") == "pass", pl.col("segment") != WHOLE_DATASET, maintain_order=True
+        ~pl.col("blocks"),
+        ~pl.col("warns"),
+        pl.col("status") == "pass",
+        pl.col("segment") != WHOLE_DATASET,
+        maintain_order=True,
     )
     rows = [_cells(view, check) for check in GateRow.from_frame(checks.head(view.most(20, 500)))]
     table = Table(

@@ -59,7 +59,9 @@ def _tables(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
 def threshold_sentence(view: View) -> str:
     ways: dict[str, dict[str, None]] = {}
     for rule in view.rows(ThresholdRow, chosen=True):
-        way = f"chosen on {rule.tuned_on} for {rule.description}" if rule.tuned_on else "set in the config"
+        way = "set in the config" if rule.rule == "fixed" else f"set by rule: {rule.description}"
+        if rule.tuned_on:
+            way = f"chosen on {rule.tuned_on} for {rule.description}"
         ways.setdefault(way, {})[rule.model] = None
     subject = "The threshold" if view.task.kind == "binary" else "Each label's threshold"
     sentences = []

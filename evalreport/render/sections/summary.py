@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from evalreport.metrics.selections import LEADERBOARD
+from evalreport.metrics.stability import PSI
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name, words
-from evalreport.render.view import DROPS, VERDICTS, View, quality_axis, sentence_case
+from evalreport.render.view import DRIFTS, DROPS, VERDICTS, View, quality_axis, sentence_case
 from evalreport.results import Results
-from evalreport.results.reading import Measure
+from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import FindingRow
 from evalreport.wording import count, listed, percent
 
@@ -27,11 +28,15 @@ class Tile:
 
 def gate_verdict(results: Results) -> str:
     checks, failed = results.gates.height, int(results.gates["blocks"].sum())
-    undecided = results.gates.filter(status="undecided", blocks=False).height
+    undecided = results.gates.filter(status="undecided", blocks=False, warns=False).height
+    warnings = int(results.gates["warns"].sum())
     if failed:
         return f"Gate failed: {failed:,} of {checks:,} checks" if checks > 1 else "Gate failed"
+    doubts = [f"{warnings:,} {'warnings' if warnings > 1 else 'warning'}"] if warnings else []
     if undecided:
-        return f"Gates passed, with {undecided:,} of {checks:,} checks undecided"
+        doubts.append(f"{undecided:,} of {checks:,} checks undecided")
+    if doubts:
+        return f"Gates passed, with {listed(doubts)}"
     return f"Gates passed: all {checks:,} checks" if checks > 1 and not not_compared(results) else "Gates passed"
 
 
@@ -40,6 +45,8 @@ def not_compared(results: Results) -> str | None:
     unchecked = results.gates.filter("not_compared")
     if unchecked.is_empty():
         return None
+    if Reading(results, results.run.primary_dataset).is_the_reference:
+        return "This run is the reference, so there was nothing to compare it with."
     if unchecked.height == 1:
         return str(unchecked["reason"].item())
     models = listed(unchecked["model"].unique(maintain_order=True).to_list(), 3)
@@ -58,6 +65,35 @@ def failures(view: View, most: int) -> tuple[list[str], str | None]:
     return failed["reason"].head(most).to_list(), sentence
 
 
+def warnings(view: View, most: int) -> list[str]:
+    """The reasons of the first checks that only warn, and a sentence that counts the rest."""
+    reasons = view.results.gates.filter("warns")["reason"].to_list()
+    rest = len(reasons) - most
+    return [*reasons[:most], f"{rest:,} more {'checks warn' if rest > 1 else 'check warns'}."] if rest > 0 else reasons
+
+
+def pending(view: View) -> str | None:
+    whole = view.whole
+    if not whole.pending_rows:
+        return None
+    if not view.has_labels:
+        return f"All {whole.all_rows:,} {view.rows_name} are waiting for their labels."
+    share = percent(whole.pending_rows / whole.all_rows, 0)
+    return (
+        f"{whole.pending_rows:,} of the {whole.all_rows:,} {view.rows_name} ({share}) are waiting for their labels. "
+        f"Quality is judged on the other {whole.rows:,}."
+    )
+
+
+def _tone(view: View) -> str:
+    """Never green over drift."""
+    results = view.results
+    has_drifted = not view.table(FindingRow, pl.col("code").is_in(DRIFTS)).is_empty()
+    if results.verdict != "fail" and (has_drifted or results.gates["warns"].any() or not view.has_labels):
+        return "warn"
+    return results.verdict or "neutral"
+
+
 def _findings(view: View) -> list[FindingRow]:
     """This dataset's, and the drops between any two: overfitting shows on test, which may not be this one."""
     own = (pl.col("dataset") == view.dataset) & ~pl.col("in_headline")
@@ -65,6 +101,8 @@ def _findings(view: View) -> list[FindingRow]:
 
 
 def scale_sentence(view: View) -> str:
+    if not view.has_labels:
+        return "What can be measured without labels. PSI is the shift since the reference: up to 0.1 is stable."
     measure, unskilled = view.quality, view.no_skill(view.quality)
     sentence = f"Prediction quality is {measure.title}"
     if not measure.metric.no_interval:
@@ -102,7 +140,16 @@ def _lay_head(measure: Measure) -> Head:
     return Head(sentence_case(measure.title) if measure.average else measure.metric.lay_title)
 
 
+def _without_labels(view: View, models: list[str]) -> Table:
+    measures = [Measure("threshold"), Measure("flag_rate")] if view.task.kind == "binary" else []
+    measures.append(Measure(PSI.name))
+    rows = [[view.model_cell(model), *(view.overall_cell(model, own) for own in measures)] for model in models]
+    return Table([name("Model"), *(Head(own.metric.heading) for own in measures)], rows)
+
+
 def leaderboard(view: View, most: int | None = None) -> Table:
+    if not view.has_labels:
+        return _without_labels(view, view.featured(most or len(view.models)))
     measure, models, others = view.quality, view.featured(most or len(view.models)), _lay_measures(view)
     drawn, compared = view.medium in ("html", "pdf"), view.baseline is not None and len(view.models) > 1
     unskilled = view.no_skill(measure)
@@ -134,6 +181,8 @@ def leaderboard(view: View, most: int | None = None) -> Table:
 
 
 def _tiles(view: View) -> tuple[str, list[Tile]]:
+    if not view.has_labels:
+        return "", []
     best = view.leader
     other = next((model for model in (view.baseline, view.advice.runner_up) if model and model != best), None)
 
@@ -171,15 +220,18 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
 def eyebrow(view: View) -> str:
     whole = view.whole
     size = f"{count(whole.rows)} {view.rows_name}"
+    if whole.pending_rows:
+        size = f"{count(whole.all_rows)} {view.rows_name}, {count(whole.rows) if whole.rows else 'none'} with labels"
     if view.task.kind != "binary":
         size += f", {len(view.task.classes):,} {'classes' if view.task.kind == 'multiclass' else 'labels'}"
-    elif view.task.weight_type == "sampling":
+    elif view.has_labels and view.task.weight_type == "sampling":
         size += f", by weight {percent(view.prevalence)} {view.cases()}"
-    else:
+    elif view.has_labels:
         size += f", {count(whole.positives)} {view.cases()} ({percent(view.prevalence)})"
     if whole.clusters:
         size += f" · {whole.clusters:,} {'clusters' if whole.clusters > 1 else 'cluster'} by {view.settings.cluster}"
-    return f"{view.dataset} · {size} · {view.results.run.time[:10]}"
+    run = view.results.run
+    return f"{view.dataset} · {size} · " + (f"as of {run.as_of}" if run.as_of else run.time[:10])
 
 
 def build(view: View) -> dict[str, object]:
@@ -188,12 +240,14 @@ def build(view: View) -> dict[str, object]:
     failed, more_failed = failures(view, 2 if view.squeeze < 2 else 1)
     heading, tiles = _tiles(view)
     return {
-        "tone": results.verdict or "neutral",
+        "tone": _tone(view),
         "verdict": results.verdict and gate_verdict(results),
         "headline": view.advice.headline,
         "detail": view.advice.detail,
         "failures": failed,
         "more_failures": more_failed,
+        "warnings": warnings(view, 2 if view.squeeze < 2 else 1),
+        "pending": pending(view),
         "not_compared": not_compared(results),
         "scale": scale_sentence(view),
         "leaderboard": replace(leaderboard(view, _MODELS[view.squeeze]), sortable=False),

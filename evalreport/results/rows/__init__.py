@@ -19,7 +19,6 @@ from evalreport.results.rows.judged import (
     LeadVerdict,
     RecommendationRow,
     Severity,
-    TrendRow,
     Verdict,
     WarningRow,
 )
@@ -41,6 +40,14 @@ from evalreport.results.rows.measured import (
     TieRow,
     WeakSpotRow,
 )
+from evalreport.results.rows.monitored import (
+    ChangeRow,
+    DecileRow,
+    OtherTrendRow,
+    StabilityBinRow,
+    StabilityRow,
+    TrendRow,
+)
 
 __all__ = [
     "SEVERITIES",
@@ -48,10 +55,12 @@ __all__ = [
     "CalibrationRow",
     "CalibrationVerdict",
     "CalibrationVerdictRow",
+    "ChangeRow",
     "ClassRow",
     "ComparisonRow",
     "ComparisonVerdict",
     "ConfusionRow",
+    "DecileRow",
     "DistributionRow",
     "FindingRow",
     "GainRow",
@@ -64,9 +73,12 @@ __all__ = [
     "MissingPredictionRow",
     "NetBenefitRow",
     "NoSkillRow",
+    "OtherTrendRow",
     "RecommendationRow",
     "Row",
     "Severity",
+    "StabilityBinRow",
+    "StabilityRow",
     "SweepRow",
     "ThresholdRow",
     "TieRow",

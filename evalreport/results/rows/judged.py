@@ -61,6 +61,7 @@ class GateRow(Row):
     reason: str
     blocks: bool  # this check fails the run
     not_compared: bool  # it passed because no earlier run has a value for it
+    warns: bool  # it would fail the run, but for its gate's `severity: warn`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,21 +116,3 @@ class CalibrationVerdictRow(Row):
     model: str
     verdict: CalibrationVerdict
     message: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrendRow(Row):
-    """The recommended metric in a saved run or in this one, oldest first."""
-
-    run_id: str
-    time: str
-    verdict: Verdict | None
-    dataset: str
-    model: str
-    average: str | None
-    metric: str
-    value: float
-    low: float | None
-    high: float | None
-    comparable: bool
-    note: str | None  # why the run is not comparable

@@ -1,5 +1,6 @@
 """The rows of the tables that are computed from the predictions."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal
 
@@ -96,6 +97,27 @@ class GroupRow(Row):
     ordered: bool
     rarest_class_effective: float  # that number
     clusters: int | None = None
+    # The fields above are of the labelled rows. A run without pending labels leaves the next two unset.
+    pending_rows: int | None = None
+    pending_weight: float | None = None
+    effective_size: float | None = None  # in effective rows or clusters, labelled or not
+
+    @property
+    def values(self) -> frozenset[tuple[str, str | None]]:
+        """Each column with its value, in whichever order a crossing lists them."""
+        return frozenset(json.loads(self.segment).items())
+
+    @property
+    def columns_crossed(self) -> frozenset[str]:
+        return frozenset(json.loads(self.segment))
+
+    @property
+    def all_rows(self) -> int:
+        return self.rows + (self.pending_rows or 0)
+
+    @property
+    def all_weight(self) -> float:
+        return self.weight + (self.pending_weight or 0)
 
     @property
     def name(self) -> str:
@@ -229,7 +251,7 @@ class DistributionRow(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class MissingPredictionRow(Row):
-    """Labelled rows that were left out of a group. A group that lost every row is only in this table."""
+    """Labelled or pending rows that were left out of a group. A group that lost every row is only in this table."""
 
     dataset: str
     model: str
@@ -237,3 +259,4 @@ class MissingPredictionRow(Row):
     class_name: str | None  # None stands for all; a binary task names both of its own
     rows: int  # that lack this model's score or prediction
     dropped: int  # that lack any model's
+    pending: bool | None = None  # these rows' labels are

@@ -1,0 +1,188 @@
+"""How far each model's scores, and each segment column's groups, have moved since the reference. It needs no labels."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import polars as pl
+
+from evalreport.compute.decisions import bin_of, score
+from evalreport.compute.layout import ScoreColumn
+from evalreport.compute.rows import Rows
+from evalreport.compute.shift import Shift, Size, shift
+from evalreport.compute.totals import aggregate, weighted_sum
+from evalreport.metrics.stability import PSI
+from evalreport.predictions import NO_CLASS
+from evalreport.results.basis import Basis
+from evalreport.results.comparability import difference_of_scores
+from evalreport.results.reading import Reading
+from evalreport.results.rows import DecileRow, GroupRow, MetricRow, StabilityRow
+from evalreport.results.tables import Part
+from evalreport.wording import WHOLE_DATASET, bin_names
+
+_DECILES = {"model": pl.String, "class": pl.String, "start": pl.Float64, "weight": pl.Float64}
+
+
+def _score_columns(rows: Rows) -> list[ScoreColumn]:
+    """Those that are cut at deciles. A multiclass model, like one without scores, goes by its predictions."""
+    task = rows.layout.task
+    scored = [column for column in rows.layout.score_columns() if task.models[column.model].has_scores]
+    return [] if task.kind == "multiclass" else scored
+
+
+def deciles(rows: Rows) -> pl.DataFrame:
+    task, found = rows.layout.task, []
+    for column in _score_columns(rows):
+        ladder = rows.ladder(column)
+        cuts = ladder.quantiles(10)
+        from_each = [ladder.weight, *map(ladder.weight_from, cuts), 0]
+        place = (task.models[column.model].name, task.targets[column.class_ or 0])
+        found += [(*place, start, from_each[at] - from_each[at + 1]) for at, start in enumerate([None, *cuts])]
+    return pl.DataFrame(found, _DECILES, orient="row")
+
+
+class _Subject(NamedTuple):
+    model: str | None = None
+    class_name: str | None = None
+    column: str | None = None
+
+
+# For each subject, its bins with their `weight` and `reference_weight`, or the reason why it has none.
+_Weighed = Iterator[tuple[_Subject, pl.DataFrame | str]]
+
+
+def stability(rows: Rows, now: Reading, reference: Basis) -> dict[str, Part]:
+    """`rows` are the labelled and the pending ones."""
+    weighing = _Weighing(rows, now, reference)
+    found, bins = [], []
+    for subject, weights in (*weighing.models(), *weighing.columns()):
+        keys = {"dataset": now.dataset, "model": subject.model, "class": subject.class_name, "column": subject.column}
+        if isinstance(weights, str):
+            note = f"It cannot be compared with {reference.name}: {weights}."
+            found.append(StabilityRow.from_columns(keys | {"reference": reference.name, "note": note}))
+            continue
+        moved = shift(weights, Size.of(now.whole), Size.of(reference.reading.whole), now.settings.confidence_level)
+        found.append(StabilityRow.from_columns(keys | _figures(moved) | {"reference": reference.name}))
+        bins.append(moved.bins.with_columns(pl.lit(value, pl.String).alias(key) for key, value in keys.items()))
+    return {
+        "stability": found,
+        "stability_bins": pl.concat(bins, how="diagonal") if bins else [],
+        "metrics": [_metric(now, [row for row in found if row.model == model]) for model in now.models],
+    }
+
+
+def _figures(moved: Shift) -> dict[str, object]:
+    return {"psi": moved.psi, "noise_level": moved.noise_level, "beyond_noise": moved.beyond_noise}
+
+
+def _metric(now: Reading, own: list[StabilityRow]) -> MetricRow:
+    """A multilabel model's is that of the label which moved most, since a mean would hide it among many."""
+    worst = max(own, key=lambda row: -1 if row.psi is None else row.psi)
+    note = f"No interval: {PSI.no_interval}."
+    if worst.class_name:
+        note = f"That of {worst.class_name}, which moved most. {note}"
+    return MetricRow(
+        dataset=now.dataset,
+        model=str(worst.model),
+        segment=WHOLE_DATASET,
+        metric=PSI.name,
+        value=worst.psi,
+        rows=now.whole.all_rows,
+        note=worst.note or note,
+    )
+
+
+@dataclass(frozen=True)
+class _Weighing:
+    rows: Rows
+    now: Reading
+    reference: Basis
+
+    @property
+    def then(self) -> Reading:
+        return self.reference.reading
+
+    def _obstacle(self, model: str) -> str | None:
+        return self.reference.obstacle(self.now, PSI.name) or difference_of_scores(self.then.task, self.now.task, model)
+
+    def models(self) -> _Weighed:
+        saved = self.then.table(DecileRow).partition_by("model", "class", as_dict=True)
+        task, scored = self.now.task, _score_columns(self.rows)
+        subjects = {own: _Subject(task.models[own.model].name, task.targets[own.class_ or 0]) for own in scored}
+        cut = {own: saved[subject[:2]] for own, subject in subjects.items() if subject[:2] in saved}
+        weights = self._weigh_scores({own: table["start"].drop_nulls() for own, table in cut.items()})
+        for position, model in enumerate(self.now.models):
+            columns = [own for own in scored if own.model == position]
+            if obstacle := self._obstacle(model):
+                yield _Subject(model), obstacle
+            elif not columns:
+                yield from self._predictions(model)
+            elif not saved:
+                yield _Subject(model), "it was saved without the deciles of its scores, so run it again"
+            else:
+                for own in columns:
+                    yield subjects[own], _beside(cut[own], weights[own]) if own in cut else "it lacks this class"
+
+    def _weigh_scores(self, cuts: Mapping[ScoreColumn, pl.Series]) -> dict[ScoreColumn, pl.DataFrame]:
+        weight = weighted_sum(None, self.rows.layout.weight)
+
+        def count(frame: pl.DataFrame) -> Iterator[tuple[ScoreColumn, pl.DataFrame]]:
+            for column, edges in cuts.items():
+                binned = frame.with_columns(position=bin_of(score(column.model, column.class_ or 0), edges))
+                yield column, aggregate(binned, ["position"], weight=weight)
+
+        return replace(self.rows, layout=self.rows.layout.whole).reduce(count, "Comparing scores") if cuts else {}
+
+    def _predictions(self, model: str) -> _Weighed:
+        ours, theirs = (_flag_rates(reading, model) for reading in (self.now, self.then))
+        if self.now.task.kind == "multiclass":
+            names = list(dict.fromkeys([*ours, *theirs]))
+            sides = [[*(rates.get(name, 0) for name in names), _rest(sum(rates.values()))] for rates in (ours, theirs)]
+            yield _Subject(model), _bins([*map(str, names), NO_CLASS], *sides)
+            return
+        for class_name, rate in ours.items():
+            if (earlier := theirs.get(class_name)) is None:
+                yield _Subject(model, class_name), "it lacks this class"
+            else:
+                yield (
+                    _Subject(model, class_name),
+                    _bins(["not flagged", "flagged"], [1 - rate, rate], [1 - earlier, earlier]),
+                )
+
+    def columns(self) -> _Weighed:
+        obstacle = self.reference.obstacle(self.now, PSI.name)
+        for column, groups in self.now.columns.items():
+            if self.now.settings.is_periods(groups[0].columns_crossed):
+                continue
+            if why := obstacle or self.reference.column_obstacle(self.now, column):
+                yield _Subject(column=column), why
+            else:
+                yield _Subject(column=column), _both_sides(groups, self.reference.groups_like(groups[0]))
+
+
+def _beside(saved: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:
+    table = saved.select(
+        "start", bin=pl.Series(bin_names(saved["start"].drop_nulls().to_list())), reference_weight="weight"
+    )
+    return table.with_row_index("position").join(weights, "position", "left", maintain_order="left").drop("position")
+
+
+def _flag_rates(reading: Reading, model: str) -> dict[str | None, float]:
+    rates = reading.rows(MetricRow, model=model, metric="flag_rate", segment=WHOLE_DATASET)
+    return {row.class_name: row.value or 0 for row in rates}
+
+
+def _rest(share: float) -> float:
+    return 1 - share if share < 1 - 1e-12 else 0
+
+
+def _bins(names: list[str], weights: list[float], reference_weights: list[float]) -> pl.DataFrame:
+    schema = {"bin": pl.String, "start": pl.Float64, "weight": pl.Float64, "reference_weight": pl.Float64}
+    return pl.DataFrame([names, [None] * len(names), weights, reference_weights], schema, orient="col")
+
+
+def _both_sides(ours: list[GroupRow], theirs: list[GroupRow]) -> pl.DataFrame:
+    sides = [{group.values: group for group in groups} for groups in (ours, theirs)]
+    groups = sides[1] | sides[0]
+    weights = ([side[key].all_weight if key in side else 0 for key in groups] for side in sides)
+    return _bins([group.name for group in groups.values()], *weights)

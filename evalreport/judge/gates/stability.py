@@ -1,0 +1,41 @@
+"""The gates on PSI: of each model's scores, and with `segments` of those columns' groups."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalreport.judge.gates.check import Check, Gating
+from evalreport.judge.gates.limits import within_limits
+from evalreport.results.basis import Basis
+from evalreport.results.rows import StabilityRow
+from evalreport.wording import WHOLE_DATASET
+
+ALL_MODELS = "all models"  # which a column's check is about
+
+
+def stable(gating: Gating, reference: Basis) -> Iterator[Check]:
+    reading = gating.reading
+    if gating.covers(WHOLE_DATASET):
+        for model in gating.models:
+            rows = reading.rows(StabilityRow, model=model)
+            yield _checked(gating, reference, max(rows, key=lambda row: -1 if row.psi is None else row.psi))
+    for row in reading.rows(StabilityRow, model=None):
+        if gating.covers(reading.columns[str(row.column)][0].segment):
+            yield _checked(gating, reference, row)
+
+
+def _checked(gating: Gating, reference: Basis, row: StabilityRow) -> Check:
+    gate, whole, fewest = gating.gate, gating.reading.whole, gating.reading.settings.min_rows
+    limit = gate.max if gate.min is None else gate.min
+    check = Check(row.model or ALL_MODELS, WHOLE_DATASET, row.psi, limit=limit, column=row.column)
+    if row.psi is None:
+        return replace(check, reason=f"has no value. {row.note}")
+    if reference.is_itself:
+        return replace(
+            check, status="pass", reason="was not compared, as this run is the reference.", not_compared=True
+        )
+    if whole.all_rows < fewest:
+        return replace(check, reason=f"is not judged on {whole.all_rows:,} rows, under min_rows ({fewest}).")
+    check = within_limits(gating, check, row.psi)
+    if row.class_name:
+        check = check.saying(f"That is for {row.class_name}, which moved most.")
+    return check.saying(f"Noise alone could give {gating.measure.format(row.noise_level)}.")

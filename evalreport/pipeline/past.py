@@ -1,0 +1,61 @@
+"""What a run takes from the saved ones, at each step that needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from evalreport import data, judge
+from evalreport.config import Config
+from evalreport.errors import Notice
+from evalreport.history import History
+from evalreport.results import EarlierRuns, Results
+from evalreport.results.basis import Basis
+from evalreport.results.comparability import quantile_cuts
+from evalreport.results.facts import Stamp
+
+
+@dataclass(frozen=True)
+class Past:
+    config: Config
+    stamp: Stamp  # of this run, in its place
+    history: History | None
+    reference: Results | None  # the run that the config names, unless it is this one
+
+    @classmethod
+    def open(cls, config: Config, stamp: Stamp) -> Self:
+        """An unknown reference is refused here, before any row is read."""
+        if not config.history:
+            return cls(config, stamp, None, None)
+        history = History.open(config.locate(config.history), stamp)
+        named = config.reference.run if config.reference else None
+        return cls(
+            config, history.stamp, history, history.reference(named) if named and named != stamp.run_id else None
+        )
+
+    @property
+    def is_the_reference(self) -> bool:
+        return self.config.reference is not None and self.config.reference.run == self.stamp.run_id
+
+    def reference_for(self, dataset: str) -> Basis | None:
+        return Basis.of_run(self.reference, dataset, self.config.primary, pinned=True) if self.reference else None
+
+    def previous_for(self, dataset: str, recommended: str) -> Basis | None:
+        saved = self.history.previous([recommended, "roc_auc", "threshold"]) if self.history else None
+        return Basis.of_run(saved, dataset, self.config.primary, pinned=False) if saved else None
+
+    @property
+    def precedent(self) -> data.Precedent:
+        if self.reference is None:
+            return data.Precedent(self.history.last_task if self.history else None)
+        bases = {
+            name: Basis.of_run(self.reference, name, self.config.primary, pinned=True) for name in self.config.datasets
+        }
+        cuts = {name: quantile_cuts(self.reference.run, basis.reading.groups) for name, basis in bases.items()}
+        return data.Precedent(self.reference.run.task, cuts)
+
+    def earlier_runs(self, advice: Mapping[str, judge.Advice]) -> tuple[EarlierRuns, list[Notice]]:
+        """With the metrics that gates and trends read."""
+        if self.history is None:
+            return EarlierRuns(), []
+        recommended = [own.recommendation.measure.name for own in advice.values()]
+        return self.history.read({*recommended, *judge.WATCHED, *(gate.metric for gate in self.config.gates)})
