@@ -6,10 +6,13 @@ Prints a Markdown table. A peer's ROC AUC is checked against evalreport's, so a 
 import argparse
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -278,6 +281,34 @@ def rendering() -> None:
     show("size", None, f"{pages} pages; HTML of {size / 1e6:.2f} MB, and {larger / 1e6:.2f} MB at ten times the rows")
 
 
+def fill_history(runs: int) -> None:
+    """With copies of the last run's report, each under an id and a date of its own."""
+    shutil.rmtree(DATA / "history", ignore_errors=True)
+    text = (DATA / "out" / "report.json").read_text()
+    run_id = json.loads(text.split("\n")[3].removeprefix('"run": ').removesuffix(","))["run_id"]
+    for number in range(runs):
+        (entry := DATA / "history" / f"run-{number}").mkdir(parents=True)
+        dated = f'"run_id": "{entry.name}", "time": "{date(2020, 1, 1) + timedelta(number)}'
+        (entry / "report.json").write_text(re.sub(f'"run_id": "{run_id}", "time": ".{{10}}', dated, text, count=1))
+
+
+def history() -> None:
+    gates = [{"metric": "roc_auc", "no_worse_than": "previous", "margin": 0.02, "segments": "all"}]
+    config = HEADLINE | {"baseline": "a", "history": "history", "gates": gates}
+    for name, rows in {"20k": 20_000, "200k": 200_000, "2m": 2 * MILLION}.items():
+        path, timings = data(name, "binary", rows), {}
+        shutil.rmtree(DATA / "history", ignore_errors=True)
+        for runs in (0, 1, 200):
+            if runs:
+                fill_history(runs)
+            timing = timed(*run_command(path, config), "--run-id", "latest")
+            ratios = [
+                f"{timing.seconds / other.seconds:.1f}× the time with {fewer}" for fewer, other in timings.items()
+            ]
+            show(f"evalreport, {rows:,} rows, {runs} saved runs", timing, "; ".join(ratios))
+            timings[runs] = timing
+
+
 JOBS = {
     job.__name__: job
     for job in (
@@ -293,6 +324,7 @@ JOBS = {
         memory,
         accuracy,
         rendering,
+        history,
     )
 }
 COMPILE = "import compileall, evalreport; compileall.compile_dir(evalreport.__path__[0], quiet=1)"

@@ -30,7 +30,7 @@ def _one_sided(row: ChangeRow) -> list[str]:
     if row.new_groups:
         notes.append(f"New in {row.column}, and counted under mix: {listed(row.new_groups)}.")
     if row.gone_groups:
-        notes.append(f"Gone from {row.column}, which the model's part then includes: {listed(row.gone_groups)}.")
+        notes.append(f"Gone from {row.column}, which is counted under within groups: {listed(row.gone_groups)}.")
     return notes
 
 
@@ -39,14 +39,14 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
     styles = [
         bar_style("Mix", "#64748b"),
         bar_style("Base rate"),
-        bar_style("The model", view.style(first.model).colour),
+        bar_style("Within groups", view.style(first.model).colour),
     ]
     parts = [(row.mix, row.base_rate, row.within) for row in rows]
     label = charts.percent_figure if measure.metric.style == "percent" else charts.short
     axis = charts.linear("", [0, first.total, *(part for own in parts for part in own)], label, steps=4)
     body = []
     for row, own in zip(rows, parts, strict=True):
-        cells = [Cell(measure.format_difference(_rounded(part), signed=True), sort=part) for part in own]
+        cells = [Cell(measure.format_difference(_rounded(part, first.total), signed=True), sort=part) for part in own]
         bars = [
             (style, part or 0, f"{style.name}: {cell.text}")
             for style, part, cell in zip(styles, own, cells, strict=True)
@@ -59,14 +59,14 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
         len(every), len(rows), "columns", "report.json"
     )
     earlier, now = (measure.format(value) for value in (first.reference_value, first.reference_value + first.total))
-    total = measure.format_difference(_rounded(first.total), signed=True)
+    total = measure.format_difference(first.total, signed=True)
     heading = f"The {measure.title} of {first.model} went from {earlier} to {now} ({total})."
     return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes, sortable=False))
 
 
-def _rounded(part: float | None) -> float | None:
-    """Digits far below the noise would only widen the column."""
-    return None if part is None else round(part, 4)
+def _rounded(part: float | None, total: float) -> float | None:
+    """Digits far below the whole change would only widen the column."""
+    return None if part is None else round(part, 3 if abs(total) >= 0.01 else 6)
 
 
 def splits(view: View) -> list[Split]:

@@ -12,7 +12,8 @@ def _parts_in_words(view: View) -> str:
     classes = f"the share of {view.cases()}" if view.task.kind == "binary" else "the classes' shares"
     return (
         f"Mix is the effect of groups growing or shrinking, and base rate that of {classes} changing within them. "
-        "The rest is the model's own part. The three add up to the whole change, for each column alone."
+        "What a column cannot explain is left within groups. The first row leaves the least, so it shows the model's "
+        "own part."
     )
 
 

@@ -69,7 +69,7 @@ def warnings(view: View, most: int) -> list[str]:
     """The reasons of the first checks that only warn, and a sentence that counts the rest."""
     reasons = view.results.gates.filter("warns")["reason"].to_list()
     rest = len(reasons) - most
-    return [*reasons[:most], f"{rest:,} more {'checks warn' if rest > 1 else 'check warns'}."] if rest > 0 else reasons
+    return [*reasons[:most], f"{rest:,} more checks warn."] if rest > 1 else reasons
 
 
 def pending(view: View) -> str | None:
