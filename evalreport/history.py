@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from evalreport.errors import InputError, Notice, did_you_mean
 from evalreport.predictions import Task
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.earlier import MOST_RUNS
-from evalreport.results.facts import Stamp
+from evalreport.results.facts import RunFacts, Stamp
 from evalreport.results.store import Head, UnreadableReport, is_report, load_metrics, saved_facts, saved_head
 
 
@@ -56,6 +57,38 @@ class _Entry:
         return self.name == entry_name(run_id) or (self.head is not None and self.head.run.run_id == run_id)
 
 
+@dataclass(frozen=True, eq=False)
+class _Saved:
+    entry: _Entry
+    run: RunFacts
+    failed: bool
+
+
+def _is_before(run: RunFacts, stamp: Stamp) -> bool:
+    if stamp.as_of is None and stamp.first_time is None:
+        return True  # even where another machine's clock is ahead
+    is_an_earlier_attempt = stamp.as_of is not None and run.as_of == stamp.as_of
+    return run.place <= stamp.place and not is_an_earlier_attempt
+
+
+def _may_be_before(run: RunFacts, stamp: Stamp) -> bool:
+    """It ran earlier, on the same date's data or on data of no stated date."""
+    return stamp.as_of is not None and run.as_of in (None, stamp.as_of) and run.place.time <= stamp.place.time
+
+
+def _without_first_attempts(newest_first: Sequence[_Saved]) -> list[_Saved]:
+    """A date that is run again under another id takes the first attempt's place, unless only that one passed."""
+    kept, run_again, passed = [], set[date](), set[date]()
+    for one in newest_first:
+        day = one.run.as_of
+        if day is None or day not in (run_again if one.failed else passed):
+            kept.append(one)
+        if day:
+            run_again.add(day)
+            passed.update([] if one.failed else [day])
+    return kept
+
+
 @dataclass(frozen=True)
 class History:
     """The folder as one run sees it. Opening it reads only the first lines of each entry."""
@@ -90,22 +123,13 @@ class History:
     @cached_property
     def _earlier(self) -> list[_Entry]:
         """Newest first, after the damaged ones, which may be newer."""
-        stamp, damaged, placed = self.stamp, [], []
-        is_the_latest = stamp.first_time is None and stamp.as_of is None  # even where another machine's clock is ahead
-        for entry in (entry for entry in self.entries if not entry.holds(stamp.run_id)):
-            if entry.head is None:
-                damaged.append(entry)
-            elif is_the_latest or entry.head.run.place <= stamp.place:
-                placed.append((entry.head.run, entry))
-        placed.sort(key=lambda pair: pair[0].place, reverse=True)
-        # A date that is run again under another id takes the place of the first attempt.
-        latest, dates = [], {stamp.as_of}
-        for run, entry in placed:
-            if run.as_of is None or run.as_of not in dates:
-                latest.append(entry)
-            dates.add(run.as_of)
-        # But a date that never changes must not leave every run with nothing to be checked against.
-        return damaged + (latest or [entry for _, entry in placed])
+        others = [entry for entry in self.entries if not entry.holds(self.stamp.run_id)]
+        saved = [_Saved(entry, *entry.head) for entry in others if entry.head]
+        saved.sort(key=lambda one: one.run.place, reverse=True)
+        before = _without_first_attempts([one for one in saved if _is_before(one.run, self.stamp)])
+        if all(one.failed for one in before):  # no date may leave a run with nothing to be checked against
+            before = [one for one in saved if one in before or _may_be_before(one.run, self.stamp)]
+        return [entry for entry in others if not entry.head] + [one.entry for one in before]
 
     @property
     def last_task(self) -> Task | None:

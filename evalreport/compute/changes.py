@@ -7,7 +7,9 @@ With M the value now and M₀ the earlier one, M₁ gives each group its earlier
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import product
+from statistics import fmean
 
 from evalreport import progress
 from evalreport.compute.evaluate import Labelled
@@ -21,7 +23,7 @@ from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import ChangeRow, GroupRow, WarningRow
 from evalreport.results.tables import Part
 
-_UNDEFINED = Reweighted(None, None, None)
+_UNDEFINED = Reweighted(None, None, None, {})
 
 
 def split_changes(
@@ -79,19 +81,19 @@ class _Splitting:
         strata = Strata.of(now, ours, then, theirs, matches)
         if not strata.overlap:
             return
-        firsts, seconds = (
+        same_mix, same_classes = (
             reweighted(self.labelled, factors(layout, segmentation), self.measures, self.config)
             for factors in (strata.by_group, strata.by_group_and_class)
         )
         shares_moved, gone_share = strata.shares_moved, strata.gone_share
         known, present = {group.segment for group in theirs}, set(strata.segments)
         for (position, model), measure in product(enumerate(now.models), self.measures):
-            value, earlier = now.value(model, measure), then.value(model, measure)
-            if value is None or earlier is None:
+            m, m0 = now.value(model, measure), then.value(model, measure)
+            if m is None or m0 is None:
                 continue
-            first, second = (own.get((position, measure), _UNDEFINED) for own in (firsts, seconds))
-            has_base_rate = self._has_base_rate(measure)
-            last = second if has_base_rate else first
+            m1, has_base_rate = same_mix.get((position, measure), _UNDEFINED), self._has_base_rate(measure)
+            m2 = same_classes.get((position, measure), _UNDEFINED) if has_base_rate else m1
+            m2 = self._over_earlier_classes(m2, model, measure)
             yield ChangeRow(
                 dataset=now.dataset,
                 model=model,
@@ -99,19 +101,35 @@ class _Splitting:
                 average=measure.average,
                 metric=measure.name,
                 reference=self.basis.name,
-                reference_value=earlier,
-                total=value - earlier,
-                mix=_less(value, first.value),
-                base_rate=_less(first.value, second.value) if has_base_rate else None,
-                within=_less(last.value, earlier),
+                reference_value=m0,
+                total=m - m0,
+                mix=_less(m, m1.value),
+                base_rate=_less(m1.value, m2.value) if has_base_rate else None,
+                within=_less(m2.value, m0),
                 # Where each label has weights of its own, a row has no single one to take a variance with.
-                standard_error=(first if now.task.kind == "multilabel" else second).standard_error,
-                error_bound=last.error_bound,
+                standard_error=(m1 if now.task.kind == "multilabel" else m2).standard_error,
+                error_bound=m2.error_bound,
                 shares_moved=shares_moved,
                 new_groups=[group.name for group in ours if matches.get(group.segment) not in known],
                 gone_groups=[group.name for group in theirs if group.segment not in present],
                 gone_share=gone_share,
             )
+
+    def _over_earlier_classes(self, m2: Reweighted, model: str, measure: Measure) -> Reweighted:
+        """A new class has no weight left, but a macro average would count it as 0 wherever it is predicted."""
+        if measure.average != "macro" or m2.value is None or not self._has_new_class:
+            return m2
+        earlier = partial(self.basis.reading.value, model)
+        known = [
+            value
+            for name, value in m2.by_class.items()
+            if value is not None and earlier(Measure(measure.name, None, name)) is not None
+        ]
+        return m2._replace(value=fmean(known)) if known else m2
+
+    @cached_property
+    def _has_new_class(self) -> bool:
+        return bool(self.basis.new_classes(self.now))
 
     def _has_base_rate(self, measure: Measure) -> bool:
         """A multilabel row has many classes. Only a metric that takes them one by one can be reweighted by them."""

@@ -30,7 +30,7 @@ def count_metrics(rows: Rows, decisions: Decisions, counts: Counts, rough: pl.Se
         influences = {pair: {} for pair in plan.pairs} | influences
     sums = patterns.sum_patterns(rows, decisions, influences)
 
-    tables = [_of_each_class(counts, layout, plan, derivatives)] if plan.alone else []
+    tables = [_of_each_class(counts, layout, plan, derivatives)] if plan.alone and count_values(plan.per_class) else []
     for average, own in pooled.items():
         table = pl.concat(labelled(sums[subject, average].sort("group"), subject) for subject in influences)
         places = table.select(*_BY_GROUP, "baseline", average=pl.lit(average, pl.Categorical))

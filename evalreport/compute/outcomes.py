@@ -9,9 +9,10 @@ import polars as pl
 
 from evalreport.compute.decisions import LABEL, Decisions, bin_of, predicted, score
 from evalreport.compute.layout import Layout
-from evalreport.compute.plan import Subject
+from evalreport.compute.plan import Subject, formulas
 from evalreport.compute.rows import Rows
 from evalreport.compute.totals import aggregate, weigh_by_group, weighted_sum
+from evalreport.metrics.formulas import OfBins
 
 # Tables of sums, as `weigh_by_group` makes them, for each model that has one. A pair of models has the first two,
 # by group and class alone, with the differences of the row means' terms.
@@ -63,9 +64,11 @@ def _count(
 
 def _classes_to_count(decisions: Decisions, subject: Subject) -> list[int | None]:
     """None is the whole row. Multiclass contingency tables need no pass for each class, which spares one if it can."""
-    for_counts = subject.baseline is None and decisions.layout.task.kind != "multiclass"
-    classes = decisions.layout.classes if for_counts or decisions.means(subject, 0) else []
-    return [*classes, None] if decisions.means(subject, None) else [*classes]
+    layout = decisions.layout
+    for_counts = subject.baseline is None and (layout.task.kind != "multiclass" or layout.priced)
+    classes = layout.classes if for_counts or decisions.means(subject, 0) else []
+    for_bins = subject.baseline is None and formulas(decisions.plan.whole_task, OfBins)
+    return [*classes, None] if for_bins or decisions.means(subject, None) else [*classes]
 
 
 def _cube(layout: Layout, tables: list[pl.DataFrame], means: list[str]) -> pl.DataFrame:

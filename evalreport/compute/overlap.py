@@ -15,7 +15,7 @@ from evalreport.compute.totals import aggregate, sum_by_group, weighted_sum
 
 SCORE_BINS = 40
 HARDLY = 0.25  # of the overlap that the group would have with the other rows if the column were unrelated
-TELLING_SHARE = 0.2  # of the rows or of the positives, in groups that hardly overlap
+TELLING_SHARE = 0.1  # of the rows or of the positives, in groups that hardly overlap
 
 
 def _answers(rows: Rows, decisions: Decisions) -> Iterator[tuple[pl.Expr, pl.Expr]]:
@@ -67,7 +67,8 @@ def _overlaps(sums: pl.DataFrame) -> pl.DataFrame:
     table = sums.filter(pl.col("group") > 0).join(whole.select("answer", "bin", in_bin="weight"), ["answer", "bin"])
     table = table.join(totals, "answer").sort("answer", "group", "bin")
     of_the_rest = (pl.col("in_bin") - weight) / (pl.col("all_weight") - weight.sum())
-    # A few rows cannot cover many bins, however alike they are.
+    # A few rows cannot cover many bins, however alike they are: n rows reach about 1 − exp(−n / bins) of them.
+    # Uneven bins count as 1 / Σ share².
     bins = aggregate(whole, ["answer"], bins=weight.sum() ** 2 / (weight**2).sum())
     by_chance = 1 - (-pl.col("rows").sum() / pl.col("bins").first()).exp()
     return aggregate(

@@ -34,6 +34,7 @@ class Reweighted(NamedTuple):
     value: float | None
     standard_error: float | None
     error_bound: float | None
+    by_class: Mapping[str | None, float | None]
 
 
 def _reweigh(layout: Layout, factors: Factors, partition: Partition, groups: bool = True) -> pl.DataFrame:
@@ -76,8 +77,11 @@ def reweighted(
         own = table.filter(pl.col("average").eq_missing(measure.average), metric=column_of(measure.name))
         if task.kind != "binary":
             own = own.filter(pl.col("class").is_null())
-        for model, *numbers in own.select("model", "value", pl.col("variance").sqrt(), "error_bound").iter_rows():
-            found[model, measure] = Reweighted(*numbers)
+        classes = table.filter(pl.col("class").is_not_null(), metric=column_of(measure.name))
+        numbers = own.select("model", "value", pl.col("variance").sqrt(), "error_bound")
+        for model, value, error, error_bound in numbers.iter_rows():
+            by_class = {task.targets[at]: value for at, value in classes.filter(model=model)["class", "value"].rows()}
+            found[model, measure] = Reweighted(value, error, error_bound, by_class)
     return found
 
 

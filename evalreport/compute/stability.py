@@ -1,5 +1,6 @@
 """How far each model's scores, and each segment column's groups, have moved since the reference. It needs no labels."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.rows import Rows
 from evalreport.compute.shift import Shift, Size, shift
 from evalreport.compute.totals import aggregate, weighted_sum
+from evalreport.errors import InputError
 from evalreport.metrics.stability import PSI
 from evalreport.predictions import NO_CLASS
 from evalreport.results.basis import Basis
@@ -35,6 +37,8 @@ def deciles(rows: Rows) -> pl.DataFrame:
     for column in _score_columns(rows):
         ladder = rows.ladder(column)
         cuts = ladder.quantiles(10)
+        if ladder.weight_from(cuts[-1]) == ladder.weight:  # all tie at the lowest score, and no rise could show
+            cuts.append(ladder.above_the_lowest())
         from_each = [ladder.weight, *map(ladder.weight_from, cuts), 0]
         place = (task.models[column.model].name, task.targets[column.class_ or 0])
         found += [(*place, start, from_each[at] - from_each[at + 1]) for at, start in enumerate([None, *cuts])]
@@ -110,6 +114,8 @@ class _Weighing:
         task, scored = self.now.task, _score_columns(self.rows)
         subjects = {own: _Subject(task.models[own.model].name, task.targets[own.class_ or 0]) for own in scored}
         cut = {own: saved[subject[:2]] for own, subject in subjects.items() if subject[:2] in saved}
+        if not all(_are_whole(table, self.then.whole.all_weight) for table in cut.values()):
+            raise InputError(f"The deciles of {self.reference.name} are damaged. Restore it, or run it again.")
         weights = self._weigh_scores({own: table["start"].drop_nulls() for own, table in cut.items()})
         for position, model in enumerate(self.now.models):
             columns = [own for own in scored if own.model == position]
@@ -158,6 +164,11 @@ class _Weighing:
                 yield _Subject(column=column), why
             else:
                 yield _Subject(column=column), _both_sides(groups, self.reference.groups_like(groups[0]))
+
+
+def _are_whole(saved: pl.DataFrame, weight: float) -> bool:
+    is_in_order = saved["start"].is_null().arg_true().to_list() == [0] and saved["start"].is_sorted()
+    return is_in_order and saved.height > 1 and math.isclose(float(saved["weight"].sum()), weight, rel_tol=1e-6)
 
 
 def _beside(saved: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import polars as pl
@@ -71,14 +72,17 @@ class Strata:
     @property
     def shares_moved(self) -> bool:
         now, then = Size.of_labelled(self.now.whole), Size.of_labelled(self.then.whole)
-        labels = self.table.partition_by("label")
-        level = 1 - self.now.alpha / len(labels)
-        return any(shift(own, now, then, level).beyond_noise for own in labels)
+        level = 1 - self.now.alpha / len(self._shared_labels)
+        return any(shift(cells, now, then, level).beyond_noise for cells in self._shared_labels)
+
+    @cached_property
+    def _shared_labels(self) -> list[pl.DataFrame]:
+        """The cells of each label that both sides have. Those of any one add up to the groups' weights."""
+        return self.table.filter(_THEN.sum().over("label") > 0, _NOW.sum().over("label") > 0).partition_by("label")
 
     def by_group(self, layout: Layout, segmentation: int) -> Factors:
         """They give each group its earlier weight."""
-        one_label = self.table.filter(pl.col("label") == pl.col("label").first())
-        groups = aggregate(one_label, ["segment"], factor=_THEN.sum() / _NOW.sum())
+        groups = aggregate(self._shared_labels[0], ["segment"], factor=_THEN.sum() / _NOW.sum())
         factors = pl.DataFrame({"segment": self.segments}).join(groups, "segment", "left", maintain_order="left")
         return Factors(pl.lit(factors["factor"]).gather(_group(layout, segmentation)))
 

@@ -1,15 +1,12 @@
-"""The findings that need no labels: scores and groups that have shifted, and labels that are still to come."""
+"""The findings that need no labels: scores and groups that have shifted since the reference."""
 
-import math
 from collections.abc import Iterator
 
 from evalreport.judge.finding import Context, Finding
 from evalreport.metrics.stability import MATERIAL_PSI, PSI
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import StabilityBinRow, StabilityRow
-from evalreport.wording import count, listed, percent
-
-ATYPICAL = 1.5  # times the flag rate of the pending rows, or as many times less
+from evalreport.wording import listed, percent
 
 
 def _has_drifted(row: StabilityRow) -> bool:
@@ -39,6 +36,10 @@ def _of_scores(bins: list[StabilityBinRow]) -> str:
     return f"The share that scores {start} or more went from {percent(earlier)} to {percent(share)}."
 
 
+def _scores_of(row: StabilityRow) -> str:
+    return f"the scores of {row.model}" + (f" for {row.class_name}" if row.class_name else "")
+
+
 def drifts(context: Context) -> Iterator[Finding]:
     reading = context.reading
     rows = reading.rows(StabilityRow)
@@ -58,29 +59,5 @@ def drifts(context: Context) -> Iterator[Finding]:
             message = f"The mix by {row.column} has shifted since {row.reference}: {evidence}"
             yield Finding("segment_drift", "warning", message)
     if lacking := [row for row in rows if row.note]:
-        subjects = list(dict.fromkeys(row.column or f"the scores of {row.model}" for row in lacking))
+        subjects = [row.column or _scores_of(row) for row in lacking]
         yield Finding("reference_lacks", "warning", f"There is no PSI for {listed(subjects, 3)}. {lacking[0].note}")
-
-
-def pending_labels(context: Context) -> Iterator[Finding]:
-    """Labels often come first for the rows that were flagged, and those are then no sample of the rest."""
-    reading, whole = context.reading, context.reading.whole
-    if not whole.pending_weight or not reading.has_labels or reading.task.kind != "binary":
-        return
-    for model in reading.models:
-        caught, alarms, rate = (reading.value(model, Measure(name)) for name in ("tp", "fp", "flag_rate"))
-        if caught is None or alarms is None or rate is None:
-            continue
-        labelled = (caught + alarms) / whole.weight
-        pending = max(rate * whole.all_weight - caught - alarms, 0) / whole.pending_weight
-        effective = (whole.effective_size or whole.all_rows) / whole.all_rows
-        error = math.sqrt(rate * (1 - rate) * (1 / whole.rows + 1 / (whole.pending_rows or 1)) / effective)
-        if abs(labelled - pending) > 2 * reading.z * error and max(labelled, pending) > ATYPICAL * min(
-            labelled, pending
-        ):
-            message = (
-                f"The {count(whole.rows)} {reading.rows_name} with labels are not typical: {model} flags "
-                f"{percent(labelled)} of them, and {percent(pending)} of those that wait. Its figures may move as "
-                "labels arrive."
-            )
-            yield Finding("atypical_labels", "warning", message, model)

@@ -9,11 +9,12 @@ from evalreport.judge.caveats import about_the_data
 from evalreport.judge.changes import explain_changes
 from evalreport.judge.decline import steady_declines
 from evalreport.judge.differences import NormalDifference
-from evalreport.judge.drift import drifts, pending_labels
+from evalreport.judge.drift import drifts
 from evalreport.judge.estimates import Estimates
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
 from evalreport.judge.losses import losses
+from evalreport.judge.pending import atypical_labels
 from evalreport.judge.silences import silences
 from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading
@@ -235,7 +236,7 @@ _RULES = (
     explain_changes,
     steady_declines,
     drifts,
-    pending_labels,
+    atypical_labels,
     _worse_than_baseline,
     _weak_segments,
     _weak_spots,
@@ -244,7 +245,7 @@ _RULES = (
     _gaps,
     about_the_data,
 )
-_WITHOUT_LABELS = (_missing_predictions, steady_declines, drifts, about_the_data)
+_WITHOUT_LABELS = (_missing_predictions, drifts, about_the_data)
 
 
 def find(context: Context) -> list[Finding]:

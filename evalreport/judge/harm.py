@@ -1,8 +1,9 @@
 """Whether a model has lost ground since an earlier run or dataset: on the whole, and in which groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from evalreport import significance
@@ -12,6 +13,11 @@ from evalreport.judge.finding import Context, Falling
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import GroupRow
+from evalreport.wording import WHOLE_DATASET, describe_segment, listed
+
+# What is read of the earlier runs beside the recommended metric: of all, and of the one that a change is split against.
+STEADY = ("roc_auc", "balanced_accuracy", "threshold")
+COMPARED = (*STEADY, "tp", "fp", "flag_rate")
 
 
 def watched(context: Context) -> list[Measure]:
@@ -29,42 +35,15 @@ class GroupChange(NamedTuple):
     gain: NormalDifference
 
 
-class Comparison:
-    """One measure, now and earlier."""
-
-    def __init__(self, now: Reading, basis: Basis, measure: Measure) -> None:
-        self._earlier_groups, self._segments = basis.reading.groups, basis.segments(now)
-        self.ours, self.theirs = Estimates(now, measure), Estimates(basis.reading, measure)
-
-    def gain(self, model: str, segment: str) -> NormalDifference | None:
-        ours, theirs = (
-            self.ours.uncertain((model, segment)),
-            self.theirs.uncertain((model, self._segments.get(segment, ""))),
-        )
-        return self.ours.gain_over(ours, theirs, 0) if ours and theirs else None
-
-    def in_groups(self, model: str, groups: Sequence[GroupRow]) -> list[GroupChange]:
-        """Those that are large enough to judge on both sides."""
-        found = []
-        for group in groups:
-            earlier = self._earlier_groups.get(self._segments.get(group.segment, ""))
-            if earlier and not (group.small or earlier.small) and (gain := self.gain(model, group.segment)):
-                found.append(GroupChange(group, earlier.weight, gain))
-        return found
-
-
-def mean_gain(changes: Sequence[GroupChange]) -> NormalDifference | None:
-    """With each group as heavy as it was."""
-    total = sum(change.earlier_weight for change in changes)
-    if not total:
+def mean_gain(changes: Sequence[GroupChange], as_now: bool = False) -> NormalDifference | None:
+    """With each group as heavy as it was, or as it is now."""
+    weights = [change.group.weight if as_now else change.earlier_weight for change in changes]
+    if not (total := sum(weights)):
         return None
-    shares = [(change.earlier_weight / total, change.gain) for change in changes]
-    error = math.hypot(*(share * gain.error_above for share, gain in shares))
-    size, bound = (
-        sum(share * gain.size for share, gain in shares),
-        sum(share * gain.error_bound for share, gain in shares),
-    )
-    return NormalDifference(size, error, error, bound)
+    parts = [(weight / total, change.gain) for weight, change in zip(weights, changes, strict=True)]
+    size = sum(share * gain.size for share, gain in parts)
+    error = math.hypot(*(share * gain.error_above for share, gain in parts))
+    return NormalDifference(size, error, error, sum(share * gain.error_bound for share, gain in parts))
 
 
 @dataclass(frozen=True)
@@ -81,24 +60,93 @@ class Fallen:
         return 0 < len(self.segments) < self.judged
 
     @property
+    def names(self) -> str:
+        return listed(list(map(describe_segment, self.segments)), 3)
+
+    @property
     def worth_drawing(self) -> list[Falling]:
         return [Falling(self.measure, segment) for segment in self.segments[:2]] if self.are_few else []
 
 
-def fallen_groups(now: Reading, basis: Basis, model: str, measure: Measure, columns: Sequence[str]) -> Fallen:
-    """Of whichever column holds the deepest fall.
+@dataclass(frozen=True)
+class Comparison:
+    """One model in one measure, now and earlier."""
 
-    By ROC AUC where there is one, since a group's share of positives moves most other metrics.
-    """
-    auc = now.measure("roc_auc")
-    if measure.metric.moves_with_prevalence and not measure.metric.at_threshold and now.value(model, auc) is not None:
-        measure = auc
-    comparison, needed = Comparison(now, basis, measure), harm_z(now, max(len(now.groups) - 1, 1))
-    deepest, found = 0.0, Fallen(measure)
-    for column in columns:
-        changes = comparison.in_groups(model, now.columns[column])
-        fallen = sorted((own for own in changes if own.gain.z(0) < -needed), key=lambda own: own.gain.z(0))
-        depth = max((-own.gain.size - own.gain.error_above for own in fallen), default=0)
-        if depth > deepest:
-            deepest, found = depth, Fallen(measure, column, [own.group.segment for own in fallen], len(changes))
-    return found
+    now: Reading
+    basis: Basis
+    model: str
+    measure: Measure
+
+    @cached_property
+    def ours(self) -> Estimates:
+        return Estimates(self.now, self.measure)
+
+    @cached_property
+    def theirs(self) -> Estimates:
+        return Estimates(self.basis.reading, self.measure)
+
+    @cached_property
+    def _segments(self) -> dict[str, str]:
+        return self.basis.segments(self.now)
+
+    def gain(self, segment: str = WHOLE_DATASET) -> NormalDifference | None:
+        ours = self.ours.uncertain((self.model, segment))
+        theirs = self.theirs.uncertain((self.model, self._segments.get(segment, "")))
+        return self.ours.gain_over(ours, theirs, 0) if ours and theirs else None
+
+    def in_groups(self, column: str) -> list[GroupChange]:
+        """Those that are large enough to judge on both sides."""
+        found = []
+        for group in self.now.columns[column]:
+            earlier = self.basis.reading.groups.get(self._segments.get(group.segment, ""))
+            if earlier and not (group.small or earlier.small) and (gain := self.gain(group.segment)):
+                found.append(GroupChange(group, earlier.weight, gain))
+        return found
+
+    @property
+    def compared_rows(self) -> str:
+        """What to call them. With labels pending, a change in them need not be one in the traffic."""
+        any_pending = self.now.whole.pending_rows or self.basis.reading.whole.pending_rows
+        return f"labelled {self.now.rows_name}" if any_pending else self.now.rows_name
+
+    @property
+    def thresholds(self) -> tuple[float | None, float | None]:
+        """Of a binary model: earlier, and now."""
+        threshold = Measure("threshold")
+        return self.basis.reading.value(self.model, threshold), self.now.value(self.model, threshold)
+
+    @cached_property
+    def steady(self) -> "Comparison":
+        """In the nearest measure that a group's share of positives does not move."""
+        metric, auc = self.measure.metric, self.now.measure("roc_auc")
+        if not metric.moves_with_prevalence:
+            return self
+        by_decisions = metric.at_threshold and len(set(self.thresholds)) == 1
+        has_scores = self.now.value(self.model, auc) is not None
+        measure = auc if has_scores and not by_decisions else self.now.measure("balanced_accuracy")
+        return Comparison(self.now, self.basis, self.model, measure)
+
+    def fallen(self, columns: Iterable[str]) -> Fallen:
+        """In whichever column holds the deepest fall."""
+        needed = harm_z(self.now, max(len(self.now.groups) - 1, 1))
+        deepest, found = 0.0, Fallen(self.steady.measure)
+        for column in columns:
+            changes = self.steady.in_groups(column)
+            fallen = sorted((one for one in changes if one.gain.z(0) < -needed), key=lambda one: one.gain.z(0))
+            depth = max((-one.gain.size - one.gain.error_above for one in fallen), default=0)
+            if depth > deepest:
+                deepest = depth
+                found = Fallen(self.steady.measure, column, [one.group.segment for one in fallen], len(changes))
+        return found
+
+    def loss_in_todays_mix(self, column: str) -> NormalDifference | None:
+        """The groups' own change at their shares of today, if it is at least half of the whole's.
+
+        Reweighting to the earlier mix makes light of a fall in the very group that grew.
+        """
+        in_groups, whole = mean_gain(self.steady.in_groups(column), as_now=True), self.steady.gain()
+        return in_groups if in_groups and whole and in_groups.size <= whole.size / 2 < 0 else None
+
+    def fell_in_todays_mix(self, column: str | None) -> bool:
+        loss = self.loss_in_todays_mix(column) if column else None
+        return loss is not None and loss.z(0) < -harm_z(self.now)

@@ -43,12 +43,13 @@ class Measuring:
 
     def measure(self, datasets: list[Dataset]) -> None:
         """Empties the list, so that each dataset is let go once it is done."""
-        config, waiting = self.config, list[tuple[Dataset, Evaluation]]()
-        # Thresholds are tuned first, and then the reference is measured with them.
-        datasets.sort(key=lambda dataset: (dataset.name == config.tune_on, dataset.name == config.reference_dataset))
+        reference, waiting = self.config.reference_dataset, list[tuple[Dataset, Evaluation]]()
+        # Taken from the end: the thresholds are tuned first, and then the reference is measured with them.
+        datasets.sort(key=lambda dataset: {reference: 1, self.config.tune_on: 2}.get(dataset.name, 0))
         while datasets:
             waiting.append(self._evaluate(datasets.pop()))
-            while waiting and config.reference_dataset in (None, *self.advice):
+            can_compare = reference is None or reference in self.advice
+            while waiting and can_compare:
                 self._compare(*waiting.pop(0))
 
     def _reference(self, dataset: str) -> Basis | None:

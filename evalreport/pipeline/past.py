@@ -40,7 +40,7 @@ class Past:
         return Basis.of_run(self.reference, dataset, self.config.primary, pinned=True) if self.reference else None
 
     def previous_for(self, dataset: str, recommended: str) -> Basis | None:
-        saved = self.history.previous([recommended, "roc_auc", "threshold"]) if self.history else None
+        saved = self.history.previous([recommended, *judge.COMPARED]) if self.history else None
         return Basis.of_run(saved, dataset, self.config.primary, pinned=False) if saved else None
 
     @property
@@ -58,4 +58,6 @@ class Past:
         if self.history is None:
             return EarlierRuns(), []
         recommended = [own.recommendation.measure.name for own in advice.values()]
-        return self.history.read({*recommended, *judge.WATCHED, *(gate.metric for gate in self.config.gates)})
+        return self.history.read(
+            {*recommended, *judge.WATCHED, *judge.STEADY, *(gate.metric for gate in self.config.gates)}
+        )

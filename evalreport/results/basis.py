@@ -4,8 +4,14 @@ from dataclasses import dataclass
 
 from evalreport.results.comparability import difference, matching_groups
 from evalreport.results.reading import Reading
-from evalreport.results.rows import GroupRow, RecommendationRow
+from evalreport.results.rows import GroupRow, MetricRow, RecommendationRow
 from evalreport.results.store import Results
+from evalreport.wording import WHOLE_DATASET
+
+
+def _classes_held(reading: Reading) -> list[str]:
+    shares = reading.rows(MetricRow, metric="prevalence", model=reading.models[0], segment=WHOLE_DATASET)
+    return [row.class_name for row in shares if row.class_name and row.value]
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,11 @@ class Basis:
         """Its own groups of the same column."""
         alike = (own for own in self.reading.columns.values() if own[0].columns_crossed == group.columns_crossed)
         return next(alike, [])
+
+    def new_classes(self, now: Reading) -> list[str]:
+        """Those that the other's labels hold, and its own do not."""
+        known = set(_classes_held(self.reading))
+        return [name for name in _classes_held(now) if name not in known]
 
     def segments(self, now: Reading) -> dict[str, str]:
         """Its own for each of the other's that is not new."""

@@ -1,5 +1,6 @@
 """A score column from its highest score down, without labels: where its deciles lie, and what fits a budget."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,12 +27,18 @@ class Ladder:
     def weight_from(self, score: float) -> float:
         """At or above a step's score."""
         steps = bisect_right(range(len(self.running)), -score, key=self._descent)
-        return float(self.running[steps - 1])
+        return float(self.running[steps - 1]) if steps else 0.0
 
     def quantiles(self, parts: int) -> list[float]:
         """The scores at ranks ⌊k·n / parts⌋, counted from 0 at the lowest. Equal ones merge."""
         above = (self.weight * k / parts * (1 - _SLACK) for k in range(1, parts))
         return sorted({self.score_at(bisect_left(self.running, weight)) for weight in above})
+
+    def above_the_lowest(self) -> float:
+        """The next score up, or with none the next number."""
+        lowest = self.score_at(len(self.running) - 1)
+        higher = bisect_left(range(len(self.running)), -lowest, key=self._descent)
+        return self.score_at(higher - 1) if higher else math.nextafter(lowest, math.inf)
 
     def lowest_within(self, weight: float) -> float | None:
         """The lowest threshold that flags no more than this. None if the top score alone flags more."""

@@ -88,6 +88,7 @@ def _checks(gating: Gating, earlier: Previous | Pinned) -> list[Check]:
     if gate.max_gap is None:
         checks = decide(gating, [_judged(gating, check, earlier) for check in checks])
         checks = _after_few_clusters(gating, checks)
+        checks = _after_nothing_checked(gating, checks)
     checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
     checks = [_after_loss(gating, check, lost.get(check.segment)) for check in checks]
     if gate.max_gap is None:
@@ -140,6 +141,20 @@ def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
         check.blocked(remedy)
         if check.segment in untestable and check.status == "undecided" and check.value is not None
         else check
+        for check in checks
+    ]
+
+
+def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
+    """Labels that never come, or groups that the reference lacks, would let a gate on groups pass for good."""
+    waits = bool(gating.reading.whole.pending_rows) and gating.measure.metric.needs_labels
+    if not waits and gating.gate.no_worse_than != "reference":
+        return checks
+    checked = {check.model for check in checks if check.status != "undecided"}
+    return [
+        check
+        if check.model in checked or gating.objects(check)
+        else check.blocked("No other group was checked either.")
         for check in checks
     ]
 

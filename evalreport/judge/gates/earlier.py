@@ -20,6 +20,7 @@ class _Value:
     estimate: Uncertain | None
     solid: bool  # it rests on rows enough to show harm against
     lost: bool = False  # the entry lacks a record that it should hold
+    waited: bool = False  # it would have had rows enough, but for their pending labels
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ class _Earlier:
         if (row := estimates.rows.get(place)) is None:
             return _Value(self.basis.name, None, solid=False, lost=True)
         estimate, rows = estimates.uncertain(place), estimates.effective_rows(row)
-        few = estimates.is_small(estimates.reading.groups[segment]) or (rows is not None and rows < FEWEST_OF_A_CLASS)
-        return _Value(self.basis.name, estimate, solid=estimate is not None and not few)
+        group = estimates.reading.groups[segment]
+        few = estimates.is_small(group) or (rows is not None and rows < FEWEST_OF_A_CLASS)
+        waited = group.all_rows - group.rows >= max(group.rows, self.gating.reading.settings.min_rows, 1)
+        return _Value(self.basis.name, estimate, solid=estimate is not None and not few, waited=waited)
 
 
 def _tested(gating: Gating, check: Check, earlier: _Value, remedy: str) -> Check:
@@ -92,9 +95,12 @@ class Pinned:
         obstacle = self._earlier.obstacle or self._earlier.lacks(check)
         if obstacle := obstacle or (column and reference.column_obstacle(gating.reading, column)):
             return replace(check, reason=f"cannot be compared with {reference.name}: {obstacle}. {remedy}", blocks=True)
-        if earlier := self._earlier.value(check):
-            return _tested(gating, check, earlier, remedy)
-        return replace(check, reason=f"{value}, and {reference.name} has no such group.")
+        if (earlier := self._earlier.value(check)) is None:
+            return replace(check, reason=f"{value}, and {reference.name} has no such group.")
+        if earlier.waited and not earlier.solid:
+            reason = f"{value}, and its labels in {reference.name} were still pending. {remedy}"
+            return replace(check, reason=reason, blocks=True)
+        return _tested(gating, check, earlier, remedy)
 
 
 @dataclass(frozen=True)

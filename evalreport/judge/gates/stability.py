@@ -7,7 +7,7 @@ from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.limits import within_limits
 from evalreport.results.basis import Basis
 from evalreport.results.rows import StabilityRow
-from evalreport.wording import WHOLE_DATASET
+from evalreport.wording import WHOLE_DATASET, listed
 
 ALL_MODELS = "all models"  # which a column's check is about
 
@@ -17,7 +17,11 @@ def stable(gating: Gating, reference: Basis) -> Iterator[Check]:
     if gating.covers(WHOLE_DATASET):
         for model in gating.models:
             rows = reading.rows(StabilityRow, model=model)
-            yield _checked(gating, reference, max(rows, key=lambda row: -1 if row.psi is None else row.psi))
+            check = _checked(gating, reference, max(rows, key=lambda row: -1 if row.psi is None else row.psi))
+            lacking = [row.class_name for row in rows if row.psi is None and row.class_name]
+            if lacking and check.status == "pass":
+                check = check.blocked(f"But {reference.name} lacks {listed(lacking)}. Run it again, or name another.")
+            yield check
     for row in reading.rows(StabilityRow, model=None):
         if gating.covers(reading.columns[str(row.column)][0].segment):
             yield _checked(gating, reference, row)

@@ -31,14 +31,15 @@ def build(view: View) -> dict[str, object] | None:
     sweeps_per_model = MOST_SWEEPS // len(view.scored)
     classes = [] if binary else worst_classes(view, "average_precision")[: max(sweeps_per_model // 4, 1)]
     targets = view.task.targets if binary else classes
-    by_size = sorted(view.groups, key=lambda segment: -view.groups[segment].rows)
+    labelled = [segment for segment, group in view.groups.items() if group.rows]
+    by_size = sorted(labelled, key=lambda segment: -view.groups[segment].rows)
     largest = set(by_size[: max(sweeps_per_model // len(targets), 1)])
     segments = [segment for segment in view.groups if segment in largest]
     points = sweep_points(view, segments, classes)
     sweeps = [
         [[_packed(points[model, segment, label]) for label in targets] for segment in segments] for model in view.scored
     ]
-    cut = len(segments) < len(view.groups) or len(targets) < len(view.task.targets)
+    cut = len(segments) < len(labelled) or len(targets) < len(view.task.targets)
     return {
         "title": "Threshold explorer",
         "models": view.scored,
