@@ -55,16 +55,13 @@ class Chooser:
         if sweep is None:
             found |= {rule: self._unmet(rule) for rule in by_labels}
         elif by_labels:
-            found |= dict(
-                zip(by_labels, thresholds.choose(sweep, by_labels, self.dataset, self.config.costs), strict=True)
-            )
+            chosen = thresholds.choose(sweep, by_labels, self.dataset, self.config.costs)
+            found |= dict(zip(by_labels, chosen, strict=True))
         return list(filter(None, found.values()))
 
     def _unmet(self, rule: Threshold) -> Choice:
-        title = thresholds.title_of(rule)
-        return Choice(
-            rule.rule, title, f"the {title}", None, self.dataset, "there are no labels yet to choose a threshold by"
-        )
+        title, note = thresholds.title_of(rule), "there are no labels yet to choose a threshold by"
+        return Choice(rule.rule, title, f"the {title}", None, self.dataset, note)
 
     def _without_labels(self, column: ScoreColumn, rule: Threshold) -> Choice | None:
         if rule.rule == "fixed":

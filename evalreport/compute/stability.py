@@ -1,7 +1,7 @@
 """How far each model's scores, and each segment column's groups, have moved since the reference. It needs no labels."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from evalreport.results.rows import DecileRow, GroupRow, MetricRow, StabilityRow
 from evalreport.results.tables import Part
 from evalreport.wording import WHOLE_DATASET, bin_names
 
+_LACKS_THE_CLASS = "it lacks this class"
 _DECILES = {"model": pl.String, "class": pl.String, "start": pl.Float64, "weight": pl.Float64}
 
 
@@ -109,25 +110,37 @@ class _Weighing:
     def _obstacle(self, model: str) -> str | None:
         return self.reference.obstacle(self.now, PSI.name) or difference_of_scores(self.then.task, self.now.task, model)
 
+    def _subject(self, column: ScoreColumn) -> _Subject:
+        return _Subject(self.now.models[column.model], self.now.task.targets[column.class_ or 0])
+
+    def _saved_deciles(self, columns: Sequence[ScoreColumn]) -> dict[ScoreColumn, pl.DataFrame]:
+        """Of those that the reference has."""
+        tables, found = self.then.table(DecileRow).partition_by("model", "class", as_dict=True), {}
+        for column in columns:
+            subject = self._subject(column)
+            if (table := tables.get((subject.model, subject.class_name))) is None:
+                continue
+            if not _are_whole(table, self.then.whole.all_weight):
+                raise InputError(f"The deciles of {self.reference.name} are damaged. Restore it, or run it again.")
+            found[column] = table
+        return found
+
     def models(self) -> _Weighed:
-        saved = self.then.table(DecileRow).partition_by("model", "class", as_dict=True)
-        task, scored = self.now.task, _score_columns(self.rows)
-        subjects = {own: _Subject(task.models[own.model].name, task.targets[own.class_ or 0]) for own in scored}
-        cut = {own: saved[subject[:2]] for own, subject in subjects.items() if subject[:2] in saved}
-        if not all(_are_whole(table, self.then.whole.all_weight) for table in cut.values()):
-            raise InputError(f"The deciles of {self.reference.name} are damaged. Restore it, or run it again.")
-        weights = self._weigh_scores({own: table["start"].drop_nulls() for own, table in cut.items()})
+        scored = _score_columns(self.rows)
+        saved = self._saved_deciles(scored)
+        weights = self._weigh_scores({column: table["start"].drop_nulls() for column, table in saved.items()})
         for position, model in enumerate(self.now.models):
-            columns = [own for own in scored if own.model == position]
+            columns = [column for column in scored if column.model == position]
             if obstacle := self._obstacle(model):
                 yield _Subject(model), obstacle
             elif not columns:
                 yield from self._predictions(model)
-            elif not saved:
+            elif self.then.results.deciles.is_empty():
                 yield _Subject(model), "it was saved without the deciles of its scores, so run it again"
             else:
-                for own in columns:
-                    yield subjects[own], _beside(cut[own], weights[own]) if own in cut else "it lacks this class"
+                for column in columns:
+                    bins = _beside(saved[column], weights[column]) if column in saved else _LACKS_THE_CLASS
+                    yield self._subject(column), bins
 
     def _weigh_scores(self, cuts: Mapping[ScoreColumn, pl.Series]) -> dict[ScoreColumn, pl.DataFrame]:
         weight = weighted_sum(None, self.rows.layout.weight)
@@ -148,12 +161,10 @@ class _Weighing:
             return
         for class_name, rate in ours.items():
             if (earlier := theirs.get(class_name)) is None:
-                yield _Subject(model, class_name), "it lacks this class"
+                yield _Subject(model, class_name), _LACKS_THE_CLASS
             else:
-                yield (
-                    _Subject(model, class_name),
-                    _bins(["not flagged", "flagged"], [1 - rate, rate], [1 - earlier, earlier]),
-                )
+                bins = _bins(["not flagged", "flagged"], [1 - rate, rate], [1 - earlier, earlier])
+                yield _Subject(model, class_name), bins
 
     def columns(self) -> _Weighed:
         obstacle = self.reference.obstacle(self.now, PSI.name)
@@ -172,9 +183,8 @@ def _are_whole(saved: pl.DataFrame, weight: float) -> bool:
 
 
 def _beside(saved: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:
-    table = saved.select(
-        "start", bin=pl.Series(bin_names(saved["start"].drop_nulls().to_list())), reference_weight="weight"
-    )
+    names = bin_names(saved["start"].drop_nulls().to_list())
+    table = saved.select("start", bin=pl.Series(names), reference_weight="weight")
     return table.with_row_index("position").join(weights, "position", "left", maintain_order="left").drop("position")
 
 

@@ -108,8 +108,6 @@ class Strata:
 
 def _group(layout: Layout, segmentation: int) -> pl.Expr:
     """Each row's, numbered within the segmentation."""
-    return (
-        pl.col(layout.group_column(segmentation)).cast(pl.UInt32)
-        if segmentation
-        else pl.repeat(0, pl.len(), dtype=pl.UInt32)
-    )
+    if segmentation == 0:
+        return pl.repeat(0, pl.len(), dtype=pl.UInt32)
+    return pl.col(layout.group_column(segmentation)).cast(pl.UInt32)

@@ -34,16 +34,13 @@ def advise(results: Results, dataset: str, config: Config, compare: Compare) -> 
 
 def advise_without_labels(reading: Reading, config: Config, basis: Basis | None) -> Advice:
     """No model is best. The metric is the one that trends should go on showing."""
-    is_scored = any(model.has_scores for model in reading.task.models)
-    name, why = config.primary_metric, "The config asks for it."
-    if (
-        not name
-        and basis
-        and basis.recommended in reading.settings.catalogue
-        and not basis.obstacle(reading, str(basis.recommended))
-    ):
-        name, why = basis.recommended, f"It is what {basis.name} was judged by."
-    if not name:
-        name, why = "roc_auc" if is_scored else "f1", "It stands in until labels show which metric suits the data."
+    earlier = basis.recommended if basis else None
+    if config.primary_metric:
+        name, why = config.primary_metric, "The config asks for it."
+    elif basis and earlier and earlier in config.catalogue and not basis.obstacle(reading, earlier):
+        name, why = earlier, f"It is what {basis.name} was judged by."
+    else:
+        name = "roc_auc" if any(model.has_scores for model in reading.task.models) else "f1"
+        why = "It stands in until labels show which metric suits the data."
     why += " It needs labels, and none has arrived."
     return Advice(Recommendation(reading.measure(name), why, [why], [], None), reading.models, None, None, None)

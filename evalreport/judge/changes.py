@@ -71,6 +71,8 @@ def _decay(change: Change) -> Finding:
     sentences = [f"{_movement(change)}.", f"The model itself does worse{_where(fallen)}."]
     if change.splits[0].column is None:
         sentences[-1] = "The classes' shares do not explain that, and there was no segment column to try."
+    if change.basis.reading.results.run is change.now.results.run and "train" in change.basis.name.casefold():
+        sentences.append("Against training data, that may be overfitting.")
     if split := change.partial_excuse:
         sentences.append(f"Part of it comes from {cause_in_words(change, split)}.")
     earlier, now = change.thresholds

@@ -72,9 +72,8 @@ class Measuring:
             if labelled:
                 self.advice[name] = judge.advise(self.results, name, config, labelled.compare)
             else:
-                self.advice[name] = judge.advise_without_labels(
-                    reading, config, reference or self.past.previous_for(name, "roc_auc")
-                )
+                basis = reference or self.past.previous_for(name, "roc_auc")
+                self.advice[name] = judge.advise_without_labels(reading, config, basis)
         self._tuned = evaluation.choices if config.tune_on else None
         return dataset, evaluation
 
@@ -93,6 +92,5 @@ class Measuring:
             if basis.pinned:
                 self.results = self.results.adding(**stability(evaluation.everyone, now, basis))
             if evaluation.labelled and not basis.is_itself:
-                self.results = self.results.adding(
-                    **split_changes(evaluation.labelled, now, basis, recommended, self.config)
-                )
+                changes = split_changes(evaluation.labelled, now, basis, recommended, self.config)
+                self.results = self.results.adding(**changes)

@@ -28,9 +28,8 @@ class Past:
             return cls(config, stamp, None, None)
         history = History.open(config.locate(config.history), stamp)
         named = config.reference.run if config.reference else None
-        return cls(
-            config, history.stamp, history, history.reference(named) if named and named != stamp.run_id else None
-        )
+        reference = history.reference(named) if named and named != stamp.run_id else None
+        return cls(config, history.stamp, history, reference)
 
     @property
     def is_the_reference(self) -> bool:
@@ -47,10 +46,10 @@ class Past:
     def precedent(self) -> data.Precedent:
         if self.reference is None:
             return data.Precedent(self.history.last_task if self.history else None)
-        bases = {
-            name: Basis.of_run(self.reference, name, self.config.primary, pinned=True) for name in self.config.datasets
-        }
-        cuts = {name: quantile_cuts(self.reference.run, basis.reading.groups) for name, basis in bases.items()}
+        cuts = {}
+        for name in self.config.datasets:
+            if basis := self.reference_for(name):
+                cuts[name] = quantile_cuts(self.reference.run, basis.reading.groups)
         return data.Precedent(self.reference.run.task, cuts)
 
     def earlier_runs(self, advice: Mapping[str, judge.Advice]) -> tuple[EarlierRuns, list[Notice]]:
@@ -58,6 +57,5 @@ class Past:
         if self.history is None:
             return EarlierRuns(), []
         recommended = [own.recommendation.measure.name for own in advice.values()]
-        return self.history.read(
-            {*recommended, *judge.WATCHED, *judge.STEADY, *(gate.metric for gate in self.config.gates)}
-        )
+        gated = [gate.metric for gate in self.config.gates]
+        return self.history.read({*recommended, *gated, *judge.WATCHED, *judge.STEADY})

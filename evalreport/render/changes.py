@@ -34,8 +34,13 @@ def _one_sided(row: ChangeRow) -> list[str]:
     return notes
 
 
+def _unexplained(row: ChangeRow) -> tuple[bool, bool, float]:
+    """A column whose shares have not moved explains nothing, however little it leaves."""
+    return row.within is None, not row.shares_moved, abs(row.within or 0)
+
+
 def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
-    first, rows = every[0], sorted(every, key=lambda row: abs(row.within or 0))[: view.most(6, 40)]
+    first, rows = every[0], sorted(every, key=_unexplained)[: view.most(6, 40)]
     styles = [
         bar_style("Mix", "#64748b"),
         bar_style("Base rate"),
@@ -55,9 +60,8 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
         body.append([Cell(row.column or "(no column)"), *cells, Cell(plot=plot)])
     head = [name("Split by"), *(Head(style.name) for style in styles)]
     head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
-    notes = [note for row in rows for note in _one_sided(row)] + left_out(
-        len(every), len(rows), "columns", "report.json"
-    )
+    notes = [note for row in rows for note in _one_sided(row)]
+    notes += left_out(len(every), len(rows), "columns", "report.json")
     earlier, now = (measure.format(value) for value in (first.reference_value, first.reference_value + first.total))
     total = measure.format_difference(first.total, signed=True)
     heading = f"The {measure.title} of {first.model} went from {earlier} to {now} ({total})."
@@ -75,10 +79,8 @@ def splits(view: View) -> list[Split]:
     by_subject: dict[tuple[str, Measure], list[ChangeRow]] = {}
     for row in view.rows(ChangeRow):
         by_subject.setdefault((row.model, view.scoped(row.metric, row.average)), []).append(row)
-    models = sorted(
-        view.featured(len(view.models), (model for model, _ in by_subject)), key=lambda model: model not in harmed
-    )
-    shown = models[: view.most(2, 12)]
-    return [
-        _split(view, measure, rows) for model in shown for (own, measure), rows in by_subject.items() if own == model
-    ]
+    ranked = view.featured(len(view.models), (model for model, _ in by_subject))
+    found = []
+    for model in sorted(ranked, key=lambda model: model not in harmed)[: view.most(2, 12)]:
+        found += [_split(view, measure, rows) for (whose, measure), rows in by_subject.items() if whose == model]
+    return found

@@ -121,6 +121,7 @@ def load_metrics(file: Path, metrics: Collection[str]) -> Results:
 class Head(NamedTuple):
     """What a report.json opens with."""
 
+    path: Path
     run: RunFacts
     failed: bool
 
@@ -138,7 +139,7 @@ def saved_head(path: Path) -> Head | None:
             head = b"".join(file.readline() for _ in range(4))
             text = head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else head + file.read()
         saved = json.loads(text)
-        found = Head(RunFacts.model_validate(saved["run"]), saved["verdict"] == "fail")
+        found = Head(path, RunFacts.model_validate(saved["run"]), saved["verdict"] == "fail")
         return found if "format_version" in saved else None
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None

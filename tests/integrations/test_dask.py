@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import evalreport
+from tests.monitoring.traffic import waiting
 from tests.support import TASKS, assert_same, binary, command, project
 
 pytestmark = pytest.mark.extras
@@ -37,6 +38,19 @@ def test_a_cluster_gives_the_results_of_local_streaming(task, cluster, tmp_path)
     remote, local = streamed(tmp_path, task, dask=cluster.scheduler_address), streamed(tmp_path, task, mode="streaming")
     assert_same(remote, local, tolerance=1e-12)
     assert_same(remote, local, "comparisons", tolerance=1e-12)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_monitoring_on_a_cluster_gives_the_results_of_local_streaming(task, cluster, tmp_path):
+    make, config = TASKS[task]
+    make(900, seed=1).write_parquet(tmp_path / "train.parquet")
+    waiting(make(900), pl.int_range(900) >= 600, "^(y|is_c0)$").write_parquet(tmp_path / "test.parquet")
+    config = {"label": "y", "datasets": {name: tmp_path / f"{name}.parquet" for name in ("train", "test")}} | config
+    config |= {"reference": {"dataset": "train"}, "on_missing": {"label": "pending"}, "segments": ["g"]}
+    config |= {"baseline": "a", "threshold": {"match": "baseline"}}
+    ways = ({"dask": cluster.scheduler_address}, {"mode": "streaming"})
+    remote, local = (evalreport.evaluate(config | {"compute": compute}) for compute in ways)
+    assert remote.changes.height and remote.changes.equals(local.changes) and remote.stability.equals(local.stability)
 
 
 def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path, caplog):

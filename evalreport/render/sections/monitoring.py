@@ -12,8 +12,8 @@ def _parts_in_words(view: View) -> str:
     classes = f"the share of {view.cases()}" if view.task.kind == "binary" else "the classes' shares"
     return (
         f"Mix is the effect of groups growing or shrinking, and base rate that of {classes} changing within them. "
-        "What a column cannot explain is left within groups. The first row leaves the least, so it shows the model's "
-        "own part."
+        "What a column cannot explain is left within groups. The first row explains the most, so what it "
+        "leaves is the model's own part."
     )
 
 
