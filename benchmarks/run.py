@@ -294,18 +294,23 @@ def fill_history(runs: int) -> None:
 
 def history() -> None:
     gates = [{"metric": "roc_auc", "no_worse_than": "previous", "margin": 0.02, "segments": "all"}]
-    config = HEADLINE | {"baseline": "a", "history": "history", "gates": gates}
-    for name, rows in {"20k": 20_000, "200k": 200_000, "2m": 2 * MILLION}.items():
-        path, timings = data(name, "binary", rows), {}
+    main = HEADLINE | {"history": "history", "gates": gates}
+    cases = {
+        "20,000 rows": (data("20k", "binary", 20_000), main),
+        "200,000 rows": (data("200k", "binary", 200_000), main),
+        "2 million rows": (data("2m", "binary", 2 * MILLION), main),
+        "10 million rows": (data("10m", "binary", 10 * MILLION), main),
+        "10 million rows, streamed": (data("10m", "binary", 10 * MILLION), main | STREAMING),
+    }
+    for label, (path, config) in cases.items():
         shutil.rmtree(DATA / "history", ignore_errors=True)
+        timings = {}
         for runs in (0, 1, 200):
             if runs:
                 fill_history(runs)
             timing = timed(*run_command(path, config), "--run-id", "latest")
-            ratios = [
-                f"{timing.seconds / other.seconds:.1f}× the time with {fewer}" for fewer, other in timings.items()
-            ]
-            show(f"evalreport, {rows:,} rows, {runs} saved runs", timing, "; ".join(ratios))
+            ratios = [f"{timing.seconds / other.seconds:.1f}× the time with {few}" for few, other in timings.items()]
+            show(f"evalreport, {label}, {runs} saved runs", timing, "; ".join(ratios))
             timings[runs] = timing
 
 

@@ -20,7 +20,7 @@ def play(folder: Path) -> None:
         command = [sys.executable, "-m", "evalreport", "run", CONFIG, "--run-id", week, "--as-of", str(sunday)]
         command += ["--out", folder / week, "--set", f"history={folder.absolute() / 'history'}"]
         # A PDF takes longer than the rest of a run, so only the two weeks that the docs describe get one.
-        command += ["--format", "html,pdf" if number in (5, 10) else "html"]
+        command += ["--format", "html,md,pdf" if number in (5, 10) else "html,md"]
         exit_code = subprocess.run(command, env=os.environ | {"WEEK": week}).returncode
         if exit_code not in (0, GATE_FAILED):
             sys.exit(exit_code)

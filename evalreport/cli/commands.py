@@ -155,6 +155,11 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
             tables = data.check_columns(loaded, scratch)
     files = tables[0].name if len(tables) == 1 else f"each of its {len(tables):,} files"
     _show(loaded.scrub(f"{config} is valid, and {files} has the columns that it names."))
+    if loaded.history and loaded.reference and (run_id := loaded.reference.run):
+        from evalreport.history import entry_name
+
+        if not (loaded.locate(loaded.history) / entry_name(run_id)).exists():
+            _show(printable(f"The reference is not saved yet, so the first run needs --run-id {run_id}."))
 
 
 @app.command()

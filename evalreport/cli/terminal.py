@@ -16,9 +16,9 @@ from evalreport.render.sections.summary import (
     scale_sentence,
     warnings,
 )
-from evalreport.render.view import DRIFTS, View
+from evalreport.render.view import View
 from evalreport.results import Results
-from evalreport.results.rows import FindingRow, GateRow
+from evalreport.results.rows import DRIFTS, FindingRow, GateRow
 from evalreport.wording import printable
 
 MOST_FAILURES = 10

@@ -37,7 +37,7 @@ def split_changes(
     progress.step(f"Comparing with {basis.name}")
     splitting, following = (
         _Splitting(labelled, now, basis, measures, config),
-        following_the_score(labelled.rows, labelled.decisions),
+        following_the_score(labelled.rows, labelled.decisions, now.whole.rows),
     )
     changes, warnings = list[ChangeRow](), []
     for segmentation, (column, groups) in enumerate(now.columns.items(), 1):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from evalreport import wording
 from evalreport.compute import thresholds
 from evalreport.compute.decisions import Decisions
 from evalreport.compute.layout import ScoreColumn
@@ -71,9 +72,10 @@ class Chooser:
         if rule.rule == "match":
             title = f"as many flags as {self.config.baseline}"
             return self._within(column, self.baseline_flags[column.class_ or 0], rule, title)
-        if rule.rule in thresholds.BUDGETS and self.has_pending:  # pending rows are flagged, and use the budget too
-            limit = rule.value or 0
-            budget = limit if rule.rule == "max_flags" else limit * self.everyone.ladder(column).weight
+        if rule.rule == "max_flags":
+            return self._within(column, rule.value or 0, rule, f"at most {wording.count(rule.value)} flags")
+        if rule.rule == "max_flag_rate" and self.has_pending:  # pending rows are flagged, and use the budget too
+            budget = (rule.value or 0) * self.everyone.ladder(column).weight
             return self._within(column, budget, rule, thresholds.title_of(rule))
         return None
 

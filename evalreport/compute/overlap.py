@@ -13,12 +13,13 @@ from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.rows import Rows
 from evalreport.compute.totals import aggregate, sum_by_group, weighted_sum
 
-SCORE_BINS = 40
+SCORE_BINS = 40  # at most, and with ten rows or more in each
+FEWEST_ROWS = 100  # below which no two groups overlap much
 HARDLY = 0.25  # of the overlap that the group would have with the other rows if the column were unrelated
 TELLING_SHARE = 0.1  # of the rows or of the positives, in groups that hardly overlap
 
 
-def _answers(rows: Rows, decisions: Decisions) -> Iterator[tuple[pl.Expr, pl.Expr]]:
+def _answers(rows: Rows, decisions: Decisions, bins: int) -> Iterator[tuple[pl.Expr, pl.Expr]]:
     """Each way in which a model sorts the rows into bins, with the rows that matter most to it."""
     layout, models = rows.layout, rows.layout.task.models
     for position, model in enumerate(models):
@@ -30,17 +31,17 @@ def _answers(rows: Rows, decisions: Decisions) -> Iterator[tuple[pl.Expr, pl.Exp
         for class_ in layout.classes:
             answer = decisions.flagged(position, class_).cast(pl.UInt32)
             if model.has_scores:
-                cuts = rows.ladder(ScoreColumn(position, class_)).quantiles(SCORE_BINS)
+                cuts = rows.ladder(ScoreColumn(position, class_)).quantiles(bins)
                 answer = bin_of(score(position, class_), pl.Series(cuts))
             yield answer, layout.truth(class_)
 
 
-def following_the_score(rows: Rows, decisions: Decisions) -> set[int]:
+def following_the_score(rows: Rows, decisions: Decisions, rows_counted: int) -> set[int]:
     """The segmentations whose groups' scores hardly overlap, under any model."""
     layout = rows.layout
-    if layout.groups == 1:
+    if layout.groups == 1 or rows_counted < FEWEST_ROWS:
         return set()
-    answers, weight = list(_answers(rows, decisions)), layout.weight
+    answers, weight = list(_answers(rows, decisions, min(SCORE_BINS, rows_counted // 10))), layout.weight
     sums = {"weight": weighted_sum(None, weight), "positives": weighted_sum(pl.col("matters"), weight)}
     sums["rows"] = sums["weight"] if layout.task.weight_type == "count" else weighted_sum(None, None)
 

@@ -16,6 +16,7 @@ from evalreport.results.reading import Reading
 from evalreport.results.rows import GroupRow, MetricRow
 
 _NOW, _THEN = pl.col("weight"), pl.col("reference_weight")
+BY_CHANCE = 0.001  # so seldom may a column seem to have moved, since it is then named as a cause
 _CLASS = ["label", "class"]
 
 
@@ -72,7 +73,7 @@ class Strata:
     @property
     def shares_moved(self) -> bool:
         now, then = Size.of_labelled(self.now.whole), Size.of_labelled(self.then.whole)
-        level = 1 - self.now.alpha / len(self._shared_labels)
+        level = 1 - BY_CHANCE / len(self._shared_labels)
         return any(shift(cells, now, then, level).beyond_noise for cells in self._shared_labels)
 
     @cached_property

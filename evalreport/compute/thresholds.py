@@ -42,9 +42,7 @@ _RULES = {
     "min_precision": _Rule("best recall with precision of at least {}", _RECALL, _PRECISION, None, 0.9),
     "max_false_positive_rate": _Rule("best recall with a false positive rate up to {}", _RECALL, None, _ALARMS, 0.01),
     "max_flag_rate": _Rule("best recall flagging at most {}", _RECALL, None, count_formula("flag_rate"), 0.05),
-    "max_flags": _Rule("best recall with at most {} flags", _RECALL, None, TP + FP),
 }
-BUDGETS = ("max_flag_rate", "max_flags")  # the rules whose limit needs no label
 _EXTREMES = {math.inf: ("flag_nothing", "flagging nothing"), -math.inf: ("flag_everything", "flagging everything")}
 
 
@@ -69,15 +67,12 @@ def in_use(task: Task, choices: Choices) -> dict[ScoreColumn, float | None]:
 
 
 def other_rules(config: Config, own: Threshold) -> list[Threshold]:
-    left_out = {own.rule, "max_flags", *(() if config.costs else ["min_cost"])}
-    names = [name for name in _RULES if name not in left_out]
+    names = [name for name in _RULES if name != own.rule and (config.costs or name != "min_cost")]
     return [Threshold.model_validate({"rule": name, "value": _RULES[name].usual_limit}) for name in names]
 
 
 def title_of(written: Threshold) -> str:
-    limit = wording.count(written.value)
-    if written.rule != "max_flags":
-        limit = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
+    limit = wording.percent(written.value or 0, 4).rstrip("%").rstrip("0").rstrip(".") + "%"
     return _RULES[written.rule].title.format(limit)
 
 
@@ -90,7 +85,7 @@ def choose(sweep: Sweep, rules: Sequence[Threshold], dataset: str, costs: Costs 
         if rule.at_least is not None:
             allowed &= rule.at_least.fill_nan(None) >= limit - LIMIT_SLACK
         if rule.at_most is not None:
-            allowed &= rule.at_most <= limit + LIMIT_SLACK * max(limit, 1)
+            allowed &= rule.at_most <= limit + LIMIT_SLACK
         merits[written.rule] = pl.when(allowed).then(rule.objective.fill_nan(None))
         tolerance = TIE_TOLERANCE * merit.max().abs().clip(rule.rounding_scale)
         best[written.rule] = SCORE.filter(merit >= merit.max() - tolerance).max()

@@ -166,6 +166,8 @@ def _explain(detail: ErrorDetails, secrets: set[str]) -> str:
     hidden = isinstance(found, dict | list) or {"uri", "storage_options"} & set(detail["loc"])
     shown = "" if hidden else "found nothing, " if found is None else f"found '{scrub(str(found), secrets)[:60]}', "
     hint = did_you_mean(str(found), expected.split("'")[1::2]) if kind == "literal_error" else ""
+    if found == "pending" and detail["loc"][0] == "on_missing":
+        hint = " Only a label can be pending: write on_missing: {label: pending}."
     return f"{shown}expected {expected}.{hint}"
 
 

@@ -18,6 +18,7 @@ from evalreport.predictions import CLUSTER, cost_column
 
 PLACEHOLDER = "{class}"
 NO_SCORES = "Add one, correct the label, or leave such rows out with ignore_labels."
+NO_LABELS = " If the labels are yet to come, add the column empty, and set on_missing: {label: pending}."
 Kind = Literal[
     "label", "set", "indicator", "hot", "score", "scores", "probability", "weight", "cost", "id", "cluster",
     "group", "discover",
@@ -179,7 +180,7 @@ def no_such_columns(fields: Sequence[Field], header: Sequence[str], where: str) 
         + (
             f" for the class '{field.class_name}'. {NO_SCORES}"
             if field.class_name
-            else f".{did_you_mean(field.name, header)}"
+            else f".{did_you_mean(field.name, header) or (NO_LABELS if field.is_label else '')}"
         )
         for field in fields
     ]

@@ -77,7 +77,7 @@ def _load(
     found.labels.get("label", Counter()).update(
         dict.fromkeys({*as_written.labels.get("label", ())} - {*rules.empty_labels}, 0)
     )
-    classes = settle.find_classes(settle.as_before(config, found, precedent.task), plan, found, rules)
+    classes = settle.find_classes(config, plan, found, rules, precedent.task)
     models, scorings = zip(*(settle_model(config, *own, classes, found) for own in enumerate(plan.models)), strict=True)
     task = Task(classes.kind, classes.names, models, config.weight_type if config.weight else None, classes.reason)
     encoder = Encoder(classes, models, plan.classes, scorings, config.costs)

@@ -87,15 +87,15 @@ def add_late_classes(found: Survey, earlier: Task | None) -> None:
         labels.update({name: 0 for name in earlier.classes if binary_key(name) not in held})
 
 
-def as_before(config: Config, found: Survey, earlier: Task | None) -> Config:
+def _positive_before(config: Config, found: Survey, earlier: Task | None) -> str | None:
     """The first labels to arrive are often the flagged rows', and do not show which class is the minority."""
     is_open = config.positive is None and config.task != "multiclass"
     if is_open and earlier and earlier.kind == "binary" and _continues(found, earlier):
-        return config.model_copy(update={"positive": earlier.classes[1]})
-    return config
+        return earlier.classes[1]
+    return None
 
 
-def find_classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Classes:
+def find_classes(config: Config, plan: Plan, found: Survey, rules: Rules, earlier: Task | None) -> Classes:
     for field in plan.fields:
         if found.negatives.get(field.stem) == {0, -1}:
             raise InputError(
@@ -108,8 +108,13 @@ def find_classes(config: Config, plan: Plan, found: Survey, rules: Rules) -> Cla
         for field, written in written_predictions(plan, found).items()
     }
     with_scored = config.model_copy(update={"classes": plan.classes}) if plan.classes else config
+    if positive := _positive_before(config, found, earlier):
+        with_scored = with_scored.model_copy(update={"positive": positive})
     with _placing_strays(plan, rules):
-        return settle_classes(with_scored, labels, predictions, plan.multilabel, plan.label_order)
+        classes = settle_classes(with_scored, labels, predictions, plan.multilabel, plan.label_order)
+    return (
+        replace(classes, reason=f"The positive class is '{positive}', as in an earlier run.") if positive else classes
+    )
 
 
 @contextmanager

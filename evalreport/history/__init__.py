@@ -15,7 +15,7 @@ from evalreport.history.order import runs_before
 from evalreport.predictions import Task
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.earlier import MOST_RUNS
-from evalreport.results.facts import Stamp
+from evalreport.results.facts import RunFacts, Stamp
 from evalreport.results.store import Head, UnreadableReport, is_report, load_metrics, saved_facts, saved_head
 
 
@@ -86,6 +86,11 @@ class History:
     def _before(self) -> list[Head]:
         """Newest first."""
         return runs_before(self.stamp, list(filter(None, self._others.values())))
+
+    @property
+    def replaced(self) -> RunFacts | None:
+        """The run that this one's id is saved for now."""
+        return next((head.run for path, head in self.heads.items() if head and path not in self._others), None)
 
     @property
     def last_task(self) -> Task | None:

@@ -26,6 +26,10 @@ class Change(Comparison):
         return -self.measure.metric.sign * self.splits[0].total
 
     @property
+    def is_against_a_dataset(self) -> bool:
+        return self.basis.reading.results.run is self.now.results.run
+
+    @property
     def is_harm(self) -> bool:
         total = self.gain()
         return total is not None and total.z(0) < -harm_z(self.now)

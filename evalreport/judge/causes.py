@@ -81,7 +81,8 @@ def _of_the_base_rate(change: Change, column: str | None) -> str:
         earlier, share, move = max(rates, key=lambda rate: abs(rate[1] - rate[0]) * rate[2].share)
         place = f" in {describe_segment(move.group.segment)}"
     way = "more" if share > earlier else "fewer"
-    return f"{way} {now.cases()}{place} ({percent(share)} of the {change.compared_rows}, against {percent(earlier)})"
+    rows = f"the {change.compared_rows} there" if place else f"the {change.compared_rows}"
+    return f"{way} {now.cases()}{place} ({percent(share)} of {rows}, against {percent(earlier)})"
 
 
 def _rate(group: GroupRow) -> float:

@@ -11,6 +11,7 @@ SLIGHT_OPTIMISM_FROM = 100  # positives. A tuned F1 is about 0.03 too high there
 _REPEATED_WARNINGS: dict[str, Severity] = {
     "threshold_unreachable": "warning",
     "flagging_nothing_is_cheaper": "warning",
+    "reference_replaced": "warning",
     "rows_dropped": "warning",
     "similar_values": "note",
     "suspicious_class": "warning",

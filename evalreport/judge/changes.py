@@ -1,15 +1,17 @@
 """The findings on why a metric got worse: because the rows changed, or because the model did."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from evalreport.judge.attribution import Change
+from evalreport.judge.attribution import MOST_GONE, Change
 from evalreport.judge.causes import cause_in_words
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.harm import Fallen, watched
 from evalreport.judge.pending import atypical_flag_rates
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure
-from evalreport.results.rows import ChangeRow
+from evalreport.results.rows import ChangeRow, Severity
+from evalreport.wording import listed
 
 
 def explain_changes(context: Context) -> Iterator[Finding]:
@@ -30,13 +32,17 @@ def _explained(context: Context, basis: Basis, model: str) -> Finding | None:
     if harmed and (excuse := harmed[0].excuse):
         return _mix_shift(harmed[0], excuse)
     for change in changes:
-        if (split := change.hidden_decay) and not _has_atypical_labels(change):
+        if (split := change.hidden_decay) and not _doubt_about_labels(change):
             return _hidden_decay(change, split)
     return None
 
 
-def _has_atypical_labels(change: Change) -> bool:
-    return any(atypical_flag_rates(reading, change.model) for reading in (change.now, change.basis.reading))
+def _doubt_about_labels(change: Change) -> str | None:
+    """A sentence, if either side was judged on labels that came first for some kind of row."""
+    for reading, which in ((change.now, "at hand"), (change.basis.reading, f"in {change.basis.name}")):
+        if atypical_flag_rates(reading, change.model):
+            return f"But the labels {which} are incomplete and not typical, so the change may not be real."
+    return None
 
 
 def _movement(change: Change) -> str:
@@ -46,40 +52,56 @@ def _movement(change: Change) -> str:
     return f"{measure.title} {'fell' if split.total < 0 else 'rose'} from {earlier} in {change.basis.name} to {value}"
 
 
-def _where(fallen: Fallen) -> str:
-    if fallen.are_few:
-        return f" in {fallen.names}"
-    return f" in every {fallen.column} that is large enough to judge" if len(fallen.segments) > 1 else ""
+def _where(change: Change, fallen: Fallen) -> str:
+    """A class that fell pulls down the groups that hold it, so it is named first."""
+    if classes := change.fallen_classes():
+        return f" on {'class' if change.now.task.kind == 'multiclass' else 'label'} {listed(classes, 3)}"
+    return f" in {fallen.names}" if fallen.are_few else ""
+
+
+def _does_worse(change: Change, fallen: Fallen) -> str:
+    everywhere = f" in every {fallen.column} that is large enough to judge" if len(fallen.segments) > 1 else ""
+    return f"does worse{_where(change, fallen) or everywhere}"
+
+
+def _finding(change: Change, code: str, severity: Severity, evidence: str, fallen: Fallen | None = None) -> Finding:
+    message, falling = f"For {change.model}, {evidence}", fallen.worth_drawing if fallen else []
+    return Finding(code, severity, message, change.model, evidence=f"Its {evidence}", falling=falling)
 
 
 def _decay_finding(change: Change, evidence: str, fallen: Fallen) -> Finding:
-    caveat = f"has got worse in {fallen.names}" if fallen.are_few else "has got worse"
-    message = f"For {change.model}, {evidence}"
-    return Finding(
-        "model_decay", "critical", message, change.model, caveat, f"Its {evidence}", falling=fallen.worth_drawing
+    where = _where(change, fallen)
+    caveat = (
+        f"does worse than on {change.basis.name}{where}" if change.is_against_a_dataset else f"has got worse{where}"
     )
+    return replace(_finding(change, "model_decay", "critical", evidence, fallen), caveat=caveat)
 
 
 def _decay(change: Change) -> Finding:
-    if _has_atypical_labels(change):
-        evidence = (
-            f"{_movement(change)}. But labels are pending, and those at hand are not typical, so it may not last."
-        )
-        message, caveat = f"For {change.model}, {evidence}", "may have got worse"
-        return Finding("model_decay", "warning", message, change.model, caveat, f"Its {evidence}")
+    if doubt := _doubt_about_labels(change):
+        finding = _finding(change, "model_decay", "warning", f"{_movement(change)}. {doubt}")
+        return replace(finding, caveat="may have got worse")
     fallen = change.fallen_in(change.splits)
-    sentences = [f"{_movement(change)}.", f"The model itself does worse{_where(fallen)}."]
-    if change.splits[0].column is None:
-        sentences[-1] = "The classes' shares do not explain that, and there was no segment column to try."
-    if change.basis.reading.results.run is change.now.results.run and "train" in change.basis.name.casefold():
+    sentences = [f"{_movement(change)}.", _blame(change, fallen)]
+    if change.is_against_a_dataset and "train" in change.basis.name.casefold():
         sentences.append("Against training data, that may be overfitting.")
-    if split := change.partial_excuse:
-        sentences.append(f"Part of it comes from {cause_in_words(change, split)}.")
     earlier, now = change.thresholds
     if change.measure.metric.at_threshold and earlier is not None and now is not None and earlier != now:
         shown = Measure("threshold").format
         sentences.append(f"Its threshold also moved, from {shown(earlier)} to {shown(now)}.")
     return _decay_finding(change, " ".join(sentences), fallen)
+
+
+def _blame(change: Change, fallen: Fallen) -> str:
+    """The larger cause first."""
+    does_worse, split = _does_worse(change, fallen), change.partial_excuse
+    if split and change.rows_part(split) < -change.harm / 2:
+        return f"Most of that comes from {cause_in_words(change, split)}, but the model itself also {does_worse}."
+    if split:
+        return f"The model itself {does_worse}. Part of it comes from {cause_in_words(change, split)}."
+    if change.splits[0].column is None:
+        return f"The model {does_worse}, unless the mix has changed: there was no segment column to try."
+    return f"The model itself {does_worse}."
 
 
 def _hidden_decay(change: Change, split: ChangeRow) -> Finding:
@@ -88,36 +110,36 @@ def _hidden_decay(change: Change, split: ChangeRow) -> Finding:
     size = change.measure.format_difference(abs(part.size) if part else None)
     evidence = (
         f"{change.measure.title} would be {size} worse than in {change.basis.name}, had {mix} stayed the same. "
-        f"The model itself does worse{_where(fallen)}, and easier {change.now.rows_name} hide that."
+        f"The model itself {_does_worse(change, fallen)}, and easier {change.now.rows_name} hide that."
     )
     return _decay_finding(change, evidence, fallen)
 
 
 def _mix_shift(change: Change, split: ChangeRow) -> Finding:
-    now, part = change.now, change.models_part(split)
     fallen = change.fallen_in([] if change.is_from_new_classes(split) else [split])
-    cause, way = cause_in_words(change, split), "drop" if change.measure.metric.sign > 0 else "rise"
+    sentence, is_sure = _cause(change, split, fallen)
+    if doubt := _doubt_about_labels(change):
+        sentence, is_sure = f"{sentence} {doubt}", False
+    finding = _finding(change, "mix_shift", "warning", f"{_movement(change)}. {sentence}", fallen)
+    because = "because" if is_sure else "perhaps because"
+    return replace(finding, aside=f"scores worse than before, {because} the {change.compared_rows} have changed")
+
+
+def _cause(change: Change, split: ChangeRow, fallen: Fallen) -> tuple[str, bool]:
+    """The sentence, and whether it clears the model."""
+    z, part = change.now.z, change.models_part(split)
+    cause, drop = cause_in_words(change, split), "The drop" if change.measure.metric.sign > 0 else "The rise"
+    if split.new_groups and split.gone_groups and split.gone_share > MOST_GONE:
+        new, gone = listed(split.new_groups, 3), listed(split.gone_groups, 3)
+        swap = f"{drop} comes from a change of groups in {split.column}: {new} in place of {gone}."
+        return f"{swap} If that is only a new name, the model has got worse there.", False
+    if part is None or change.is_in_doubt(split):
+        return f"{drop} may come from {cause}; there is too little data to tell if the model has changed.", False
+    if fallen.segments:
+        return f"{drop} comes mostly from {cause}, though the model also does worse in {fallen.names}.", True
     scope = "on each class"
     if split.column:
         scope = f"within each other {split.column}" if split.new_groups else f"within each {split.column}"
-    aside = f"It scores worse than before because the {change.compared_rows} have changed"
-    # Each claim for the model needs an interval that rules its share of the harm out: all of it, or half.
-    if part is None or change.is_in_doubt(split):
-        sentence = f"The {way} may come from {cause}; there is too little data to tell if the model has changed."
-        aside = f"It scores worse than before, perhaps because the {change.compared_rows} have changed"
-    elif fallen.segments:
-        sentence = f"The {way} comes mostly from {cause}, though the model also does worse in {fallen.names}."
-    elif part.z(-change.harm / 2) > now.z > part.z(0):
-        sentence = f"The {way} comes from {cause}; {scope} the model is unchanged."
-    else:
-        sentence = f"The {way} comes from {cause}; {scope} the model shows no clear decline."
-    evidence = f"{_movement(change)}. {sentence}"
-    return Finding(
-        "mix_shift",
-        "warning",
-        f"For {change.model}, {evidence}",
-        change.model,
-        evidence=f"Its {evidence}",
-        aside=aside,
-        falling=fallen.worth_drawing,
-    )
+    is_unchanged = part.z(-change.harm / 2) > z > part.z(0)  # its interval rules out half of the harm, and holds 0
+    state = "is unchanged" if is_unchanged else "shows no clear decline"
+    return f"{drop} comes from {cause}; {scope} the model {state}.", True

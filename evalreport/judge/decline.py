@@ -75,16 +75,15 @@ def steady_declines(context: Context) -> Iterator[Finding]:
             points = _points(context.past, model, measure)
             if len(points) < FEWEST_RUNS or points[-1].run is not context.past[-1]:
                 continue
-            if _declines(points, line := _fit(points), measure.metric.sign, harm_z(now)):
-                yield _finding(Comparison(now, points[0].run.basis, model, measure), points, line)
+            if _declines(points, _fit(points), measure.metric.sign, harm_z(now)):
+                yield _finding(Comparison(now, points[0].run.basis, model, measure), points)
                 break
 
 
-def _finding(since_first: Comparison, points: Sequence[_Point], line: _Line) -> Finding:
+def _finding(since_first: Comparison, points: Sequence[_Point]) -> Finding:
     model, measure, first, last = since_first.model, since_first.measure, points[0], points[-1]
     evidence = (
-        f"has {'fallen' if measure.metric.sign > 0 else 'risen'} by about "
-        f"{measure.format_difference(abs(line.slope))} a run over {len(points)} runs, from "
+        f"has trended {'down' if measure.metric.sign > 0 else 'up'} over {len(points)} runs, from "
         f"{measure.format(first.value)} in {since_first.basis.name} to {measure.format(last.value)}."
     )
     columns = since_first.now.table(ChangeRow)["column"].drop_nulls().unique(maintain_order=True).to_list()
@@ -100,7 +99,7 @@ def _finding(since_first: Comparison, points: Sequence[_Point], line: _Line) -> 
         model,
         caveat=None if excuse else "is in steady decline",
         evidence=f"Its {measure.title} {evidence}",
-        aside=f"It scores steadily worse as the {since_first.compared_rows} change" if excuse else None,
+        aside=f"scores steadily worse as the {since_first.compared_rows} change" if excuse else None,
         falling=[] if excuse else fallen.worth_drawing,
     )
 

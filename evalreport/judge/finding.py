@@ -24,7 +24,7 @@ class Finding:
     caveat: str | None = None  # follows "but it" in the headline, should this be about the best model
     evidence: str | None = None  # the sentence that then follows it
     segment: str | None = None
-    aside: str | None = None  # a sentence for the headline, where the model is not to blame
+    aside: str | None = None  # in place of a caveat, where the model is not to blame; it follows "It"
     falling: Sequence[Falling] = ()  # the groups whose own trends are worth drawing
 
 

@@ -17,7 +17,7 @@ from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
 # What is read of the earlier runs beside the recommended metric: of all, and of the one that a change is split against.
 STEADY = ("roc_auc", "balanced_accuracy", "threshold")
-COMPARED = (*STEADY, "tp", "fp", "flag_rate")
+COMPARED = (*STEADY, "recall", "tp", "fp", "flag_rate")
 
 
 def watched(context: Context) -> list[Measure]:
@@ -138,6 +138,23 @@ class Comparison:
                 deepest = depth
                 found = Fallen(self.steady.measure, column, [one.group.segment for one in fallen], len(changes))
         return found
+
+    def fallen_classes(self) -> list[str]:
+        """The clearest first, unless all fell. By recall, or where a threshold could move that, by ROC AUC."""
+        task, then = self.now.task, self.basis.reading
+        if task.kind == "binary":
+            return []
+        by_scores = task.kind == "multilabel" and self.now.value(self.model, self.now.measure("roc_auc")) is not None
+        falls = {}
+        for name in task.classes:
+            measure = Measure("roc_auc" if by_scores else "recall", None, name)
+            now, earlier = self.now.overall(self.model, measure), then.overall(self.model, measure)
+            if now.value is not None and now.high is not None and earlier.value is not None and earlier.low is not None:
+                error = math.hypot(now.high - now.value, earlier.value - earlier.low) / self.now.z
+                falls[name] = (earlier.value - now.value) / error if error else 0
+        needed = harm_z(self.now, len(task.classes))
+        fallen = sorted((name for name in falls if falls[name] > needed), key=lambda name: -falls[name])
+        return fallen if len(fallen) < len(falls) else []
 
     def loss_in_todays_mix(self, column: str) -> NormalDifference | None:
         """The groups' own change at their shares of today, if it is at least half of the whole's.

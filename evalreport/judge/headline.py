@@ -9,7 +9,7 @@ from evalreport.judge.gates import Checked
 from evalreport.judge.lead import Lead
 from evalreport.judge.skill import Skill, skill
 from evalreport.results.reading import Reading
-from evalreport.results.rows import StabilityRow
+from evalreport.results.rows import DRIFTS, StabilityRow
 from evalreport.wording import WHOLE_DATASET
 
 _LEADS = {
@@ -53,38 +53,50 @@ class Headline:
 
 def headline(context: Context, advice: Advice, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
     """`checks` are those that this dataset's page must agree with."""
+    if not context.reading.has_labels:
+        return _without_labels(context.reading, findings, checks)
+    said = _on_the_best(context, advice, findings, checks)
+    news = next((finding for finding in findings if finding.code in DRIFTS and finding.model), None)
+    if news is None or news is said.finding:
+        return said
+    # What changed comes first, whichever model it is about. The ranking may be the same as every week.
+    return Headline(f"{news.model} {news.caveat or news.aside}. {said.sentence}", news.message, news)
+
+
+def _on_the_best(context: Context, advice: Advice, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
     reading, measure, best = context.reading, context.measure, advice.best_model
-    if not reading.has_labels:
-        return _without_labels(reading, findings, checks)
     if best is None:
         note = reading.overall(reading.models[0], measure).note
         detail = f"No model has a value for {measure.title}. {note or ''}".strip()
         return Headline("These data cannot show how good a model is.", detail)
     claim = _among_others(context, best, advice.lead, checks) if advice.lead else _alone(context, best)
-    blocked = any(one.blocks and one.check.model == best for one in checks)
+    blocked = {one.check.model for one in checks if one.blocks}
     if not claim.praises:
-        return Headline(f"{claim.sentence}." + (f" {best} fails a gate." if blocked else ""), claim.detail)
-    also = ", and fails a gate" if blocked else ""
+        who = "Every model" if len(reading.models) > 1 and blocked.issuperset(reading.models) else best
+        return Headline(f"{claim.sentence}." + (f" {who} fails a gate." if best in blocked else ""), claim.detail)
     flaw = next((finding for finding in findings if finding.model == best and (finding.caveat or finding.aside)), None)
-    if flaw and flaw.aside:
-        return Headline(
-            f"{claim.sentence}. {flaw.aside}." + (" It fails a gate." if blocked else ""), str(flaw.evidence), flaw
-        )
-    if flaw:
-        return Headline(f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence), flaw)
-    return Headline(claim.sentence + (", but it fails a gate." if blocked else "."), claim.detail)
+    if flaw is None:
+        return Headline(claim.sentence + (", but it fails a gate." if best in blocked else "."), claim.detail)
+    if flaw.aside:
+        also = " It fails a gate." if best in blocked else ""
+        return Headline(f"{claim.sentence}. It {flaw.aside}.{also}", str(flaw.evidence), flaw)
+    also = ", and fails a gate" if best in blocked else ""
+    return Headline(f"{claim.sentence} overall, but it {flaw.caveat}{also}.", str(flaw.evidence), flaw)
 
 
 def _without_labels(reading: Reading, findings: Sequence[Finding], checks: Sequence[Checked]) -> Headline:
     sentence = "No labels have arrived yet, so quality cannot be judged."
-    blocked = " A gate fails." if any(one.blocks for one in checks) else ""
-    if drift := next((finding for finding in findings if finding.code == "score_drift"), None):
-        return Headline(f"{sentence} {drift.model} {drift.caveat}.{blocked}", str(drift.evidence), drift)
-    measured = reading.rows(StabilityRow, column=None)
+    blocked = " The run fails a gate." if any(one.blocks for one in checks) else ""
+    if drift := next((finding for finding in findings if finding.code in DRIFTS), None):
+        news = f"{drift.model} {drift.caveat}" if drift.model else f"The mix of {reading.rows_name} has shifted"
+        return Headline(f"{sentence} {news}.{blocked}", drift.message, drift)
+    scores = reading.rows(StabilityRow, column=None)
     detail = "Only flag rates can be shown. With a reference, a shift in the scores would show too."
-    if measured:
-        is_known = all(row.psi is not None for row in measured)
-        detail = f"The scores show no clear shift since {measured[0].reference}." if is_known else ""
+    if reading.is_the_reference:
+        detail = "Run it again when they have, so that later runs can be compared with its quality."
+    elif scores:
+        is_known = all(row.psi is not None for row in scores)
+        detail = f"The scores show no clear shift since {scores[0].reference}." if is_known else ""
     return Headline(sentence + blocked, detail)
 
 

@@ -50,6 +50,7 @@ def compute_report(config: Config, frames: Mapping[str, Any], run_id: str | None
         past = Past.open(config, _stamp(config, run_id))
         measuring = _measure(config, frames, past)
         earlier, notices = past.earlier_runs(measuring.advice)
+    notices += past.notices(measuring.results.run)
     results = measuring.results.in_dataset_order().adding(warnings=as_warnings(notices, config))
     results = judge.conclude(results, measuring.advice, config, earlier, measuring.bases)
     return Report(results.run, {name: getattr(results, name) for name in TABLES})

@@ -1,6 +1,6 @@
 """What a run takes from the saved ones, at each step that needs them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,11 @@ from evalreport.history import History
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.basis import Basis
 from evalreport.results.comparability import quantile_cuts
-from evalreport.results.facts import Stamp
+from evalreport.results.facts import RunFacts, Stamp
+
+
+def _inputs(run: RunFacts) -> list[tuple[int, list[str | None]]]:
+    return [(dataset.rows, [file.digest for file in dataset.fingerprints]) for dataset in run.datasets]
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,17 @@ class Past:
             if basis := self.reference_for(name):
                 cuts[name] = quantile_cuts(self.reference.run, basis.reading.groups)
         return data.Precedent(self.reference.run.task, cuts)
+
+    def notices(self, run: RunFacts) -> Iterator[Notice]:
+        """One slip in a run id would otherwise make decayed data the yardstick, without a word."""
+        old = self.history.replaced if self.history and self.is_the_reference else None
+        if old and (old.as_of != run.as_of or _inputs(old) != _inputs(run)):
+            dated = f" as of {old.as_of}" if old.as_of else ""
+            message = (
+                f"This run replaces the reference, run {run.run_id}, which was of other data{dated}. If that was not "
+                "meant, run that data again under this id."
+            )
+            yield Notice("reference_replaced", message, run.primary_dataset)
 
     def earlier_runs(self, advice: Mapping[str, judge.Advice]) -> tuple[EarlierRuns, list[Notice]]:
         """With the metrics that gates and trends read."""

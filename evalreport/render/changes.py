@@ -48,10 +48,14 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
     ]
     parts = [(row.mix, row.base_rate, row.within) for row in rows]
     label = charts.percent_figure if measure.metric.style == "percent" else charts.short
-    axis = charts.linear("", [0, first.total, *(part for own in parts for part in own)], label, steps=4)
+    noise = view.z * (first.standard_error or 0)  # on the axis, so that a slight change does not fill it
+    axis = charts.linear("", [-noise, noise, first.total, *(part for own in parts for part in own)], label, steps=4)
     body = []
     for row, own in zip(rows, parts, strict=True):
-        cells = [Cell(measure.format_difference(_rounded(part, first.total), signed=True), sort=part) for part in own]
+        cells = [
+            Cell(measure.format_difference(_rounded(part, first.reference_value), signed=True), sort=part)
+            for part in own
+        ]
         bars = [
             (style, part or 0, f"{style.name}: {cell.text}")
             for style, part, cell in zip(styles, own, cells, strict=True)
@@ -68,9 +72,9 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
     return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes, sortable=False))
 
 
-def _rounded(part: float | None, total: float) -> float | None:
-    """Digits far below the whole change would only widen the column."""
-    return None if part is None else round(part, 3 if abs(total) >= 0.01 else 6)
+def _rounded(part: float | None, value: float) -> float | None:
+    """Digits that the value itself does not show would only widen the column."""
+    return None if part is None else round(part, 3 if abs(value) >= 0.05 else 6)
 
 
 def splits(view: View) -> list[Split]:
@@ -81,6 +85,6 @@ def splits(view: View) -> list[Split]:
         by_subject.setdefault((row.model, view.scoped(row.metric, row.average)), []).append(row)
     ranked = view.featured(len(view.models), (model for model, _ in by_subject))
     found = []
-    for model in sorted(ranked, key=lambda model: model not in harmed)[: view.most(2, 12)]:
+    for model in sorted(ranked, key=lambda model: model not in harmed)[: view.most(2 if len(harmed) > 1 else 1, 12)]:
         found += [_split(view, measure, rows) for (whose, measure), rows in by_subject.items() if whose == model]
     return found

@@ -32,7 +32,7 @@ def _verdict(row: StabilityRow) -> Cell:
         return Cell("", "not compared")
     if not row.beyond_noise:
         return Cell("", "within noise")
-    return Cell("shifted", tone="worse") if row.psi >= MATERIAL_PSI else Cell("", "slight shift")
+    return Cell("shifted", tone="worse") if row.psi >= MATERIAL_PSI else Cell("", f"under {MATERIAL_PSI:g}")
 
 
 def overview(view: View) -> Table | None:

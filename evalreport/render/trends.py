@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evalreport.metrics.stability import PSI
 from evalreport.render import charts
 from evalreport.render.elements import Panel
 from evalreport.render.styles import Style, guide
@@ -37,7 +38,9 @@ class _Series:
     @property
     def name(self) -> str:
         place = "" if self.segment == WHOLE_DATASET else f" in {describe_segment(self.segment)}"
-        return sentence_case(self.measure.title) + place
+        return (
+            "PSI of the model's output" if self.measure.name == PSI.name else sentence_case(self.measure.title) + place
+        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ def _notes(view: View, runs: Sequence[TrendRow], main: _Series) -> list[str]:
     if failed := [run.run_id for run in reversed(runs) if run.verdict == "fail"]:
         notes.append(f"Gates failed in {listed(failed)}.")
     if not view.has_labels:
-        notes.append("This run has no point where labels are needed.")
+        notes.append("This run has no labels yet, so it is missing from the charts that need them.")
     elif view.whole.pending_rows:
         notes.append(f"This run's point rests on the {view.whole.rows:,} {view.rows_name} that have labels so far.")
     return notes
@@ -136,7 +139,7 @@ def trend(view: View) -> Trend | None:
         legend.append(_REFERENCE)
     if any(runs.limit(own) is not None for own in (main, *shown)):
         legend.append(_LIMIT)
-    caption = f"{main.name} on {view.dataset} in {len(by_id)} runs, with {view.level} intervals."
+    caption = f"{main.name} over {len(by_id)} runs, with {view.level} intervals."
     if runs.runs[-1].run_id == view.results.run.run_id:
         caption += " This run is on the right."
     panels = [Panel(own.name, runs.chart(own, models, 330, 170)) for own in shown]

@@ -16,7 +16,6 @@ from evalreport.results.rows import SEVERITIES, ComparisonRow, FindingRow, Metri
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
 DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
-DRIFTS = ("model_decay", "mix_shift", "steady_decline", "score_drift", "segment_drift")  # since a reference or a run
 
 
 @dataclass(frozen=True)

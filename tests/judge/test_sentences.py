@@ -69,7 +69,7 @@ def test_the_best_must_beat_every_model_and_not_only_the_second():
         (36, 22, {"better_than": "baseline"}, "new is narrowly ahead of old."),
         (22, 36, {"no_worse_than": "baseline"}, "old is narrowly ahead of new."),
         (80, 20, {"min": 0.99}, "new is the best model, but it fails a gate."),
-        (30, 28, {"min": 0.99}, "new scores highest, but cannot be told apart from old. new fails a gate."),
+        (30, 28, {"min": 0.99}, "new scores highest, but cannot be told apart from old. Every model fails a gate."),
     ],
 )
 def test_the_headline_agrees_with_the_gates(gained, lost, gate, sentence):

@@ -117,7 +117,7 @@ def test_a_harder_mix_is_not_blamed_on_the_model():
     assert drifts(report) == {"mix_shift", "segment_drift"} and "overfitting" not in codes(report, "findings")
     sentence = "which is harder; within each channel the model is unchanged."
     assert "more rows in channel web" in (advice := report.recommendation("test")).detail and sentence in advice.detail
-    assert "because the rows have changed" in advice.headline and 'class="answer warn"' in render_page(report, "html")
+    assert ", because the rows have changed" in advice.headline and 'class="answer warn"' in render_page(report, "html")
 
 
 def test_decay_names_the_group_that_fell():
@@ -127,9 +127,7 @@ def test_decay_names_the_group_that_fell():
 
 def test_decay_beside_a_harder_mix_is_still_decay():
     report = against(traffic(1), traffic(2, web_share=0.5, web=0.4, shop=1.5), **BY_CHANNEL)
-    assert "Part of it comes from more rows in channel web" in message(
-        report, "model_decay"
-    ) and "mix_shift" not in drifts(report)
+    assert "comes from more rows in channel web" in message(report, "model_decay") and "mix_shift" not in drifts(report)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -176,7 +174,7 @@ def test_a_split_on_few_rows_clears_no_model():
         against(traffic(0, 0), moved(seed), segments=["channel"]).recommendation("test").headline
         for seed in range(1, 6)
     ]
-    assert all("has got worse" in headline or "perhaps" in headline for headline in headlines)
+    assert all("does worse than on train" in headline or "perhaps" in headline for headline in headlines)
 
 
 def test_decay_that_an_easier_mix_hides_is_found():
@@ -224,6 +222,39 @@ def test_when_the_easy_group_is_gone_the_other_is_judged_alone(web, code):
     report = against(traffic(1, web_share=0.5), traffic(2, web_share=1, web=web), segments=["channel"])
     assert drifts(report) & {"mix_shift", "model_decay"} == {code}
     assert report.changes["gone_groups"][0].to_list() == ["shop"]
+
+
+def test_a_renamed_group_clears_no_model_and_blocks_a_gate_on_groups():
+    now = traffic(2, shop=1.2).with_columns(pl.col("channel").replace("shop", "Shop"))
+    gates = [{"metric": "roc_auc", "no_worse_than": "reference", "segments": ["channel"]}]
+    report = against(traffic(1), now, segments=["channel"], gates=gates)
+    assert "Shop in place of shop. If that is only a new name" in message(report, "mix_shift")
+    assert "It has shop instead" in report.gates.filter("blocks")["reason"].item()
+
+
+def test_the_headline_leads_with_a_model_that_decayed_though_another_is_best():
+    then, now = (
+        frame.with_columns(t=traffic(seed)["s"]) for seed, frame in ((1, traffic(1)), (2, traffic(2, shop=1.2)))
+    )
+    report = against(then, now, models={"champion": {"score": "s"}, "challenger": {"score": "t"}}, **BY_CHANNEL)
+    assert report.recommendation("test").headline.startswith(
+        "champion does worse than on train in channel shop. challenger is"
+    )
+
+
+def test_decay_names_the_class_that_fell():
+    noise = pl.col("a_c1").shuffle(seed=0)
+    then, now = multiclass(3000, seed=1), multiclass(3000, seed=2).with_columns(a_c1=noise)
+    assert "on class c1" in message(against(then, now, scores="a_{class}", segments=["g"]), "model_decay")
+    then, now = multilabel(3000, seed=1), multilabel(3000, seed=2).with_columns(a_c1=noise)
+    assert "on label c1." in message(
+        against(then, now, label="is_{class}", scores="a_{class}", segments=["g"]), "model_decay"
+    )
+
+
+@pytest.mark.parametrize("rows", [15, 120, 400])
+def test_few_rows_make_no_column_follow_the_score(rows):
+    assert "column_follows_score" not in codes(against(traffic(1), traffic(2, 0.5, rows=rows), **BY_CHANNEL))
 
 
 def test_without_a_reference_the_previous_run_that_passed_is_the_basis(week):

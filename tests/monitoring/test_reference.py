@@ -81,8 +81,8 @@ def test_a_gate_that_could_check_no_group_blocks(week):
 
 
 def test_a_group_whose_labels_the_reference_still_awaited_blocks(week):
-    config = PINNED | {"segments": ["channel"], "gates": [GATE | {"segments": ["channel"]}]}
-    week("0", waiting(traffic(1), pl.col("channel") == "web"), **config, on_missing={"label": "pending"})
+    config = PINNED | {"segments": ["region"], "gates": [GATE | {"segments": ["region"]}]}
+    week("0", waiting(traffic(1), pl.col("region") == "w"), **config, on_missing={"label": "pending"})
     assert "were still pending" in week("1", traffic(2), **config).gates.filter("blocks")["reason"].item()
 
 
@@ -141,12 +141,19 @@ def test_the_dataset_that_is_tuned_on_is_compared_with_the_reference_too():
 
 
 @pytest.mark.parametrize("mode", [{}, STREAMING])
-def test_a_budget_of_flags_is_a_flag_rate_in_rows(mode):
-    by_count, by_rate = (
-        run(binary(), score="a", threshold=rule, **mode) for rule in ({"max_flags": 60}, {"max_flag_rate": 0.1})
-    )
-    assert value(by_count, "threshold") == value(by_rate, "threshold")
-    assert 55 <= value(by_count, "tp") + value(by_count, "fp") <= 60
+def test_a_budget_of_flags_is_used_in_full_and_tunes_nothing(mode):
+    report = run(binary(), score="a", threshold={"max_flags": 60}, **mode)
+    assert value(report, "threshold") == binary()["a"].sort(descending=True)[59] and report.warnings.is_empty()
+
+
+def test_replacing_the_reference_with_other_data_is_pointed_out(week):
+    reports = [week("0", traffic(seed), reference={"run": "0"}) for seed in (1, 1, 2)]
+    assert ["reference_replaced" in report.findings["code"] for report in reports] == [False, False, True]
+
+
+def test_a_reference_with_only_its_flagged_rows_labelled_blocks(week):
+    week("0", waiting(traffic(1), pl.col("s") < 0.1), threshold=0.2, on_missing={"label": "pending"}, **PINNED)
+    assert "incomplete and not typical" in week("1", traffic(2), **PINNED).gates.filter("blocks")["reason"].item()
 
 
 @pytest.mark.parametrize("mode", [{}, STREAMING])
@@ -176,6 +183,7 @@ def test_tied_scores_never_flag_more_than_the_baseline():
         ({"threshold": {"max_flags": 0.05}}, "max_flag_rate a share"),
         ({"gates": [GATE]}, "Name one, as in reference"),
         ({"gates": [{"metric": "psi", "max": 0.2}]}, "needs a reference"),
+        ({"on_missing": "pending"}, "write on_missing: {label: pending}"),
         ({"as_of": "03/02/2026"}, "a date such as"),
     ],
 )

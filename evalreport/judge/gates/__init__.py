@@ -154,7 +154,7 @@ def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
     return [
         check
         if check.model in checked or gating.objects(check)
-        else check.blocked("No other group was checked either.")
+        else check.blocked("The gate could check no group at all.")
         for check in checks
     ]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from evalreport.judge.estimates import Estimates, Uncertain
 from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.references import against
+from evalreport.judge.pending import atypical_flag_rates
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
@@ -87,7 +88,10 @@ class Pinned:
 
     def compare(self, check: Check) -> Check:
         gating, reference = self.gating, self.reference
-        value, remedy = f"is {gating.measure.format(check.value)}", "Run the reference again, or name another."
+        value, remedy = (
+            f"is {gating.measure.format(check.value)}",
+            "Run the reference's own data again, or name another.",
+        )
         if reference.is_itself:
             reason = f"{value}, and was not compared, as this run is the reference."
             return replace(check, status="pass", reason=reason, not_compared=True)
@@ -95,12 +99,27 @@ class Pinned:
         obstacle = self._earlier.obstacle or self._earlier.lacks(check)
         if obstacle := obstacle or (column and reference.column_obstacle(gating.reading, column)):
             return replace(check, reason=f"cannot be compared with {reference.name}: {obstacle}. {remedy}", blocks=True)
+        if gating.measure.metric.needs_labels and atypical_flag_rates(reference.reading, check.model):
+            reason = f"{value}, and the labels in {reference.name} are incomplete and not typical. {remedy}"
+            return replace(check, reason=reason, blocks=True)
         if (earlier := self._earlier.value(check)) is None:
-            return replace(check, reason=f"{value}, and {reference.name} has no such group.")
+            return self._of_a_new_group(replace(check, reason=f"{value}, and {reference.name} has no such group."))
         if earlier.waited and not earlier.solid:
             reason = f"{value}, and its labels in {reference.name} were still pending. {remedy}"
             return replace(check, reason=reason, blocks=True)
         return _tested(gating, check, earlier, remedy)
+
+    def _of_a_new_group(self, check: Check) -> Check:
+        """One that has taken another's place may be the same rows under a new name."""
+        now = self.gating.reading
+        if now.settings.is_periods(now.groups[check.segment].columns_crossed):
+            return check
+        present = set(self.reference.segments(now).values())
+        earlier = self.reference.groups_like(now.groups[check.segment])
+        gone = [group.name for group in earlier if group.segment not in present and not group.small]
+        if not gone:
+            return check
+        return check.blocked(f"It has {listed(gone, 3)} instead. Use the same names, or name another reference.")
 
 
 @dataclass(frozen=True)

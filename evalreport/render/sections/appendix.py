@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -17,10 +18,11 @@ def _inputs(view: View) -> Table:
         files = [f"{file.source} ({file.digest or 'no fingerprint'})" for file in dataset.fingerprints]
         shown = files[: view.most(3, 20)]
         more = f"and {count(len(files) - len(shown))} more files" if len(shown) < len(files) else ""
+        pending = f"and {count(dataset.rows_pending)} pending" if dataset.rows_pending else ""
         rows.append(
             [
                 Cell(dataset.name),
-                count_cell(dataset.rows),
+                replace(count_cell(dataset.rows), detail=pending),
                 count_cell(dataset.rows_dropped),
                 Cell(dataset.mode),
                 Cell("; ".join(shown), more),

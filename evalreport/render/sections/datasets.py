@@ -23,6 +23,9 @@ def _across_datasets(view: View) -> list[Table]:
             for model in view.ranked
         ]
         rows.append([Cell("Rows", tone="muted"), *(count_cell(own.whole.rows) for own in shown)])
+        if any(own.whole.pending_rows for own in shown):
+            waiting = (count_cell(own.whole.pending_rows or 0) for own in shown)
+            rows.append([Cell("Further rows that wait for a label", tone="muted"), *waiting])
         if view.task.kind == "binary":
             rows.append(
                 [

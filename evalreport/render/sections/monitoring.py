@@ -4,16 +4,15 @@ import polars as pl
 
 from evalreport.metrics.stability import MATERIAL_PSI
 from evalreport.render import changes, stability, trends
-from evalreport.render.view import DRIFTS, View
-from evalreport.results.rows import ChangeRow, FindingRow, StabilityRow, WarningRow
+from evalreport.render.view import View
+from evalreport.results.rows import DRIFTS, ChangeRow, FindingRow, StabilityRow, WarningRow
 
 
 def _parts_in_words(view: View) -> str:
     classes = f"the share of {view.cases()}" if view.task.kind == "binary" else "the classes' shares"
     return (
         f"Mix is the effect of groups growing or shrinking, and base rate that of {classes} changing within them. "
-        "What a column cannot explain is left within groups. The first row explains the most, so what it "
-        "leaves is the model's own part."
+        "Within groups is the rest. Go by the first row: the others split by columns that explain less."
     )
 
 

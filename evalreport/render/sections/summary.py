@@ -9,10 +9,10 @@ from evalreport.metrics.selections import LEADERBOARD
 from evalreport.metrics.stability import PSI
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name, words
-from evalreport.render.view import DRIFTS, DROPS, VERDICTS, View, quality_axis, sentence_case
+from evalreport.render.view import DROPS, VERDICTS, View, quality_axis, sentence_case
 from evalreport.results import Results
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import FindingRow
+from evalreport.results.rows import DRIFTS, FindingRow, GateRow
 from evalreport.wording import count, listed, percent
 
 MOST_SQUEEZE = 4
@@ -55,9 +55,17 @@ def not_compared(results: Results) -> str | None:
     )
 
 
+def _needing_no_labels(view: View) -> list[str]:
+    return [name for name, metric in view.settings.catalogue.items() if not metric.needs_labels]
+
+
 def failures(view: View, most: int) -> tuple[list[str], str | None]:
     """The reasons of the first failed checks, the leader's before the others', and a sentence that counts the rest."""
     failed = view.results.gates.filter("blocks").sort(pl.col("model") != view.leader, maintain_order=True)
+    if not view.has_labels:  # `pending` speaks for these
+        failed = failed.remove(
+            pl.col("value").is_null(), ~pl.col("metric").is_in(_needing_no_labels(view)), dataset=view.dataset
+        )
     rest, sentence = failed.slice(most), None
     if rest.height:
         models = listed(rest["model"].unique(maintain_order=True).to_list(), 3)
@@ -72,24 +80,36 @@ def warnings(view: View, most: int) -> list[str]:
     return [*reasons[:most], f"{rest:,} more checks warn."] if rest > 1 else reasons
 
 
+def _has_finding(view: View, codes: list[str]) -> bool:
+    return not view.table(FindingRow, pl.col("code").is_in(codes)).is_empty()
+
+
 def pending(view: View) -> str | None:
     whole = view.whole
     if not whole.pending_rows:
         return None
     if not view.has_labels:
-        return f"All {whole.all_rows:,} {view.rows_name} are waiting for their labels."
+        waiting = f"All {whole.all_rows:,} {view.rows_name} are waiting for their labels."
+        if view.table(GateRow, ~pl.col("metric").is_in(_needing_no_labels(view)), blocks=True).is_empty():
+            return waiting
+        return f"{waiting} Checks that need them are undecided, and fail the run unless a gate has undecided: pass."
+    doubt = (
+        " Those are not typical of the rest, so the figures may move."
+        if _has_finding(view, ["atypical_labels"])
+        else ""
+    )
     share = percent(whole.pending_rows / whole.all_rows, 0)
     return (
         f"{whole.pending_rows:,} of the {whole.all_rows:,} {view.rows_name} ({share}) are waiting for their labels. "
-        f"Quality is judged on the other {whole.rows:,}."
+        f"Quality is judged on the other {whole.rows:,}.{doubt}"
     )
 
 
 def _tone(view: View) -> str:
-    """Never green over drift."""
+    """Never green over drift, or over figures that labels may yet overturn."""
     results = view.results
-    has_drifted = not view.table(FindingRow, pl.col("code").is_in(DRIFTS)).is_empty()
-    if results.verdict != "fail" and (has_drifted or results.gates["warns"].any() or not view.has_labels):
+    is_in_doubt = _has_finding(view, [*DRIFTS, "atypical_labels", "reference_replaced"])
+    if results.verdict != "fail" and (is_in_doubt or results.gates["warns"].any() or not view.has_labels):
         return "warn"
     return results.verdict or "neutral"
 
@@ -195,7 +215,10 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
         tiles = [
             tile(Measure("tp"), f"of {count(view.whole.positives)} {view.cases()} caught"),
             tile(Measure("fp"), "false alarm" if view.value(best, Measure("fp")) == 1 else "false alarms"),
-            tile(Measure("flag_rate"), f"of {view.rows_name} flagged"),
+            tile(
+                Measure("flag_rate"),
+                f"of {view.rows_name} flagged" + (", with or without a label" if view.whole.pending_rows else ""),
+            ),
         ]
         if view.has("recall_by_value"):
             tiles[-1] = tile(Measure("recall_by_value"), f"of the value in {view.cases()} caught")
@@ -254,7 +277,7 @@ def build(view: View) -> dict[str, object]:
         "tiles_heading": heading,
         "tiles": tiles,
         "quality": view.quality.title,
-        "why": view.advice.why,
+        "why": view.advice.why if view.has_labels else "",
         "against_accuracy": view.advice.against_accuracy,
         "findings": findings[:most],
         "more_findings": max(len(findings) - most, 0),

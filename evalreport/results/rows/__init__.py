@@ -8,6 +8,7 @@ rows that they stand for. Whoever fills a table may leave out a column whose fie
 
 from evalreport.results.rows.base import Row
 from evalreport.results.rows.judged import (
+    DRIFTS,
     SEVERITIES,
     Avoided,
     CalibrationVerdict,
@@ -50,6 +51,7 @@ from evalreport.results.rows.monitored import (
 )
 
 __all__ = [
+    "DRIFTS",
     "SEVERITIES",
     "Avoided",
     "CalibrationRow",

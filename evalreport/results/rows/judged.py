@@ -16,6 +16,7 @@ CalibrationVerdict = Literal[
 ]
 Severity = Literal["critical", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+DRIFTS = ("model_decay", "mix_shift", "steady_decline", "score_drift", "segment_drift")  # the findings on a change
 
 
 class Avoided(TypedDict):
