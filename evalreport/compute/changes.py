@@ -81,10 +81,8 @@ class _Splitting:
         strata = Strata.of(now, ours, then, theirs, matches)
         if not strata.overlap:
             return
-        same_mix, same_classes = (
-            reweighted(self.labelled, factors(layout, segmentation), self.measures, self.config)
-            for factors in (strata.by_group, strata.by_group_and_class)
-        )
+        ways = [strata.by_group(layout, segmentation), strata.by_group_and_class(layout, segmentation)]
+        same_mix, same_classes = reweighted(self.labelled, segmentation, ways, self.measures, self.config)
         shares_moved, gone_share = strata.shares_moved, strata.gone_share
         known, present = {group.segment for group in theirs}, set(strata.segments)
         for (position, model), measure in product(enumerate(now.models), self.measures):

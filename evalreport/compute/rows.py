@@ -33,11 +33,12 @@ class Rows:
     threads: int
 
     @classmethod
-    def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int) -> Self:
+    def of(cls, task: Task, dataset: Dataset, mapper: Mapper, threads: int, swept: bool = True) -> Self:
+        """Without `swept`, a streamed dataset is spared the passes that its sweeps would take."""
         layout = Layout(task, (1, *(len(segmentation.groups) for segmentation in dataset.segmentations)))
         layout = replace(layout, priced=dataset.priced, reweighted=dataset.reweighted)
         if dataset.streaming:
-            binned = BinnedSweeper(layout, dataset.partitions, mapper)
+            binned = BinnedSweeper(layout, dataset.partitions, mapper, swept)
             return cls(layout, dataset.rows, True, dataset.partitions, binned, mapper, threads)
         frame = dataset.whole()
         starts = list(range(0, frame.height, SLICE_ROWS))

@@ -10,7 +10,7 @@ import polars as pl
 from evalreport.compute.layout import Layout
 from evalreport.compute.reweighting import Factors
 from evalreport.compute.shift import Size, shift
-from evalreport.compute.totals import aggregate
+from evalreport.compute.totals import aggregate, repeat_rows
 from evalreport.predictions import LABEL
 from evalreport.results.reading import Reading
 from evalreport.results.rows import GroupRow, MetricRow
@@ -85,7 +85,8 @@ class Strata:
         """They give each group its earlier weight."""
         groups = aggregate(self._shared_labels[0], ["segment"], factor=_THEN.sum() / _NOW.sum())
         factors = pl.DataFrame({"segment": self.segments}).join(groups, "segment", "left", maintain_order="left")
-        return Factors(pl.lit(factors["factor"]).gather(_group(layout, segmentation)))
+        of_row = pl.lit(factors["factor"]).gather(_group(layout, segmentation))
+        return Factors(of_row, repeat_rows(factors, 2 * factors.height)["factor"])
 
     def by_group_and_class(self, layout: Layout, segmentation: int) -> Factors:
         """A class's weight in groups that no longer hold it is spread over those that do, so its share is as it was."""
@@ -96,15 +97,17 @@ class Strata:
             pl.DataFrame({"class": classes}), how="cross", maintain_order="left_right"
         )
 
-        def factor(label: str, class_: pl.Expr) -> pl.Expr:
-            own = places.join(cells.filter(label=label), ["segment", "class"], "left", maintain_order="left")
-            place = _group(layout, segmentation) * len(classes) + class_.cast(pl.UInt32)
-            return pl.lit(own["factor"].fill_null(0)).gather(place)
+        def table(label: str) -> pl.Series:
+            placed = places.join(cells.filter(label=label), ["segment", "class"], "left", maintain_order="left")
+            return placed["factor"].fill_null(0)
+
+        def of_row(label: str, class_: pl.Expr) -> pl.Expr:
+            return pl.lit(table(label)).gather(_group(layout, segmentation) * len(classes) + class_.cast(pl.UInt32))
 
         if task.kind == "multilabel":
-            of_classes = [factor(label, layout.truth(class_)) for class_, label in enumerate(task.classes)]
+            of_classes = [of_row(label, layout.truth(class_)) for class_, label in enumerate(task.classes)]
             return self.by_group(layout, segmentation)._replace(of_classes=of_classes)
-        return Factors(factor("", pl.col(LABEL) if task.kind == "multiclass" else layout.truth(0)))
+        return Factors(of_row("", pl.col(LABEL) if task.kind == "multiclass" else layout.truth(0)), table(""))
 
 
 def _group(layout: Layout, segmentation: int) -> pl.Expr:

@@ -104,6 +104,9 @@ def _exact(config: Config, size: Size) -> int:
     # With many classes, the longest sweep pools them all, and the pooled rows are sorted besides each class's own.
     pooled = size.classes > 1
     orders = size.rows * size.scores * (6 + weight) * (2 if pooled else 1)
+    if config.history or config.reference:  # a change is split on reweighted rows, which some tasks sort anew
+        at_once = size.scores * (2 if pooled else 1) if pooled or config.cluster else threads
+        orders += size.rows * at_once * (6 + 2 * _NUMBER)
     sorting = threads * size.rows * size.classes * (20 + 2 * weight)
     corners = size.positives * (_FIRST_CORNER + _OTHER_CORNER * (threads - 1)) // (2 if pooled else 1)
     influence = 0

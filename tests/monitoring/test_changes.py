@@ -1,8 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, f1_score, log_loss, roc_auc_score
 
+from evalreport.compute.sweep.binned import BinnedSweeper
+from evalreport.compute.sweep.exact import ExactSweeper
 from evalreport.metrics import PER_CLASS, WHOLE_TASK
 from evalreport.render.pages import render_page
 from tests.monitoring.traffic import STREAMING, against, drifts, message, traffic
@@ -110,6 +113,17 @@ def test_count_weights_give_the_error_of_the_rows_repeated():
     weighted = against(*frames, weight="n", weight_type="count", **keys)
     repeated = against(*(frame[np.repeat(np.arange(900), frame["n"])] for frame in frames), **keys)
     assert weighted.changes["standard_error"].to_list() == pytest.approx(repeated.changes["standard_error"].to_list())
+
+
+@pytest.mark.parametrize("keys", [{}, {"weight": "w"}, {"weight": "w", "weight_type": "count"}, STREAMING])
+def test_reweighting_a_sweep_gives_the_errors_of_a_new_evaluation(keys, monkeypatch):
+    frames = [traffic(1, 0.3, rows=900), traffic(2, 0.8, rows=900)]
+    frames = [frame.with_columns(w=pl.int_range(900) % 4 + 1) for frame in frames]
+    quick = against(*frames, **BY_CHANNEL, **keys)
+    for sweeper in (ExactSweeper, BinnedSweeper):
+        monkeypatch.setattr(sweeper, "can_reweigh", lambda *_: False)
+    assert_frame_equal(quick.changes, against(*frames, **BY_CHANNEL, **keys).changes)
+    assert not quick.changes["standard_error"].has_nulls()
 
 
 def test_a_harder_mix_is_not_blamed_on_the_model():

@@ -5,7 +5,7 @@ repeats gets a bin of its own. Each bin's lowest and highest score are tracked, 
 they agree, and every threshold is an observed score. NumPy fills them, over ten times as fast as a `group_by` does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -68,12 +68,13 @@ class Filled:
 
 
 class BinnedSweeper:
-    def __init__(self, layout: Layout, partitions: Partitions, mapper: Mapper) -> None:
+    def __init__(self, layout: Layout, partitions: Partitions, mapper: Mapper, swept: bool = True) -> None:
         """In two passes: one samples the scores to place the edges, and one fills the bins."""
         columns = layout.score_columns() + ([] if layout.task.kind == "binary" else layout.score_columns(pooled=True))
         columns = [column for column in columns if layout.task.models[column.model].has_scores]
         self._layout, self._filled = layout, dict[ScoreColumn, Filled]()
-        if columns:
+        self._bins: dict[ScoreColumn, Bins] = {}
+        if columns and swept:
             self._bins = _choose_bins(layout, columns, partitions, mapper)
             for part in mapper(partial(_fill, layout, self._bins), partitions, "Counting scores"):
                 for column, filled in part.items():
@@ -86,23 +87,45 @@ class BinnedSweeper:
         return Ladder(lowest[weight > 0].item, np.cumsum(weight[weight > 0]))
 
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
-        bins, filled = self._bins[column], self._filled[column]
-        first_fine_bins = bins.first_fine(segmentation)
+        filled = self._filled[column]
+        weights = filled.weights[segmentation]
+        table, by_cell = self._corners(
+            column, segmentation, [weights[0], weights[-1], *filled.stakes[segmentation:][:1]]
+        )
+        locate = partial(_locate, self._layout, column, self._bins[column], segmentation, by_cell)
+        return Corners(table, locate if with_locate else None)
+
+    def can_reweigh(self, segmentation: int) -> bool:
+        """The bins of very many groups are too coarse for a curve of all rows."""
+        return all(4 * bins.count(segmentation) >= bins.count(0) for bins in self._bins.values())
+
+    def reweighed(self, column: ScoreColumn, segmentation: int, factors: Sequence[Floats]) -> Iterator[pl.DataFrame]:
+        weights = self._filled[column].weights[segmentation]
+        weight, squared = (
+            own.reshape(self._layout.group_counts[segmentation], -1, 2) for own in (weights[0], weights[-1])
+        )
+        for table in factors:
+            factor = table[:, np.newaxis, :]
+            summed = [(weight * factor).sum(axis=0).ravel(), (squared * factor**2).sum(axis=0).ravel()]
+            yield self._corners(column, segmentation, summed)[0]
+
+    def _corners(
+        self, column: ScoreColumn, segmentation: int, summed: Sequence[Floats]
+    ) -> tuple[pl.DataFrame, Indices]:
+        """`summed` are the cells' weights, squared weights and any stakes. Each cell's entry comes with the table."""
+        filled, first_fine_bins = self._filled[column], self._bins[column].first_fine(segmentation)
         lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1].repeat(2)
         highest = np.maximum.reduceat(filled.highest, first_fine_bins)[::-1].repeat(2)
 
         # Each cell that holds rows is one weighted row to the kernel, already in order.
-        weight, squared = filled.weights[segmentation][0], filled.weights[segmentation][-1]
-        cells, ties = np.flatnonzero(weight), sort.Ties.of(np.arange(len(lowest) + 1) % 2 == 1)
+        cells, ties = np.flatnonzero(summed[0]), sort.Ties.of(np.arange(len(lowest) + 1) % 2 == 1)
         group, position = np.divmod(cells, len(lowest))
         cut = sort.cut_into_corners((group << ties.bits | position << 1 | cells & 1).astype(np.uint64), ties)
         entries = cut.entries()
-        summed = [weight, squared, *filled.stakes[segmentation:][:1]]
         table = corner_table(cut, lowest.take, *(cut.weights(own[cells], entries) for own in summed))
-        by_cell = np.zeros(len(weight), np.uint32)
+        by_cell = np.zeros(len(summed[0]), np.uint32)
         by_cell[cells] = entries
-        locate = partial(_locate, self._layout, column, bins, segmentation, by_cell) if with_locate else None
-        return Corners(table.with_columns(coarse=(lowest < highest)[cut.position]), locate)
+        return table.with_columns(coarse=(lowest < highest)[cut.position]), by_cell
 
 
 def _choose_bins(

@@ -2,7 +2,8 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -77,6 +78,30 @@ class Ranking:
         by_copy = by_row.reshape(self.copies, -1)
         return Corners(table, lambda frame: pl.Series(by_copy[:, frame["row"][0] :][:, : frame.height].ravel()))
 
+    def reweighed(self, groups: sort.Indices | None, factors: Sequence[sort.Floats]) -> Iterator[pl.DataFrame]:
+        """The corners of one curve of all rows, for each table of factors by group and truth."""
+        stratum = self.truth.astype(np.uint16)
+        if groups is not None:
+            stratum += 2 * sort.take(groups, self.order).astype(np.uint16)
+        keys = sort.grouped_keys(self.truth, np.zeros(len(self.order), np.uint8))
+        cut_all = cache(lambda: _cut_with_entries(keys, self.ties))
+
+        def corners(table: sort.Floats) -> pl.DataFrame:
+            factor = sort.take(table.ravel(), stratum)
+            kept = slice(None) if factor.all() else factor > 0
+            cut, entries = cut_all() if isinstance(kept, slice) else _cut_with_entries(keys[kept], self.ties)
+            weight = factor if self.weight is None else factor * self.weight
+            weights = cut.weights(weight[kept], entries)
+            weight *= weight if self.sampled else factor  # in place, as each is as long as the rows
+            return corner_table(cut, self.score_at, weights, cut.weights(weight[kept], entries))
+
+        return map(corners, factors)
+
+
+def _cut_with_entries(keys: sort.Indices, ties: sort.Ties) -> tuple[sort.Cut, sort.Indices]:
+    cut = sort.cut_into_corners(keys, ties)
+    return cut, cut.entries().astype(np.intp)  # which NumPy would otherwise convert for every sum
+
 
 class ExactSweeper:
     def __init__(self, layout: Layout, frame: pl.DataFrame) -> None:
@@ -94,8 +119,20 @@ class ExactSweeper:
     def ladder(self, column: ScoreColumn) -> Ladder:
         return self._ranking(column).ladder()
 
+    def _groups(self, segmentation: int) -> sort.Indices | None:
+        return self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None
+
+    def can_reweigh(self, segmentation: int) -> bool:
+        """With clusters, a variance takes each row's derivative, and not the corners alone."""
+        return not self._layout.clusters
+
+    def reweighed(
+        self, column: ScoreColumn, segmentation: int, factors: Sequence[sort.Floats]
+    ) -> Iterator[pl.DataFrame]:
+        return self._ranking(column).reweighed(self._groups(segmentation), factors)
+
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:
-        groups = self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None
+        groups = self._groups(segmentation)
         if groups is not None and column.class_ is None:
             groups = np.tile(groups, len(self._layout.classes))
         return self._ranking(column).corners(groups, with_locate)
