@@ -35,10 +35,8 @@ def split_changes(
     if not measures:
         return {}
     progress.step(f"Comparing with {basis.name}")
-    splitting, following = (
-        _Splitting(labelled, now, basis, measures, config),
-        following_the_score(labelled.rows, labelled.decisions, now.whole.rows),
-    )
+    splitting = _Splitting(labelled, now, basis, measures, config)
+    following = following_the_score(labelled.rows, labelled.decisions, now.whole.rows)
     changes, warnings = list[ChangeRow](), []
     for segmentation, (column, groups) in enumerate(now.columns.items(), 1):
         if now.settings.is_periods(groups[0].columns_crossed) or basis.column_obstacle(now, column):

@@ -94,19 +94,23 @@ def _from_sweeps(
         return [measure_sweep(sweep_of(corners, plan.setting_columns), wanted, rows.streamed) for corners in tables]
 
     models = [position for position, model in enumerate(plan.task.models) if model.has_scores]
-    found: list[Found] = [{} for _ in ways]
-    for model, by_way in zip(models, rows.in_parallel(of_model, models), strict=True):
-        for (of_way, numbers), measure in product(zip(found, by_way, strict=True), measures):
-            value, variance, bound = (
-                _number(numbers.get(kind), measure.name) for kind in ("value", "variance", "error_bound")
-            )
-            of_way[model, measure] = Reweighted(value, None if variance is None else math.sqrt(variance), bound, {})
-    return found
+    by_model = dict(zip(models, rows.in_parallel(of_model, models), strict=True))
+    return [
+        {
+            (model, measure): _of_a_sweep(by_model[model][way], measure.name)
+            for model, measure in product(models, measures)
+        }
+        for way in range(len(ways))
+    ]
 
 
-def _number(table: pl.DataFrame | None, metric: str) -> float | None:
-    number: float | None = table[metric].item() if table is not None and metric in table else None
-    return number if number is not None and math.isfinite(number) else None
+def _of_a_sweep(measured: Mapping[str, pl.DataFrame], metric: str) -> Reweighted:
+    def number(kind: str) -> float | None:
+        found: float | None = measured[kind][metric].item() if metric in measured.get(kind, ()) else None
+        return found if found is not None and math.isfinite(found) else None
+
+    variance = number("variance")
+    return Reweighted(number("value"), None if variance is None else math.sqrt(variance), number("error_bound"), {})
 
 
 def _evaluated_anew(labelled: Labelled, factors: Factors, measures: Sequence[Measure], config: Config) -> Found:
@@ -124,9 +128,8 @@ def _evaluated_anew(labelled: Labelled, factors: Factors, measures: Sequence[Mea
         classes = of_metric.filter(pl.col("class").is_not_null())
         whole = of_metric.filter(pl.col("average").eq_missing(measure.average))
         whole = whole if task.kind == "binary" else whole.filter(pl.col("class").is_null())
-        for model, value, error, bound in whole.select(
-            "model", "value", pl.col("variance").sqrt(), "error_bound"
-        ).rows():
+        numbers = whole.select("model", "value", pl.col("variance").sqrt(), "error_bound")
+        for model, value, error, bound in numbers.iter_rows():
             by_class = {task.targets[at]: own for at, own in classes.filter(model=model)["class", "value"].rows()}
             found[model, measure] = Reweighted(value, error, bound, by_class)
     return found

@@ -89,7 +89,7 @@ def _load(
     if rules.respelt:
         for column, written in settle.written_predictions(plan, as_written).items():
             notices += respelling_notices(plan.models[column.model or 0], written, rules.respelt[column.key], classes)
-    predicted = {plan.models[key.model or 0]: own for key, own in settle.written_predictions(plan, found).items()}
+    predicted = {plan.models[column.model or 0]: own for column, own in settle.written_predictions(plan, found).items()}
     if not found.pending:  # else a class that no label holds may only be late
         notices += suspicious_classes(config, classes, found.labels.get("label", ()), predicted, bool(plan.classes))
     notices += similar_values(set(classes.names), f"Column '{config.label}'")

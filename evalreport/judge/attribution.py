@@ -14,7 +14,7 @@ from evalreport.wording import WHOLE_DATASET
 
 MOST_GONE = 0.05  # of the earlier weight. Past that, reweighting the rest cannot stand in for it
 HIDDEN_DECAY_TESTS = 25  # decay that the total does not show is held to this much stricter a level
-OTHER_VOLUME = 0.05
+OTHER_VOLUME = 0.05  # a change in the weight of all rows, from which a total is taken to follow it
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,8 @@ def conclude(
     trends, others = list[TrendRow](), list[OtherTrendRow]()
     for name in config.datasets:
         reading, basis = Reading(results, name), bases.get(name)
-        context = Context(
-            reading, advice[name].recommendation.measure, before, basis, past_runs(reading, earlier, basis)
-        )
+        past = past_runs(reading, earlier, basis)
+        context = Context(reading, advice[name].recommendation.measure, before, basis, past)
         found = find(context)
         # Page one carries the verdict of every gate, whichever dataset it is about.
         own = [check for check in checks if name in (config.primary, check.gating.reading.dataset)]

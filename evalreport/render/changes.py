@@ -61,7 +61,8 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
             for style, part, cell in zip(styles, own, cells, strict=True)
         ]
         plot = charts.bar_plot(axis, PLOT_WIDTH, bars, first.total)
-        body.append([Cell(row.column or "(no column)"), *cells, Cell(plot=plot)])
+        remark = "same mix" if row.column and not row.shares_moved else ""
+        body.append([Cell(row.column or "(no column)", remark), *cells, Cell(plot=plot)])
     head = [name("Split by"), *(Head(style.name) for style in styles)]
     head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
     notes = [note for row in rows for note in _one_sided(row)]

@@ -151,12 +151,8 @@ def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
     if not waits and gating.gate.no_worse_than != "reference":
         return checks
     checked = {check.model for check in checks if check.status != "undecided"}
-    return [
-        check
-        if check.model in checked or gating.objects(check)
-        else check.blocked("The gate could check no group at all.")
-        for check in checks
-    ]
+    why = "The gate could check no group at all."
+    return [check if check.model in checked or gating.objects(check) else check.blocked(why) for check in checks]
 
 
 def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:

@@ -12,7 +12,7 @@ def _parts_in_words(view: View) -> str:
     classes = f"the share of {view.cases()}" if view.task.kind == "binary" else "the classes' shares"
     return (
         f"Mix is the effect of groups growing or shrinking, and base rate that of {classes} changing within them. "
-        "Within groups is the rest. Go by the first row: the others split by columns that explain less."
+        "Within groups is all that a column does not explain, so it is the model's own part only in the first row."
     )
 
 

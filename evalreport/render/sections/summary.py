@@ -55,17 +55,15 @@ def not_compared(results: Results) -> str | None:
     )
 
 
-def _needing_no_labels(view: View) -> list[str]:
-    return [name for name, metric in view.settings.catalogue.items() if not metric.needs_labels]
+def _needs_labels(view: View) -> pl.Expr:
+    return pl.col("metric").is_in([name for name, metric in view.settings.catalogue.items() if metric.needs_labels])
 
 
 def failures(view: View, most: int) -> tuple[list[str], str | None]:
     """The reasons of the first failed checks, the leader's before the others', and a sentence that counts the rest."""
     failed = view.results.gates.filter("blocks").sort(pl.col("model") != view.leader, maintain_order=True)
     if not view.has_labels:  # `pending` speaks for these
-        failed = failed.remove(
-            pl.col("value").is_null(), ~pl.col("metric").is_in(_needing_no_labels(view)), dataset=view.dataset
-        )
+        failed = failed.remove(_needs_labels(view), dataset=view.dataset)
     rest, sentence = failed.slice(most), None
     if rest.height:
         models = listed(rest["model"].unique(maintain_order=True).to_list(), 3)
@@ -90,14 +88,11 @@ def pending(view: View) -> str | None:
         return None
     if not view.has_labels:
         waiting = f"All {whole.all_rows:,} {view.rows_name} are waiting for their labels."
-        if view.table(GateRow, ~pl.col("metric").is_in(_needing_no_labels(view)), blocks=True).is_empty():
+        if view.table(GateRow, _needs_labels(view), blocks=True).is_empty():
             return waiting
         return f"{waiting} Checks that need them are undecided, and fail the run unless a gate has undecided: pass."
-    doubt = (
-        " Those are not typical of the rest, so the figures may move."
-        if _has_finding(view, ["atypical_labels"])
-        else ""
-    )
+    is_typical = not _has_finding(view, ["atypical_labels"])
+    doubt = "" if is_typical else " Those are not typical of the rest, so the figures may move."
     share = percent(whole.pending_rows / whole.all_rows, 0)
     return (
         f"{whole.pending_rows:,} of the {whole.all_rows:,} {view.rows_name} ({share}) are waiting for their labels. "
@@ -215,10 +210,7 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
         tiles = [
             tile(Measure("tp"), f"of {count(view.whole.positives)} {view.cases()} caught"),
             tile(Measure("fp"), "false alarm" if view.value(best, Measure("fp")) == 1 else "false alarms"),
-            tile(
-                Measure("flag_rate"),
-                f"of {view.rows_name} flagged" + (", with or without a label" if view.whole.pending_rows else ""),
-            ),
+            tile(Measure("flag_rate"), f"of {'all ' if view.whole.pending_rows else ''}{view.rows_name} flagged"),
         ]
         if view.has("recall_by_value"):
             tiles[-1] = tile(Measure("recall_by_value"), f"of the value in {view.cases()} caught")
