@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalreport.judge.attribution import MOST_GONE, Change
 from evalreport.judge.causes import cause_in_words
 from evalreport.judge.finding import Context, Finding
-from evalreport.judge.harm import Fallen, watched
+from evalreport.judge.harm import Fallen, harm_z, watched
 from evalreport.judge.pending import atypical_flag_rates
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure
@@ -45,6 +45,14 @@ def _doubt_about_labels(change: Change) -> str | None:
     return None
 
 
+def _doubt_about_amounts(change: Change) -> str | None:
+    """A sentence, if a cost column adds up to more though mistakes are no more frequent. No split sees amounts."""
+    gain = change.steady.gain() if change.measure.metric.adds_up_amounts else None
+    if gain and gain.z(0) >= -harm_z(change.now):
+        return f"But its {change.steady.measure.title} shows no clear fall, so larger amounts may be the cause."
+    return None
+
+
 def _movement(change: Change) -> str:
     """Follows "its"."""
     measure, split = change.measure, change.splits[0]
@@ -78,7 +86,7 @@ def _decay_finding(change: Change, evidence: str, fallen: Fallen) -> Finding:
 
 
 def _decay(change: Change) -> Finding:
-    if doubt := _doubt_about_labels(change):
+    if doubt := _doubt_about_labels(change) or _doubt_about_amounts(change):
         finding = _finding(change, "model_decay", "warning", f"{_movement(change)}. {doubt}")
         return replace(finding, caveat="may have got worse")
     fallen = change.fallen_in(change.splits)

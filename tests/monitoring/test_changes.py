@@ -170,6 +170,13 @@ def test_a_total_that_follows_the_volume_is_no_decay():
     assert "fewer rows (3,000, against 6,000)" in message(report, "mix_shift")
 
 
+@pytest.mark.parametrize(("shop", "words"), [(2.2, "larger amounts may be the cause"), (1, "The model itself")])
+def test_larger_amounts_are_not_taken_for_a_worse_model(shop, words):
+    frames = traffic(1).with_columns(amount=5), traffic(1, shop=shop).with_columns(amount=10)
+    report = against(*frames, **BY_CHANNEL, threshold=0.2, costs={"false_positive": 1, "false_negative": "amount"})
+    assert words in message(report, "model_decay")
+
+
 def test_a_new_class_is_no_decay():
     frame = multiclass(4000, classes=5).select("g", "y", p=pl.format("c{}", pl.concat_list("^a_.*$").list.arg_max()))
     earlier = frame.head(2000).remove(y="c0").remove(p="c0")
