@@ -1,5 +1,6 @@
 """What a saved report must hold to be believed. It may have been edited, or cut short, since it was written."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
@@ -12,7 +13,7 @@ from evalreport.config.metrics import Request
 from evalreport.results.comparability import matching_groups
 from evalreport.results.facts import RunFacts
 from evalreport.results.rows import Verdict
-from evalreport.wording import WHOLE_DATASET
+from evalreport.wording import WHOLE_DATASET, column_name
 
 # Columns that every release has filled in, and that a verdict or a comparison between runs rests on.
 _NEVER_NULL = {
@@ -85,6 +86,9 @@ def _faults(run: RunFacts, tables: Mapping[str, pl.DataFrame], verdict: object) 
             matching_groups(run, segments, run, segments)
         except (ValueError, TypeError, AttributeError):
             yield f"a group of {dataset.name} has a name that evalreport does not give"
+        groups = tables["groups"].filter(own).select("segment", "column")
+        if any((column or "") != column_name(list(json.loads(segment))) for segment, column in groups.iter_rows()):
+            yield f"a group of {dataset.name} is not under its own column"
         has_labels = dataset.rows > 0  # without them, there may be no value at all
         measured = metrics.filter(pl.col("value").is_not_null() | (not has_labels), segment=WHOLE_DATASET)
         if _distinct(measured, "model") != {model.name for model in run.task.models}:

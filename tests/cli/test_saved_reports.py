@@ -111,3 +111,18 @@ def test_no_single_edit_of_a_history_entry_stops_the_next_run_or_lets_harm_pass(
         if path[0] in ("run", "metrics", "groups", "gates", "verdict"):
             entry.write_text(edited(passed, path, value))
             assert command("run", config, "--format", "md", "--run-id", "2").exit_code == 3, path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("value", [REMOVED, "x"], ids=["removed", "text"])
+def test_no_single_edit_of_a_reference_crashes_the_next_run_or_lets_harm_pass(value, tmp_path):
+    gates = [{"metric": "roc_auc", "no_worse_than": "reference"}]
+    settings = {"gates": gates, "segments": [{"column": "w", "quantiles": 2}], "history": "history"}
+    settings |= {"reference": {"run": "1"}, "threshold": "reference"}
+    command("run", project(tmp_path, binary(300), **settings), "--format", "json", "--run-id", "1")
+    entry = tmp_path / "history/1/report.json"
+    passed, config = json.loads(entry.read_text()), project(tmp_path, binary(300).with_columns(a=0.5), **settings)
+    for path in paths(passed):
+        if path[0] in ("run", "metrics", "groups", "deciles", "recommendations"):
+            entry.write_text(edited(passed, path, value))
+            assert command("run", config, "--format", "md", "--run-id", "2").exit_code in (2, 3), path
