@@ -59,7 +59,6 @@ class Labelled:
     dataset: Dataset
     rows: Rows
     decisions: Decisions
-    counts: Counts
     compare: PairedTest
     clipped_rows: Mapping[str, int]  # by model: the rows that it gives a probability of 0
     unseen_negatives: Mapping[str, float]  # by model: how far one of them would lower its average precision
@@ -90,10 +89,10 @@ def evaluate_dataset(
     chooser = Chooser(config, plan, dataset.name, everyone, dataset.with_pending is not None, reference, tuned)
     choices, scores = survey_scores(rows, chooser)
 
-    parts: Parts = {"thresholds": [thresholds.choice_table(task, choices)]}
-    labelled = None
     if rows:
         parts, labelled = _with_labels(config, plan, dataset, rows, choices, scores)
+    else:
+        parts, labelled = {"thresholds": [thresholds.choice_table(task, choices)]}, None
     parts |= {"deciles": [deciles(everyone)], "missing_predictions": [dataset.missing_predictions]}
     tables = _conformed(parts, dataset.name)
     if dataset.with_pending:
@@ -140,7 +139,6 @@ def _with_labels(
         dataset,
         rows,
         decisions,
-        counts,
         PairedTest(whole_rows, decisions, whole_counts, whole_estimates, tables),
         {task.models[subject.model].name: int(table.item()) for subject, table in outcomes["clipped"].items()},
         {task.models[model].name: shift for model, shift in telling_shifts(whole_estimates, task.kind).items()},

@@ -9,16 +9,12 @@ from evalreport.compute.estimates import combined
 from evalreport.compute.estimating import counts_of, estimate
 from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.outcomes import count_outcomes
-from evalreport.compute.plan import Plan, names
+from evalreport.compute.plan import Plan
 from evalreport.compute.rows import Rows
 from evalreport.compute.tables import Parts, Tables
 from evalreport.config import Config
 from evalreport.predictions import Dataset
 from evalreport.results import conform
-
-
-def _needing_no_label(plan: Plan) -> list[str]:
-    return names(metric for metric in plan.per_class if not metric.needs_labels)
 
 
 def _groups_without_labels(dataset: Dataset) -> list[int]:
@@ -34,7 +30,7 @@ def without_labels(
     config: Config, plan: Plan, dataset: Dataset, everyone: Rows, thresholds: Mapping[ScoreColumn, float | None]
 ) -> Parts:
     """A group that has no label at all also gets the other metrics, each with the reason why it has no value."""
-    decisions = Decisions(everyone.layout, plan.with_metrics(_needing_no_label(plan)), thresholds)
+    decisions = Decisions(everyone.layout, plan.with_metrics(plan.needing_no_label), thresholds)
     outcomes = count_outcomes(everyone, decisions, {})
     counts = counts_of(everyone, decisions, outcomes)
     tables = Tables(plan, config, everyone.layout, dataset.everyone.segmentations, counts)
@@ -51,7 +47,7 @@ def with_pending_rows(
 ) -> dict[str, pl.DataFrame]:
     """The results' tables, from those of the labelled rows and those that `without_labels` gave."""
     groups, metrics, comparisons = (labelled.get(name, conform(name)) for name in ("groups", "metrics", "comparisons"))
-    needs_no_label = pl.col("metric").is_in(_needing_no_label(plan))
+    needs_no_label = pl.col("metric").is_in(plan.needing_no_label)
     is_labelled = pl.col("segment").is_in(groups["segment"].implode())
     of_everyone = everyone["metrics"].filter(needs_no_label | ~is_labelled)
     of_everyone = of_everyone.with_columns(rows=pl.when(needs_no_label).then("rows").otherwise(0))

@@ -60,6 +60,10 @@ class Plan:
             gated_averages=frozenset(gate.average for gate in config.gates if gate.average),
         )
 
+    @property
+    def needing_no_label(self) -> list[str]:
+        return names(metric for metric in self.per_class if not metric.needs_labels)
+
     def only(self, name: str, pair: Subject) -> Self:
         """For one paired test."""
         return replace(self.with_metrics([name]), alone=[], pairs=[pair])

@@ -10,7 +10,7 @@ import polars as pl
 from evalreport.compute.decisions import bin_of, score
 from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.rows import Rows
-from evalreport.compute.shift import Shift, Size, shift
+from evalreport.compute.shift import Size, shift
 from evalreport.compute.totals import aggregate, weighted_sum
 from evalreport.errors import InputError
 from evalreport.metrics.stability import PSI
@@ -62,12 +62,12 @@ def stability(rows: Rows, now: Reading, reference: Basis) -> dict[str, Part]:
     found, bins = [], []
     for subject, weights in (*weighing.models(), *weighing.columns()):
         keys = {"dataset": now.dataset, "model": subject.model, "class": subject.class_name, "column": subject.column}
+        row = StabilityRow.from_columns(keys | {"reference": reference.name})
         if isinstance(weights, str):
-            note = f"It cannot be compared with {reference.name}: {weights}."
-            found.append(StabilityRow.from_columns(keys | {"reference": reference.name, "note": note}))
+            found.append(replace(row, note=f"It cannot be compared with {reference.name}: {weights}."))
             continue
         moved = shift(weights, Size.of(now.whole), Size.of(reference.reading.whole), now.settings.confidence_level)
-        found.append(StabilityRow.from_columns(keys | _figures(moved) | {"reference": reference.name}))
+        found.append(replace(row, psi=moved.psi, noise_level=moved.noise_level, beyond_noise=moved.beyond_noise))
         bins.append(moved.bins.with_columns(pl.lit(value, pl.String).alias(key) for key, value in keys.items()))
     return {
         "stability": found,
@@ -76,13 +76,9 @@ def stability(rows: Rows, now: Reading, reference: Basis) -> dict[str, Part]:
     }
 
 
-def _figures(moved: Shift) -> dict[str, object]:
-    return {"psi": moved.psi, "noise_level": moved.noise_level, "beyond_noise": moved.beyond_noise}
-
-
 def _metric(now: Reading, own: list[StabilityRow]) -> MetricRow:
     """A multilabel model's is that of the label which moved most, since a mean would hide it among many."""
-    worst = max(own, key=lambda row: -1 if row.psi is None else row.psi)
+    worst = StabilityRow.most_moved(own)
     note = f"No interval: {PSI.no_interval}."
     if worst.class_name:
         note = f"That of {worst.class_name}, which moved most. {note}"

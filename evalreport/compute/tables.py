@@ -11,7 +11,7 @@ from evalreport.compute import reported
 from evalreport.compute.contingency import Counts
 from evalreport.compute.estimates import IS_PAIRED, STATUS, Estimates, combined
 from evalreport.compute.layout import Layout
-from evalreport.compute.plan import Plan, count_values, names, with_users_names
+from evalreport.compute.plan import Plan, count_values, with_users_names
 from evalreport.compute.prices import dearer_mistakes, largest_mistakes, with_prices
 from evalreport.compute.support import Support
 from evalreport.compute.uncertainty.comparisons import compare
@@ -122,8 +122,7 @@ class Tables:
 
     def awaiting_labels(self, groups: Sequence[int]) -> Estimates:
         """Rows for all that these groups would have with labels."""
-        free = names(metric for metric in self.plan.per_class if not metric.needs_labels)
-        table = self._undefined(pl.col("measurable") & ~pl.col("metric").is_in(free))
+        table = self._undefined(pl.col("measurable") & ~pl.col("metric").is_in(self.plan.needing_no_label))
         note = pl.lit("Undefined because every label is pending.", pl.Categorical)
         return table.filter(pl.col("group").is_in(groups)).with_columns(note=note)
 

@@ -36,9 +36,9 @@ def cause_in_words(change: Change, split: ChangeRow) -> str:
 
 def _moves(change: Change, column: str) -> list[_Move]:
     now, then, sign = change.now, change.basis.reading, change.measure.metric.sign
-    segments, moves = change.basis.segments(now), []
+    moves = []
     for group in now.columns[column]:
-        earlier = then.groups.get(segments.get(group.segment, ""))
+        earlier = then.groups.get(change.segments.get(group.segment, ""))
         values = [
             change.theirs.value((change.model, earlier.segment)) if earlier else None,
             change.ours.value((change.model, group.segment)),

@@ -86,19 +86,19 @@ class Comparison:
         return Estimates(self.basis.reading, self.measure)
 
     @cached_property
-    def _segments(self) -> dict[str, str]:
+    def segments(self) -> dict[str, str]:
         return self.basis.segments(self.now)
 
     def gain(self, segment: str = WHOLE_DATASET) -> NormalDifference | None:
         ours = self.ours.uncertain((self.model, segment))
-        theirs = self.theirs.uncertain((self.model, self._segments.get(segment, "")))
+        theirs = self.theirs.uncertain((self.model, self.segments.get(segment, "")))
         return self.ours.gain_over(ours, theirs, 0) if ours and theirs else None
 
     def in_groups(self, column: str) -> list[GroupChange]:
         """Those that are large enough to judge on both sides."""
         found = []
         for group in self.now.columns[column]:
-            earlier = self.basis.reading.groups.get(self._segments.get(group.segment, ""))
+            earlier = self.basis.reading.groups.get(self.segments.get(group.segment, ""))
             if earlier and not (group.small or earlier.small) and (gain := self.gain(group.segment)):
                 found.append(GroupChange(group, earlier.weight, gain))
         return found

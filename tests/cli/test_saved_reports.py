@@ -100,13 +100,18 @@ def test_no_single_edit_gives_a_traceback_or_a_pass(value, failed, tmp_path):
         assert command("render", tmp_path, "--format", "html,csv,md,junit,dvc").exit_code in (0, 2), path
 
 
+def a_pass_then_harm(folder, settings):
+    """The history entry of a good run, what it holds, and the config of a next run whose model is dead."""
+    command("run", project(folder, binary(300), **settings), "--format", "json", "--run-id", "1")
+    entry = folder / "history/1/report.json"
+    return entry, json.loads(entry.read_text()), project(folder, binary(300).with_columns(a=0.5), **settings)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("value", [REMOVED, "x"], ids=["removed", "text"])
 def test_no_single_edit_of_a_history_entry_stops_the_next_run_or_lets_harm_pass(value, tmp_path):
     settings = {"gates": GATES[1:], "segments": [{"column": "w", "quantiles": 2}], "history": "history"}
-    command("run", project(tmp_path, binary(300), **settings), "--format", "json", "--run-id", "1")
-    entry = tmp_path / "history/1/report.json"
-    passed, config = json.loads(entry.read_text()), project(tmp_path, binary(300).with_columns(a=0.5), **settings)
+    entry, passed, config = a_pass_then_harm(tmp_path, settings)
     for path in paths(passed):
         if path[0] in ("run", "metrics", "groups", "gates", "verdict"):
             entry.write_text(edited(passed, path, value))
@@ -119,9 +124,7 @@ def test_no_single_edit_of_a_reference_crashes_the_next_run_or_lets_harm_pass(va
     gates = [{"metric": "roc_auc", "no_worse_than": "reference"}]
     settings = {"gates": gates, "segments": [{"column": "w", "quantiles": 2}], "history": "history"}
     settings |= {"reference": {"run": "1"}, "threshold": "reference"}
-    command("run", project(tmp_path, binary(300), **settings), "--format", "json", "--run-id", "1")
-    entry = tmp_path / "history/1/report.json"
-    passed, config = json.loads(entry.read_text()), project(tmp_path, binary(300).with_columns(a=0.5), **settings)
+    entry, passed, config = a_pass_then_harm(tmp_path, settings)
     for path in paths(passed):
         if path[0] in ("run", "metrics", "groups", "deciles", "recommendations"):
             entry.write_text(edited(passed, path, value))

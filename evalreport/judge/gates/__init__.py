@@ -99,8 +99,8 @@ def _checks(gating: Gating, earlier: Previous | Pinned) -> list[Check]:
 
 def _opened(gating: Gating, model: str, segment: str) -> Check:
     """With a reason already if there is nothing to judge."""
-    gate, group, value = gating.gate, gating.reading.groups.get(segment), gating.estimates.value((model, segment))
-    check = Check(model, segment, value, limit=gate.max if gate.min is None else gate.min)
+    group, value = gating.reading.groups.get(segment), gating.estimates.value((model, segment))
+    check = Check(model, segment, value, limit=gating.first_limit)
     if group is None:
         return replace(check, reason="has no value, as every row was dropped.")
     if (model, segment) not in gating.estimates.rows:
@@ -108,8 +108,7 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     if value is None:
         return replace(check, reason=f"has no value. {gating.estimates.rows[model, segment].note or ''}".strip())
     if gating.estimates.is_small(group):
-        rows, fewest = gating.estimates.rows_in(group), gating.reading.settings.min_rows
-        return replace(check, reason=f"is not judged on {rows:,} rows, under min_rows ({fewest}).")
+        return replace(check, reason=gating.too_few(gating.estimates.rows_in(group)))
     return check
 
 

@@ -50,6 +50,14 @@ class Gating:
         return Estimates(self.reading, replace(self.measure, name=floor)) if floor else None
 
     @property
+    def first_limit(self) -> float | None:
+        return self.gate.max if self.gate.min is None else self.gate.min
+
+    def too_few(self, rows: int) -> str:
+        """The reason of a check on so few."""
+        return f"is not judged on {rows:,} rows, under min_rows ({self.reading.settings.min_rows})."
+
+    @property
     def against_baseline(self) -> bool:
         return "baseline" in (self.gate.no_worse_than, self.gate.better_than)
 

@@ -40,7 +40,7 @@ class _Earlier:
         return Estimates(self.basis.reading, self.gating.measure)
 
     @cached_property
-    def _segments(self) -> dict[str, str]:
+    def segments(self) -> dict[str, str]:
         return self.basis.segments(self.gating.reading)
 
     def lacks(self, check: Check) -> str | None:
@@ -51,7 +51,7 @@ class _Earlier:
 
     def value(self, check: Check) -> _Value | None:
         """None if it cannot be compared, or did not have this model, group and class."""
-        if self.obstacle or self.lacks(check) or (segment := self._segments.get(check.segment)) is None:
+        if self.obstacle or self.lacks(check) or (segment := self.segments.get(check.segment)) is None:
             return None
         estimates, place = self._estimates, (check.model, segment)
         if (row := estimates.rows.get(place)) is None:
@@ -88,10 +88,8 @@ class Pinned:
 
     def compare(self, check: Check) -> Check:
         gating, reference = self.gating, self.reference
-        value, remedy = (
-            f"is {gating.measure.format(check.value)}",
-            "Run the reference's own data again, or name another.",
-        )
+        value = f"is {gating.measure.format(check.value)}"
+        remedy = "Run the reference's own data again, or name another."
         if reference.is_itself:
             reason = f"{value}, and was not compared, as this run is the reference."
             return replace(check, status="pass", reason=reason, not_compared=True)
@@ -114,7 +112,7 @@ class Pinned:
         now = self.gating.reading
         if now.settings.is_periods(now.groups[check.segment].columns_crossed):
             return check
-        present = set(self.reference.segments(now).values())
+        present = set(self._earlier.segments.values())
         earlier = self.reference.groups_like(now.groups[check.segment])
         gone = [group.name for group in earlier if group.segment not in present and not group.small]
         if not gone:

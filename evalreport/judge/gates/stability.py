@@ -17,7 +17,7 @@ def stable(gating: Gating, reference: Basis) -> Iterator[Check]:
     if gating.covers(WHOLE_DATASET):
         for model in gating.models:
             rows = reading.rows(StabilityRow, model=model)
-            check = _checked(gating, reference, max(rows, key=lambda row: -1 if row.psi is None else row.psi))
+            check = _checked(gating, reference, StabilityRow.most_moved(rows))
             lacking = [row.class_name for row in rows if row.psi is None and row.class_name]
             if lacking and check.status == "pass":
                 check = check.blocked(f"But {reference.name} lacks {listed(lacking)}. Run it again, or name another.")
@@ -28,17 +28,16 @@ def stable(gating: Gating, reference: Basis) -> Iterator[Check]:
 
 
 def _checked(gating: Gating, reference: Basis, row: StabilityRow) -> Check:
-    gate, whole, fewest = gating.gate, gating.reading.whole, gating.reading.settings.min_rows
-    limit = gate.max if gate.min is None else gate.min
-    check = Check(row.model or ALL_MODELS, WHOLE_DATASET, row.psi, limit=limit, column=row.column)
+    rows = gating.reading.whole.all_rows
+    check = Check(row.model or ALL_MODELS, WHOLE_DATASET, row.psi, limit=gating.first_limit, column=row.column)
     if row.psi is None:
         return replace(check, reason=f"has no value. {row.note}")
     if reference.is_itself:
         return replace(
             check, status="pass", reason="was not compared, as this run is the reference.", not_compared=True
         )
-    if whole.all_rows < fewest:
-        return replace(check, reason=f"is not judged on {whole.all_rows:,} rows, under min_rows ({fewest}).")
+    if rows < gating.reading.settings.min_rows:
+        return replace(check, reason=gating.too_few(rows))
     check = within_limits(gating, check, row.psi)
     if row.class_name:
         check = check.saying(f"That is for {row.class_name}, which moved most.")

@@ -32,6 +32,11 @@ class StabilityRow(Row):
     beyond_noise: bool | None = None
     note: str | None = None  # why there is no PSI
 
+    @staticmethod
+    def most_moved(rows: "list[StabilityRow]") -> "StabilityRow":
+        """One without a PSI only if none has any."""
+        return max(rows, key=lambda row: -1 if row.psi is None else row.psi)
+
 
 @dataclass(frozen=True, kw_only=True)
 class StabilityBinRow(Row):
