@@ -44,7 +44,10 @@ def class_weight_column(target: int) -> str:
 
 
 def score_column(model: int, target: int) -> str:
-    """Float64, higher for the class. Multiclass logits arrive as each class's log-odds against the rest."""
+    """Float64, higher for the class, so negated under `lower_is_positive`.
+
+    Multiclass logits arrive as each class's log-odds against the rest.
+    """
     return f"score_{model}_{target}"
 
 
@@ -93,6 +96,12 @@ class Model:
     has_prediction: bool  # the user gave predictions; no threshold applies
     has_confidence: bool = False  # multiclass only
     has_strays: bool = False  # predictions that name no class
+    lower_is_positive: bool = False  # binary only
+
+    @property
+    def sign(self) -> int:
+        """Turns the user's points into a score column's, and back."""
+        return -1 if self.lower_is_positive else 1
 
     @property
     def has_scores(self) -> bool:
@@ -110,6 +119,11 @@ class Model:
     def certainty(self) -> float | None:
         """The score that stands for a probability of 1, if there is one."""
         return {"probability": 1.0, "percent": 100.0}.get(self.score_type or "")
+
+    @property
+    def impossibility(self) -> float:
+        """Where there is a `certainty`: the value in a score column that stands for a probability of 0."""
+        return -self.certainty if self.lower_is_positive and self.certainty else 0.0
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
-// The threshold explorer. Each sweep lists exact counts from the highest threshold down to flagging everything.
+// The threshold explorer. Each sweep lists exact counts from the strictest threshold to flagging everything.
 (() => {
   const part = (name) => document.getElementById(`explorer-${name}`);
   if (!part("data")) return;
-  const { sweeps, currency, colours } = JSON.parse(part("data").textContent);
+  const { sweeps, currency, colours, flags_low_scores } = JSON.parse(part("data").textContent);
   const slider = part("threshold");
   const picked = (name) => Math.max(part(name).selectedIndex, 0);
   const current = () => sweeps[picked("model")][picked("segment")][picked("class")];
   // The slider runs from low thresholds on the left to high ones on the right.
-  const position = () => slider.max - slider.value;
+  const flagsLow = () => flags_low_scores[picked("model")];
+  const turned = (step) => (flagsLow() ? Number(step) : slider.max - step);
+  const position = () => turned(slider.value);
 
   const count = (value) => value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 2 : 0 });
   const money = (value) => {
@@ -47,6 +49,7 @@
     const f1 = (2 * tp) / (2 * tp + fp + fn);
     const texts = {
       threshold: String(Number(sweep.threshold[position()].toPrecision(6))),
+      side: flagsLow() ? "or below" : "or above",
       tp: count(tp), fp: count(fp), fn: count(fn), tn: count(tn),
       recall: percent(point.recall),
       precision: percent(point.precision),
@@ -76,7 +79,7 @@
   function reset() {
     const sweep = current();
     slider.max = sweep.tp.length - 1;
-    slider.value = slider.max - (sweep.chosen ?? Math.floor(slider.max / 2));
+    slider.value = turned(sweep.chosen ?? Math.floor(slider.max / 2));
     part("reset").disabled = sweep.chosen === null;
     for (const { line, place, start } of plots) {
       const places = sweep.tp.map((_, index) => place(at(sweep, index))).filter(defined);

@@ -66,7 +66,8 @@ class Chooser:
 
     def _without_labels(self, column: ScoreColumn, rule: Threshold) -> Choice | None:
         if rule.rule == "fixed":
-            return Choice("fixed", "as configured", "as configured", rule.value)
+            sign = self.plan.task.models[column.model].sign
+            return Choice("fixed", "as configured", "as configured", sign * (rule.value or 0))
         if rule.rule == "reference" and self.reference:
             return self._as_in(self.reference, column)
         if rule.rule == "match":
@@ -81,7 +82,8 @@ class Chooser:
 
     def _within(self, column: ScoreColumn, budget: float, rule: Threshold, title: str) -> Choice:
         threshold = self.everyone.ladder(column).lowest_within(budget)
-        note = "even the top score alone would flag too many" if threshold is None else None
+        first = "lowest" if self.plan.task.models[column.model].lower_is_positive else "top"
+        note = f"even the {first} score alone would flag too many" if threshold is None else None
         return Choice(rule.rule, title, title, threshold, note=note)
 
     def _as_in(self, reference: Basis, column: ScoreColumn) -> Choice:
@@ -96,7 +98,7 @@ class Chooser:
                 "Give this model a threshold of its own, or name another reference."
             )
         title = f"as in {reference.name}"
-        return Choice("reference", title, title, threshold)
+        return Choice("reference", title, title, model.sign * threshold)
 
 
 def flagged_weights(rows: Rows, plan: Plan, model: int, choices: Choices) -> dict[int, float]:

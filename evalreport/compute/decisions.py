@@ -55,9 +55,12 @@ class Decisions:
         return pl.all_horizontal(right)
 
     def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
-        if self.layout.task.models[model].score_type == "percent":
+        facts = self.layout.task.models[model]
+        if facts.impossibility:
+            of_score -= facts.impossibility
+        if facts.score_type == "percent":
             return predictions.share_of(of_score)
-        return 1 / (1 + (-of_score).exp()) if self.layout.task.models[model].gives_logits else of_score
+        return 1 / (1 + (-of_score).exp()) if facts.gives_logits else of_score
 
     def confidence(self, model: int) -> pl.Expr:
         """Multiclass: the probability of the predicted class."""
@@ -114,11 +117,10 @@ class Decisions:
         rows = rows.with_columns(
             *self.layout.stakes(class_), truth=self.layout.truth(class_), flagged=self.flagged(model, class_)
         )
-        if not self.layout.task.models[model].has_probabilities:
+        facts, own = self.layout.task.models[model], score(model, class_)
+        if not facts.has_probabilities:
             return rows
-        own = score(model, class_)
-        certainty = self.layout.task.models[model].certainty
-        against = certainty - own if certainty else -own
+        against = facts.certainty + 2 * facts.impossibility - own if facts.certainty else -own
         probability, true_score = self.probability(model, own), pl.when(TRUTH).then(own).otherwise(against)
         rows = rows.with_columns(probability=probability, true_score=true_score, log_odds=self._log_odds(model, own))
         squared_error = (pl.col("probability") - TRUTH) ** 2

@@ -14,6 +14,7 @@ from evalreport.compute.estimates import IS_PAIRED, Estimates, combined
 from evalreport.compute.estimating import counts_of, estimate
 from evalreport.compute.no_skill import no_skill
 from evalreport.compute.outcomes import Outcomes, count_outcomes
+from evalreport.compute.own_points import in_own_points
 from evalreport.compute.pending import with_pending_rows, without_labels
 from evalreport.compute.plan import Plan, Subject, column_of
 from evalreport.compute.rows import Rows
@@ -98,7 +99,7 @@ def evaluate_dataset(
     if dataset.with_pending:
         of_everyone = without_labels(config, plan, dataset, everyone, thresholds.in_use(task, choices))
         tables = with_pending_rows(tables, _conformed(of_everyone, dataset.name), plan)
-    return Evaluation(tables, choices, everyone, labelled)
+    return Evaluation(in_own_points(tables, task), choices, everyone, labelled)
 
 
 def _conformed(parts: Parts, dataset: str) -> dict[str, pl.DataFrame]:

@@ -21,9 +21,10 @@ _WEIGHT = pl.col("weight")
 
 
 def on_its_scale(task: Task, model: int, probabilities: Sequence[float]) -> list[float]:
-    if task.models[model].score_type == "percent" and task.kind != "multiclass":
-        return [round(100 * probability, 10) for probability in probabilities]
-    of_logits = task.models[model].gives_logits and task.kind != "multiclass"
+    facts = task.models[model]
+    if facts.certainty and task.kind != "multiclass":
+        return [round(facts.impossibility + facts.certainty * probability, 10) for probability in probabilities]
+    of_logits = facts.gives_logits and task.kind != "multiclass"
     return [math.log(probability / (1 - probability)) if of_logits else probability for probability in probabilities]
 
 

@@ -52,7 +52,10 @@ class Rows:
         return self.sweeper.sweep(column, segmentation, with_locate)
 
     def ladder(self, column: ScoreColumn) -> Ladder:
-        return self.sweeper.ladder(column)
+        return self.sweeper.ladder(column, negated=False)
+
+    def ladder_in_own_points(self, column: ScoreColumn) -> Ladder:
+        return self.sweeper.ladder(column, negated=self.layout.task.models[column.model].lower_is_positive)
 
     def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
         """One pass over the rows. `count` is pickled when it goes to a Dask worker."""

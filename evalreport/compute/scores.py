@@ -15,6 +15,7 @@ from evalreport.compute.rows import Rows
 from evalreport.compute.sweep.table import Sweep, sweep_of
 from evalreport.metrics import sweep
 from evalreport.metrics.sweep import ALL_NEGATIVES, ALL_POSITIVES, FP, POSITIVES, TIED, TP
+from evalreport.predictions import Model
 
 GAIN_SHARES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *(tenths / 10 for tenths in range(1, 11))]
 DISTRIBUTION_BINS = 40
@@ -44,7 +45,7 @@ def survey_scores(rows: Rows | None, chooser: Chooser) -> tuple[thresholds.Choic
         choices = chooser.choose(column, table)
         if not binary or table is None:
             return choices, None
-        bin_edges = _distribution_edges(table, task.models[column.model].score_type == "probability")
+        bin_edges = _distribution_edges(table, task.models[column.model])
         chosen = [choice.threshold for choice in choices if choice.threshold is not None]
         return choices, Scores(_gains(table), _ties(table), bin_edges, bin_edges + chosen)
 
@@ -82,7 +83,7 @@ def _ties(table: Sweep) -> pl.DataFrame:
     return table.select(share=tied.max() / ALL_POSITIVES.first(), top_share=tied.first() / ALL_POSITIVES.first())
 
 
-def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
+def _distribution_edges(table: Sweep, model: Model) -> list[float]:
     """Evenly spaced, in log-odds for probabilities that crowd one end. The outer bins take in any outliers."""
     flagged = (TP + FP) / _EVERYONE
     outliers = pl.min_horizontal(rate.search_sorted(0.005, "left") for rate in (sweep.RECALL.fill_nan(1), flagged))
@@ -90,8 +91,8 @@ def _distribution_edges(table: Sweep, probability: bool) -> list[float]:
     high, median = table.select(high=sweep.SCORE.get(outliers), median=sweep.SCORE.get(middle)).row(0)
     lowest, highest = table["score"][-1], table["score"][0]
     inner = 2 * np.linspace(lowest / 2, high / 2, DISTRIBUTION_BINS + 1)  # halved, so that their span is finite
-    if probability and not 0.1 < median < 0.9:
-        ends = np.clip([lowest, high], 1e-4, 1 - 1e-4)
+    if model.score_type == "probability" and not 0.1 < abs(median) < 0.9:
+        ends = np.clip(np.abs([lowest, high]), 1e-4, 1 - 1e-4)
         first, last = np.log(ends / (1 - ends))
-        inner = 1 / (1 + np.exp(-np.linspace(first, last, DISTRIBUTION_BINS + 1)))
+        inner = model.sign / (1 + np.exp(-np.linspace(first, last, DISTRIBUTION_BINS + 1)))
     return sorted({lowest, *np.clip(inner[1:-1], lowest, highest).tolist(), highest})

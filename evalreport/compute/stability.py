@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evalreport.compute.decisions import bin_of, score
+from evalreport.compute.decisions import bin_of
 from evalreport.compute.layout import ScoreColumn
+from evalreport.compute.own_points import own_points
 from evalreport.compute.rows import Rows
 from evalreport.compute.shift import Size, shift
 from evalreport.compute.totals import aggregate, weighted_sum
@@ -36,7 +37,7 @@ def _score_columns(rows: Rows) -> list[ScoreColumn]:
 def deciles(rows: Rows) -> pl.DataFrame:
     task, found = rows.layout.task, []
     for column in _score_columns(rows):
-        ladder = rows.ladder(column)
+        ladder = rows.ladder_in_own_points(column)
         cuts = ladder.quantiles(10)
         if ladder.weight_from(cuts[-1]) == ladder.weight:  # all tie at the lowest score, and no rise could show
             cuts.append(ladder.above_the_lowest())
@@ -143,7 +144,7 @@ class _Weighing:
 
         def count(frame: pl.DataFrame) -> Iterator[tuple[ScoreColumn, pl.DataFrame]]:
             for column, edges in cuts.items():
-                binned = frame.with_columns(position=bin_of(score(column.model, column.class_ or 0), edges))
+                binned = frame.with_columns(position=bin_of(own_points(self.now.task, column), edges))
                 yield column, aggregate(binned, ["position"], weight=weight)
 
         return replace(self.rows, layout=self.rows.layout.whole).reduce(count, "Comparing scores") if cuts else {}

@@ -90,6 +90,9 @@ def _models(config: Config) -> Faults:
             yield location, "give only one of score, scores and confidence."
         if keys.confidence and not keys.prediction:
             yield (*location, "confidence"), "it is the probability of the predicted class, so name prediction too."
+        if keys.lower_is_positive and (keys.scores or keys.confidence or (keys.score and keys.score_for)):
+            other = "scores" if keys.scores else "confidence" if keys.confidence else "score_for"
+            yield (*location, "lower_is_positive"), f"{other} already says which way the scores run. Remove one."
         if keys.path:
             yield from _source((*location, "path"), keys.path)
         rules = [keys.threshold, *(keys.class_thresholds or {}).values()]

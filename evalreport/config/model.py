@@ -46,7 +46,9 @@ class ModelKeys(Section):
     score_type: Literal["probability", "percent", "logit", "rank"] | None = None
     """Default: `probability` if every score is in [0, 1], else `rank`. With `percent`, thresholds are 0 to 100 too."""
     score_for: Name | None = None
-    """The class that the score is for, when it is not the positive one."""
+    """The class that the score is for, when it is not the positive one. Thresholds are on the score turned round."""
+    lower_is_positive: bool | None = None
+    """A lower score means more likely positive, as on a scorecard. Thresholds stay in its own points."""
     scores: Name | dict[Name, Name] | None = None
     """A score for each class: a pattern such as `p_{class}`, a map from class to column, or one nested column."""
     prediction: Name | None = None

@@ -86,7 +86,7 @@ class Encoder:
                 score = frame[key("score", index)]
                 if self.scorings[index] == "flipped":
                     score = model.certainty - score if model.certainty else -score
-                yield columns.score_column(index, 0), score
+                yield columns.score_column(index, 0), -score if model.lower_is_positive else score
             elif model.has_scores:
                 negative, positive = self._scores(frame, index)
                 score = _bounded(positive) - _bounded(negative) if self.scorings[index] == "difference" else positive

@@ -28,7 +28,8 @@ def settle_model(config: Config, position: int, name: str, classes: Classes, fou
         score_type = "percent" if keys.score_type == "percent" else "probability"
     has_strays = NO_CLASS in found.labels.get(key("prediction", position), ()) and NO_CLASS not in classes.names
     has_confidence = bool(keys.confidence) and classes.kind == "multiclass"
-    model = Model(name, score_type, keys.prediction is not None, has_confidence, has_strays)
+    lower_is_positive = bool(keys.lower_is_positive and keys.score)
+    model = Model(name, score_type, keys.prediction is not None, has_confidence, has_strays, lower_is_positive)
     if ends and model.certainty and not 0 <= ends[0] <= ends[1] <= model.certainty:
         raise InputError(
             f"The scores of the model '{name}' leave 0 to {model.certainty:g}, so they are no probabilities. "
@@ -114,13 +115,19 @@ def threshold_notices(
     low, high = ends
     for threshold in dict.fromkeys(_fixed_thresholds(model, config.model(model.name))):
         in_percent = 0 < threshold < 1 and low >= 0 and 50 < high <= 100
-        if in_percent or not low <= threshold <= high:
-            flagged = "nothing" if threshold > high else "every row" if threshold <= low else "all but the lowest"
-            fix = "Give it on their scale" + (
-                ", and set score_type: percent" if in_percent and not model.certainty else ""
-            )
-            message = (
-                f"The scores of {model.name} run from {low:.4g} to {high:.4g}, so the threshold {threshold:g} flags "
-                f"{flagged}. {fix}."
-            )
-            yield Notice("threshold_outside_scores", message, model=model.name)
+        if low <= threshold <= high and not in_percent:
+            continue
+        if low < threshold <= high:
+            flagged = "only the lowest" if model.lower_is_positive else "all but the lowest"
+        else:
+            flagged = "nothing" if (threshold > high) != model.lower_is_positive else "every row"
+        fix = "Give it on their scale"
+        if scoring == "flipped":
+            fix += ", which score_for has turned round, or put lower_is_positive: true in the place of score_for"
+        elif in_percent and not model.certainty:
+            fix += ", and set score_type: percent"
+        message = (
+            f"The scores of {model.name} run from {low:.4g} to {high:.4g}, so the threshold {threshold:g} flags "
+            f"{flagged}. {fix}."
+        )
+        yield Notice("threshold_outside_scores", message, model=model.name)

@@ -267,7 +267,8 @@ def inverted_score_warnings(reading: Reading) -> Iterator[WarningRow]:
     measure = reading.measure("roc_auc")
     for model in reading.models:
         if (value := reading.value(model, measure)) is not None and value < 0.5 - 1e-12:
-            fix = "Check positive and score_for." if reading.task.kind == "binary" else "Check each class's column."
+            binary = reading.task.kind == "binary"
+            fix = "Check positive, score_for and lower_is_positive." if binary else "Check each class's column."
             message = (
                 f"{model} has a {measure.title} of {measure.format(value)} on {reading.dataset}, below guessing. {fix}"
             )

@@ -41,7 +41,7 @@ def _share(
 METRICS = (
     Metric(
         "threshold", "threshold", "Cut-off",
-        "flagged when score ≥ threshold", "The score from which a row is flagged.",
+        "flagged when score ≥ threshold, or ≤ with lower_is_positive", "The score from which a row is flagged.",
         OfCounts(pl.col("threshold")),
         direction=None, bounds=(-math.inf, math.inf), style="threshold", undefined="the model's own predictions decide",
         needs_labels=False,

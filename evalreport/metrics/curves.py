@@ -214,7 +214,7 @@ METRICS = (
     ),
     Metric(
         "best_f1_threshold", "best F1 threshold", "Best cut-off",
-        "the highest score that reaches the best F1", "The threshold that suits these rows best.",
+        "the strictest score that reaches the best F1", "The threshold that suits these rows best.",
         OfSweep(sweep.SCORE.filter(_F1.max() - TIE_TOLERANCE <= _F1).max(), columns=_WITH_F1),
         direction=None, bounds=(-math.inf, math.inf), needs="scores", style="threshold", undefined=NO_POSITIVES,
     ),

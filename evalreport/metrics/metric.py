@@ -125,7 +125,8 @@ class Metric:
         if value is not None and self.style == "threshold":
             # Near 1, the digits that tell thresholds apart are those of the distance from 1.
             nines = int(-math.log10(1 - value)) if 0.9 < value < 1 else 0
-            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + nines}g}".replace("-", "−")
+            digits = 5 if abs(value) >= 100 else 3 + nines  # a cut-off of 529.5 points must not read as 530
+            return (f"{value:,.0f}" if abs(value) >= 10_000 else f"{value + 0.0:,.{digits}g}").replace("-", "−")
         if self.style == "percent":
             return wording.percent(value)
         if self.currency:

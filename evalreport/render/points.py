@@ -44,7 +44,7 @@ def with_rates(counts: pl.DataFrame) -> pl.DataFrame:
 def sweep_points(
     reading: Reading, segments: Sequence[str], classes: Sequence[str] = ()
 ) -> dict[tuple[str, str, str | None], list[SweepPoint]]:
-    """By model, segment and class, from the highest threshold down."""
+    """By model, segment and class, from the strictest threshold on."""
     wanted = [pl.col("segment").is_in(segments)]
     if classes:
         wanted.append(pl.col("class").is_in(classes))

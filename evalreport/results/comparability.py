@@ -58,6 +58,8 @@ def difference_of_scores(then: Task, now: Task, model: str) -> str | None:
     earlier, current = (next((own for own in task.models if own.name == model), None) for task in (then, now))
     if earlier is None or current is None:
         return f"it has no model '{model}'"
+    if earlier.lower_is_positive != current.lower_is_positive:
+        return "lower_is_positive changed"
     kinds = {earlier.score_type, current.score_type}
     return None if len(kinds) == 1 or kinds == {"probability", "rank"} else "the kind of score changed"
 

@@ -73,6 +73,11 @@ class Reading:
         return [model.name for model in self.task.models]
 
     @property
+    def flagging_low_scores(self) -> list[str]:
+        """The models with `lower_is_positive`."""
+        return [model.name for model in self.task.models if model.lower_is_positive]
+
+    @property
     def baseline(self) -> str | None:
         return self.results.run.baseline
 

@@ -80,10 +80,12 @@ class BinnedSweeper:
                 for column, filled in part.items():
                     self._filled[column] = self._filled[column] + filled if column in self._filled else filled
 
-    def ladder(self, column: ScoreColumn) -> Ladder:
-        filled = self._filled[column]
-        lowest = np.minimum.reduceat(filled.lowest, self._bins[column].first_fine(0))[::-1]
+    def ladder(self, column: ScoreColumn, negated: bool) -> Ladder:
+        filled, first_fine_bins = self._filled[column], self._bins[column].first_fine(0)
+        lowest = np.minimum.reduceat(filled.lowest, first_fine_bins)[::-1]
         weight = filled.weights[0][0].reshape(-1, 2).sum(axis=1)
+        if negated:
+            lowest, weight = -np.maximum.reduceat(filled.highest, first_fine_bins), weight[::-1]
         return Ladder(lowest[weight > 0].item, np.cumsum(weight[weight > 0]))
 
     def sweep(self, column: ScoreColumn, segmentation: int, with_locate: bool) -> Corners:

@@ -50,9 +50,11 @@ class Ranking:
     def score_at(self, positions: sort.Indices) -> sort.Floats:
         return sort.take(self._score, sort.take(self.order, positions))
 
-    def ladder(self) -> Ladder:
-        running = range(1, len(self.order) + 1) if self.weight is None else np.cumsum(self.weight)
-        return Ladder(lambda step: float(self._score[self.order[step]]), running)
+    def ladder(self, negated: bool) -> Ladder:
+        sign = -1 if negated else 1
+        order = self.order[::sign]
+        running = range(1, len(order) + 1) if self.weight is None else np.cumsum(self.weight[::sign])
+        return Ladder(lambda step: sign * float(self._score[order[step]]), running)
 
     def corners(self, groups: sort.Indices | None, with_locate: bool = False) -> Corners:
         """`groups` are in the rows' own order. A group without rows has no curve."""
@@ -116,8 +118,8 @@ class ExactSweeper:
                 self._rankings[column] = Ranking(self._layout, rows, rows.height // self._frame.height)
         return self._rankings[column]
 
-    def ladder(self, column: ScoreColumn) -> Ladder:
-        return self._ranking(column).ladder()
+    def ladder(self, column: ScoreColumn, negated: bool) -> Ladder:
+        return self._ranking(column).ladder(negated)
 
     def _groups(self, segmentation: int) -> sort.Indices | None:
         return self._frame[self._layout.group_column(segmentation)].to_numpy() if segmentation else None

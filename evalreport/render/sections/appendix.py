@@ -9,7 +9,7 @@ import polars as pl
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.view import View, count_cell
 from evalreport.results.rows import MetricRow, WarningRow
-from evalreport.wording import WHOLE_DATASET, count
+from evalreport.wording import WHOLE_DATASET, count, listed
 
 
 def _inputs(view: View) -> Table:
@@ -69,8 +69,8 @@ def build(view: View) -> dict[str, object]:
         if metric.name in defined and metric.is_measure
     ]
     most = view.most(15, 200)
-    listed = findings[:most] if len(findings) > 1 or len(run.datasets) > 1 else []
-    said = {(finding.code, finding.dataset, finding.model) for finding in listed}
+    shown = findings[:most] if len(findings) > 1 or len(run.datasets) > 1 else []
+    said = {(finding.code, finding.dataset, finding.model) for finding in shown}
     warnings = [
         own.message
         for own in WarningRow.from_frame(view.results.warnings)
@@ -83,12 +83,13 @@ def build(view: View) -> dict[str, object]:
     }
     return {
         "title": "Appendix",
-        "findings": listed,
+        "findings": shown,
         "more_findings": left_out(len(findings), most, "findings", "report.json"),
         "warnings": [*warnings[:most], *left_out(len(warnings), most, "warnings", "report.json")],
         "inputs": _inputs(view),
         "about": f"{run.task.positive_reason or ''} {weights[run.task.weight_type]}",
         "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",
+        "flagging_low_scores": listed(view.flagging_low_scores),
         "level": view.level,
         "cluster": view.settings.cluster,
         "units": view.units_name,

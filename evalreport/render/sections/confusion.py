@@ -42,9 +42,10 @@ def _of_two_classes(view: View, model: str) -> Matrix:
     tn, fp, fn, tp = (view.value(model, Measure(cell)) or 0 for cell in ("tn", "fp", "fn", "tp"))
     threshold = view.value(model, Measure("threshold"))
     rows = [(view.class_name(False), _shaded([tn, fp], True)), (view.class_name(True), _shaded([fn, tp], True))]
+    relation = "≤" if model in view.flagging_low_scores else "≥"
     return Matrix(
         view.style(model),
-        "" if threshold is None else f"≥ {Measure('threshold').format(threshold)}",
+        "" if threshold is None else f"{relation} {Measure('threshold').format(threshold)}",
         ["passed", "flagged"],
         rows,
     )

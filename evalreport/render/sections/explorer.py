@@ -62,6 +62,7 @@ def build(view: View) -> dict[str, object] | None:
         "data": {
             "sweeps": sweeps,
             "currency": currency_affixes(costs.currency) if costs and costs.currency else None,
+            "flags_low_scores": [model in view.flagging_low_scores for model in view.scored],
             "colours": [style.colour for style in view.styles(view.scored)],
         },
     }

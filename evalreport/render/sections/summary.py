@@ -215,6 +215,8 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
         if view.has("recall_by_value"):
             tiles[-1] = tile(Measure("recall_by_value"), f"of the value in {view.cases()} caught")
         at = "" if threshold is None else f" at its threshold of {Measure('threshold').format(threshold)}"
+        if at and best in view.flagging_low_scores:
+            at += " or below"
         return f"What {best} would do{at}", tiles if view.value(best, Measure("tp")) is not None else []
     recalls = {
         label: value

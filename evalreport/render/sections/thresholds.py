@@ -13,7 +13,7 @@ from evalreport.render.styles import Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.results.rows import DistributionRow, GainRow, ThresholdRow
-from evalreport.wording import WHOLE_DATASET, decimal, percent
+from evalreport.wording import WHOLE_DATASET, decimal, listed, percent
 
 _SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
@@ -109,11 +109,9 @@ def _distribution(view: View, model: str) -> charts.Chart | None:
     inner = [one.start for one in bins[1:]]
     steps = [after - before for before, after in pairwise(inner)]
     uneven = bool(steps) and max(steps) > 1.5 * min(steps) and 0 < inner[0] <= inner[-1] < 1
-    x = (
-        charts.log_odds("Score", inner)
-        if uneven
-        else charts.linear("Score", [bins[0].start, min(bins[-1].end, 2 * inner[-1] - bins[-2].start)], steps=4)
-    )
+    # The bar with the outliers is drawn no wider than its neighbour.
+    ends = [max(bins[0].start, 2 * inner[0] - bins[1].end), min(bins[-1].end, 2 * inner[-1] - bins[-2].start)]
+    x = charts.log_odds("Score", inner) if uneven else charts.linear("Score", ends, steps=4)
     shares = [_shares([one.negatives for one in bins]), _shares([one.positives for one in bins])]
     chart = view.chart(x, charts.linear("Share of the class", [0, *map(max, shares)], charts.as_percent, 4), 225, 165)
     for position, own in enumerate(shares):
@@ -169,6 +167,14 @@ def _gains(view: View, models: list[str]) -> dict[str, object]:
     }
 
 
+def _loosening(view: View) -> str:
+    """What flags more."""
+    low = view.flagging_low_scores
+    if len(low) == len(view.scored):
+        return "Raising the threshold"
+    return f"Lowering the threshold, or for {listed(low)} raising it," if low else "Lowering the threshold"
+
+
 def build(view: View) -> dict[str, object] | None:
     if view.task.kind != "binary" or not view.has_curves or view.results.gains.is_empty():
         return None
@@ -191,6 +197,7 @@ def build(view: View) -> dict[str, object] | None:
     ]
     return {
         "title": "Thresholds",
+        "loosening": _loosening(view),
         "panels": panels,
         "costed": costs is not None,
         "currency": costs and costs.currency,

@@ -156,7 +156,7 @@ class NoSkillRow(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class SweepRow(Row):
-    """Exact counts at one of a thinned set of thresholds, highest first."""
+    """Exact counts at one of a thinned set of thresholds, the strictest first."""
 
     dataset: str
     model: str
