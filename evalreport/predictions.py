@@ -3,7 +3,7 @@
 A partition is a Polars frame with no nulls, no non-finite numbers and no rows of weight 0. Its columns are
 named by the functions below, where `model` and `target` are positions in `Task.models` and `Task.targets`:
 
-    every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i),
+    every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i), band_column(i),
                          CLUSTER if there are clusters, and both cost_column(mistake) if either cost is a column
     binary, multilabel   truth_column(target), and per model score_column and/or flag_column, and any stray_column
     multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
@@ -84,6 +84,11 @@ def discover_column(column: int) -> str:
     return f"discover_{column}"
 
 
+def band_column(column: int) -> str:
+    """Unsigned position in the `groups` of that entry of `Dataset.bands`."""
+    return f"band_{column}"
+
+
 def share_of(percent: pl.Expr) -> pl.Expr:
     """Polars divides by a constant through its inverse, which would put 70% a hair off the bin edge 0.7."""
     return percent / (percent * 0 + 100)
@@ -148,7 +153,9 @@ class Segmentation:
 
     columns: tuple[str, ...]
     groups: tuple[tuple[str | None, ...], ...]
-    ordered: bool = False  # bins and periods, whose order means something
+    ordered: bool = False  # bins, periods and listed values, whose order means something
+    unlisted: frozenset[str] = frozenset()  # the values that a column's `order` leaves out
+    compare_to: tuple[str | None, ...] | None = None  # the group that the config names, if this dataset has it
 
 
 @dataclass(frozen=True)
@@ -186,6 +193,7 @@ class Dataset:
     priced: bool = False  # its rows have costs of their own
     segmentations: tuple[Segmentation, ...] = ()
     discover: tuple[Segmentation, ...] = ()  # one column each, numbers cut at quartiles
+    bands: tuple[Segmentation, ...] = ()  # one for each of the config's `band_columns`
     fingerprints: tuple[Fingerprint, ...] = ()
     notices: tuple[Notice, ...] = ()
     missing_predictions: pl.DataFrame = field(default_factory=pl.DataFrame)  # as the results hold it

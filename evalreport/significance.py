@@ -41,6 +41,11 @@ def z_as_t(z: float, degrees: pl.Expr) -> pl.Expr:
     return (degrees * 2 * (exponent / 2).sinh() * (exponent / 2).exp()).sqrt()  # eˣ − 1, with its digits near 0
 
 
+def critical_value(z: float, count: pl.Expr) -> pl.Expr:
+    """Student's t for a spread that was estimated from `count` things, and `z` where that is null."""
+    return z_as_t(z, (count - 1).clip(1)).fill_null(z)
+
+
 def holm_of_sorted(p_values: pl.Expr) -> pl.Expr:
     """Holm's correction of p-values in rising order. Null is no test, and stays null."""
     remaining = p_values.count() + 1 - p_values.cum_count()

@@ -39,6 +39,16 @@ def bin_edges(names: Iterable[str | None]) -> list[float]:
     return sorted({float(end) for name in names if name for end in name.strip("[<>= )").split(",")})
 
 
+def told_apart_figures(cuts: Sequence[float]) -> dict[float, str]:
+    """Exact if all are short, as those that people choose are. Else with the digits that keep them distinct."""
+    are_short = all(float(f"{cut:.6g}") == cut for cut in cuts)
+    for digits in range(6 if are_short else 3, 18):
+        rounded = {cut: float(f"{cut:.{digits}g}") + 0.0 for cut in cuts}
+        if len(set(rounded.values())) == len(rounded):
+            break
+    return {cut: f"{figure:,}".removesuffix(".0").replace("-", "−") for cut, figure in rounded.items()}
+
+
 def describe_segment(key: str) -> str:
     """`region EU and amount < 50`, or `the whole dataset`."""
     parts = [f"{column} {group_name([value])}" for column, value in json.loads(key).items()]

@@ -37,9 +37,11 @@ def split_changes(
     progress.step(f"Comparing with {basis.name}")
     splitting = _Splitting(labelled, now, basis, measures, config)
     following = following_the_score(labelled.rows, labelled.decisions, now.whole.rows)
-    changes, warnings = list[ChangeRow](), []
+    changes, warnings, grades = list[ChangeRow](), [], {part.column for part in config.band_columns}
     for segmentation, (column, groups) in enumerate(now.columns.items(), 1):
         if now.settings.is_periods(groups[0].columns_crossed) or basis.column_obstacle(now, column):
+            continue
+        if not grades.isdisjoint(groups[0].columns_crossed):  # the config says that it follows the score
             continue
         if segmentation in following:
             message = (

@@ -20,6 +20,7 @@ from evalreport.compute.plan import Plan, Subject, column_of
 from evalreport.compute.rows import Rows
 from evalreport.compute.scores import Scores, survey_scores
 from evalreport.compute.stability import deciles
+from evalreport.compute.swaps import swap_pairs, swap_tables
 from evalreport.compute.tables import Parts, Tables
 from evalreport.compute.uncertainty.calibration import calibration_design_effects
 from evalreport.compute.uncertainty.sampling import telling_shifts
@@ -115,7 +116,7 @@ def _with_labels(
 
     progress.step("Counting outcomes")
     edges = histograms.edges_by_model(task, {model: own.edges for model, own in scores.items()})
-    outcomes = count_outcomes(rows, decisions, edges)
+    outcomes = count_outcomes(rows, decisions, edges, swap_pairs(decisions))
     counts = counts_of(rows, decisions, outcomes)
     tables = Tables(plan, config, rows.layout, dataset.segmentations, counts)
     estimates, points = estimate(rows, decisions, outcomes, counts, tables, combined())
@@ -131,6 +132,7 @@ def _with_labels(
         "metrics": tables.metrics(estimates),
         "comparisons": tables.comparisons(estimates),
         "sweeps": [tables.sweeps(points)],
+        "swaps": swap_tables(decisions, outcomes["swaps"]),
         "weak_spots": find_weak_spots(dataset, rows, decisions, config),
     }
     inflation = calibration_design_effects(whole_rows, decisions, bins, config.z)

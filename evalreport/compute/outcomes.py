@@ -1,7 +1,7 @@
 """The pass over the rows that contingency tables, losses and calibration all roll up from."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Literal
 
@@ -11,6 +11,7 @@ from evalreport.compute.decisions import LABEL, Decisions, bin_of, predicted, sc
 from evalreport.compute.layout import Layout
 from evalreport.compute.plan import Subject, formulas
 from evalreport.compute.rows import Rows
+from evalreport.compute.swaps import count_swaps
 from evalreport.compute.totals import aggregate, weigh_by_group, weighted_sum
 from evalreport.metrics.formulas import OfBins
 
@@ -23,21 +24,24 @@ Name = Literal[
     "confusions",  # multiclass: actual, predicted
     "histogram",  # the whole dataset's bin and truth, between the given edges
     "clipped",  # how many rows give what happened a probability of 0
+    "swaps",  # for a pair of models: flagged_by
 ]
 Outcomes = Mapping[Name, Mapping[Subject, pl.DataFrame]]
 
 
-def count_outcomes(rows: Rows, decisions: Decisions, histogram_edges: Mapping[int, pl.Series]) -> Outcomes:
+def count_outcomes(
+    rows: Rows, decisions: Decisions, histogram_edges: Mapping[int, pl.Series], swaps: Sequence[Subject] = ()
+) -> Outcomes:
     outcomes: dict[Name, dict[Subject, pl.DataFrame]] = defaultdict(dict)
     if decisions.plan.alone or any(_classes_to_count(decisions, pair) for pair in decisions.plan.pairs):
-        tables = rows.reduce(partial(_count, decisions, histogram_edges), "Counting outcomes")
+        tables = rows.reduce(partial(_count, decisions, histogram_edges, swaps), "Counting outcomes")
         for (name, subject), table in tables.items():
             outcomes[name][subject] = table
     return outcomes
 
 
 def _count(
-    decisions: Decisions, histogram_edges: Mapping[int, pl.Series], frame: pl.DataFrame
+    decisions: Decisions, histogram_edges: Mapping[int, pl.Series], swaps: Sequence[Subject], frame: pl.DataFrame
 ) -> Iterator[tuple[tuple[Name, Subject], pl.DataFrame]]:
     layout, plan = decisions.layout, decisions.plan
     subjects = {subject: _classes_to_count(decisions, subject) for subject in (*plan.alone, *plan.pairs)}
@@ -47,6 +51,8 @@ def _count(
             cube = _cube(layout, list(map(table_of, subject.models)), decisions.means(subject, class_))
             name: Name = "by_row" if class_ is None else "by_class"
             yield (name, subject), cube.with_columns(pl.lit(class_, pl.UInt32).alias("class"))
+    for pair in swaps:
+        yield ("swaps", pair), count_swaps(decisions, pair, frame)
     for model, subject in enumerate(plan.alone):
         if layout.task.kind == "multiclass":
             answers = frame.select(pl.exclude("^score_.*$"), actual=LABEL, predicted=predicted(model))

@@ -60,7 +60,7 @@ def with_pending_rows(
 
 
 def _groups(labelled: pl.DataFrame, everyone: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    of_everyone = ["dataset", "column", "group", "ordered", "effective_size"]
+    of_everyone = ["dataset", "column", "group", "ordered", "compare_to", "effective_size"]
     table = everyone.select("segment", *of_everyone, all_rows="rows", all_weight="weight")
     table = table.join(labelled.drop(of_everyone), "segment", "left", maintain_order="left")
     sizes = ["rows", "weight", "rarest_class_rows", "rarest_class_effective"]

@@ -57,9 +57,9 @@ class Rows:
     def ladder_in_own_points(self, column: ScoreColumn) -> Ladder:
         return self.sweeper.ladder(column, negated=self.layout.task.models[column.model].lower_is_positive)
 
-    def reduce(self, count: Count[Key], step: str) -> dict[Key, pl.DataFrame]:
+    def reduce(self, count: Count[Key], step: str, reads_bands: bool = False) -> dict[Key, pl.DataFrame]:
         """One pass over the rows. `count` is pickled when it goes to a Dask worker."""
-        work = partial(_count_partition, count, self.layout.groups > 1, self.streamed)
+        work = partial(_count_partition, count, reads_bands or self.layout.groups > 1, self.streamed)
         return add_up(chain.from_iterable(self.mapper(work, self.partitions, step)))
 
     def in_parallel(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

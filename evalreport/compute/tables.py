@@ -61,12 +61,13 @@ class Tables:
 
     @cached_property
     def groups(self) -> pl.DataFrame:
-        named: list[tuple[str, str | None, str | None, bool]] = [(wording.WHOLE_DATASET, None, None, False)]
+        named: list[tuple[object, ...]] = [(wording.WHOLE_DATASET, None, None, False, False)]
         for own in self.segmentations:
             for group in own.groups:
                 segment = wording.segment_key(dict(zip(own.columns, group, strict=True)))
-                named.append((segment, wording.column_name(own.columns), wording.group_name(group), own.ordered))
-        schema = {"segment": pl.String, "column": pl.String, "group": pl.String, "ordered": pl.Boolean}
+                names = (segment, wording.column_name(own.columns), wording.group_name(group))
+                named.append((*names, own.ordered, group == own.compare_to))
+        schema = {"segment": str, "column": str, "group": str, "ordered": bool, "compare_to": bool}
         sizes = self.support.rows.by_group.select(
             "rows",
             "weight",

@@ -7,10 +7,11 @@ from pydantic import Field
 from evalreport.config.base import Name, OrAlone, Section
 
 ReportSection = Literal[
-    "summary", "monitoring", "advice", "metrics", "confusion", "curves", "thresholds", "explorer", "calibration",
-    "segments", "classes", "datasets", "gates", "appendix",
+    "summary", "notes", "monitoring", "advice", "metrics", "confusion", "swaps", "curves", "thresholds", "explorer",
+    "calibration", "bands", "segments", "ratios", "classes", "datasets", "gates", "signatures", "appendix",
 ]  # fmt: skip
 SECTIONS: tuple[ReportSection, ...] = get_args(ReportSection)
+Line = Annotated[Name, Field(max_length=200)]
 
 
 class Appearance(Section):
@@ -28,6 +29,14 @@ class Appearance(Section):
     """What to call the negative class."""
     rows_name: Name = "rows"
     """What to call the rows, in the plural, such as `transactions`."""
+    focus: Name | None = None
+    """The model that the pages after the first describe. Default: the best one."""
+    details: Annotated[dict[Line, Line], Field(max_length=12)] = Field(default_factory=dict)
+    """Up to 12 facts to show under the title, as in `{Owner: Retail risk, Version: 4.2}`."""
+    notes: str | None = None
+    """A Markdown file with a section of your own, which follows page one."""
+    signatures: Annotated[tuple[Line, ...], OrAlone()] = ()
+    """Those who sign the report, as in `[Model owner, Validator]`. Each gets a line to do so."""
     sections: Annotated[tuple[ReportSection, ...], Field(min_length=1), OrAlone()] = SECTIONS
     """The sections to show, in order."""
     templates: str | None = None

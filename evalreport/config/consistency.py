@@ -10,6 +10,7 @@ from evalreport.config.model import Config
 from evalreport.config.sources import Source
 from evalreport.errors import one_of
 from evalreport.metrics import CATALOGUE, Metric
+from evalreport.metrics.selections import RATIOS
 from evalreport.metrics.stability import PSI
 
 MOST_MODELS = 50
@@ -27,6 +28,7 @@ def contradictions(config: Config, frames: Collection[str]) -> Faults:
         yield from _known((key,), getattr(config, key), config.datasets, "dataset")
     yield from _models(config)
     yield from _reference(config)
+    yield from _report(config)
     yield from _metric(("primary_metric",), config.primary_metric, config, ranked=True)
     requests = list(map(name_of, config.metrics))
     for index, name in enumerate(requests):
@@ -44,6 +46,8 @@ def contradictions(config: Config, frames: Collection[str]) -> Faults:
         if len(columns) < len(segment) or columns in seen:
             yield ("segments", index), "a column may be cut one way only, and each segment listed once. Remove one."
         seen.add(columns)
+        if len({part.compare_to is None for part in segment}) > 1:
+            yield ("segments", index), "give compare_to for every column of a crossing, or for none."
     for index, gate in enumerate(config.gates):
         yield from _gate(("gates", index), gate, config, seen)
     if config.compute.dask and config.compute.mode == "exact":
@@ -105,6 +109,13 @@ def _models(config: Config) -> Faults:
             yield (*location, "threshold"), "this matches the baseline's flag rate. Name a model under baseline."
 
 
+def _report(config: Config) -> Faults:
+    yield from _known(("report", "focus"), config.report.focus, config.model_names, "model")
+    for key in ("notes", "signatures"):
+        if getattr(config.report, key) and key not in config.report.sections:
+            yield ("report", key), f"report.sections leaves out {key}, so this would not be shown. Add it there."
+
+
 def _reference(config: Config) -> Faults:
     if config.reference is None:
         return
@@ -156,7 +167,7 @@ def _gate(location: Location, gate: Gate, config: Config, segments: set[frozense
         yield location, "min is above max, so nothing could pass. Swap them."
     if gate.class_ and gate.average:
         yield location, "give a class or an average, not both."
-    if (gate.max_gap is not None and not segments) or gate.segments == ():
+    if (gate.compares_groups and not segments) or gate.segments == ():
         yield location, "this gate has no groups to check. List their columns under segments."
     for columns in () if gate.segments in (None, "all") else gate.segments or ():
         if frozenset(columns) not in segments:
@@ -165,9 +176,11 @@ def _gate(location: Location, gate: Gate, config: Config, segments: set[frozense
         periods = {part.column for segment in config.segments for part in segment if part.every}
         for column in periods & {column for columns in gate.segments or () for column in columns}:
             yield (*location, "segments"), f"'{column}' is cut into periods, which have no PSI. Remove it."
+    if gate.min_ratio is not None and gate.metric in config.catalogue and gate.metric not in RATIOS:
+        yield (*location, "metric"), f"min_ratio takes one of {', '.join(RATIOS)}. For {gate.metric}, use max_gap."
     metric, is_a_limit = config.catalogue.get(gate.metric), not against and gate.max_gap is None
     if gate.strictness != "point" and not is_a_limit:
-        yield (*location, "strictness"), "it goes with min or max. Remove it."
+        yield (*location, "strictness"), "it goes with min, max or min_ratio. Remove it."
     if metric and (metric.no_interval or not metric.is_measure):
         if not is_a_limit:
             yield (*location, "metric"), f"{gate.metric} has no interval, so it cannot be tested. Use min or max."

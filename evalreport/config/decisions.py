@@ -107,13 +107,15 @@ class Gate(Section):
     max: float | None = None
     """Fail above this value."""
     strictness: Literal["point", "lenient", "strict"] = "point"
-    """Of `min` and `max`: judge the value itself, fail only on proof, or pass only on proof."""
+    """Of `min`, `max` and `min_ratio`: judge the value itself, fail only on proof, or pass only on proof."""
     no_worse_than: Literal["baseline", "previous", "reference"] | None = None
     """Fail when a test shows harm beyond `margin`."""
     better_than: Literal["baseline"] | None = None
     """Fail unless a test shows a gain beyond `margin`."""
     max_gap: Annotated[float, Field(ge=0)] | None = None
     """Fail when a test shows that two groups of a column differ by more."""
+    min_ratio: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Fail when a group's rate is under this share of that of the `compare_to` group, else of the highest."""
     margin: float = 0.0
     """In the metric's own units."""
     dataset: Name | None = None
@@ -121,7 +123,7 @@ class Gate(Section):
     models: Names | None = None
     """Default: every model."""
     segments: Literal["all"] | Annotated[tuple[Names, ...], OrAlone()] | None = None
-    """`all`, or a list of segment columns and crossings. Default: the whole dataset."""
+    """`all`, or a list of segment columns and crossings. Default: the whole dataset; for a gap or ratio, all."""
     class_: Name | None = Field(default=None, alias="class")
     """One class of a multiclass or multilabel task."""
     average: Average | None = None
@@ -134,7 +136,21 @@ class Gate(Section):
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         bounded = self.min is not None or self.max is not None
-        tests = [self.no_worse_than, self.better_than, self.max_gap]
+        tests = [self.no_worse_than, self.better_than, self.max_gap, self.min_ratio]
         if bounded + sum(test is not None for test in tests) != 1:
-            raise ValueError("a gate needs exactly one of: min and/or max, no_worse_than, better_than, max_gap")
+            raise ValueError(
+                "a gate needs exactly one of: min and/or max, no_worse_than, better_than, max_gap, min_ratio"
+            )
         return self
+
+    @property
+    def compares_groups(self) -> bool:
+        return self.max_gap is not None or self.min_ratio is not None
+
+    def covers(self, columns: set[str]) -> bool:
+        """The groups of these segment columns, or with none the whole dataset."""
+        if self.compares_groups and not columns:
+            return False
+        if self.segments is None:
+            return self.compares_groups or not columns
+        return self.segments == "all" or columns in map(set, self.segments)

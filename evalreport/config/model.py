@@ -10,13 +10,15 @@ from pydantic import ByteSize, Discriminator, Field, PrivateAttr, Tag, create_mo
 
 from evalreport import machine
 from evalreport.config.appearance import Appearance
+from evalreport.config.bands import Bands
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.metrics import Requests, catalogue_with, name_of
 from evalreport.config.monitoring import Day, Reference
-from evalreport.config.sources import Segment, Source
+from evalreport.config.sources import Segment, SegmentColumn, Source
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
+from evalreport.metrics.selections import PASS_RATE
 from evalreport.significance import two_sided_z
 
 Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
@@ -26,7 +28,7 @@ BYTES_PER_THREAD = 600 * 10**6
 Treatment = Literal["error", "drop"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 # The other keys name columns, classes, models and datasets, by which results are looked up.
-_ADDRESSES = ("path", "uri", "query", "tracking_uri", "dask", "history", "folder", "logo", "templates")
+_ADDRESSES = ("path", "uri", "query", "tracking_uri", "dask", "history", "folder", "logo", "notes", "templates")
 _FREE_TEXT = (
     "title",
     "name",
@@ -37,6 +39,7 @@ _FREE_TEXT = (
     "experiment",
     "sheet",
     "label_separator",
+    "signatures",
 )
 
 
@@ -59,6 +62,8 @@ class ModelKeys(Section):
     """A number or a rule. Default: `max_f1`, or `min_cost` with `costs`."""
     class_thresholds: dict[Name, Threshold] | None = None
     """A threshold for each class of a multilabel task."""
+    bands: Bands | None = None
+    """Deciles, cut points or rating grades of a binary model, each with its observed rate and a back-test."""
     path: Source | None = None
     """The model's own file, joined on `id`, or else paired in order. `{dataset}` stands for the dataset's name."""
 
@@ -250,7 +255,9 @@ class Config(ModelKeys):
                 return value
             return self.scrub(value) if key in _ADDRESSES else self.mask(value)
 
-        return dict(clean(self.model_dump(mode="json", by_alias=True)))
+        resolved = dict(clean(self.model_dump(mode="json", by_alias=True)))
+        resolved["report"]["details"] = {self.mask(key): self.mask(text) for key, text in self.report.details.items()}
+        return resolved
 
     @property
     def primary(self) -> str:
@@ -291,6 +298,17 @@ class Config(ModelKeys):
         inherited = {key: getattr(self, key) for key in ModelKeys.model_fields if getattr(own, key) is None}
         return own.model_copy(update=inherited)
 
+    @property
+    def band_columns(self) -> list[SegmentColumn]:
+        keys = [self.model(name) for name in self.models] or [self]
+        return list(dict.fromkeys(filter(None, (own.bands.as_segment for own in keys if own.bands))))
+
+    def has_ratios(self, segment: Segment) -> bool:
+        """It names a group to compare to, a `min_ratio` gate covers it, or the pass rate is listed under `metrics`."""
+        columns = {part.column for part in segment}
+        is_gated = any(gate.min_ratio is not None and gate.covers(columns) for gate in self.gates)
+        return is_gated or any(part.compare_to for part in segment) or PASS_RATE in self.metrics
+
     def gives(self, setting: Setting) -> bool:
         return getattr(self, setting.key, None) is not None
 
@@ -303,8 +321,10 @@ class Config(ModelKeys):
 
     @property
     def requested(self) -> list[str]:
-        """The metrics that the config names: listed, gated or ranked by."""
+        """The metrics that the config names: listed, gated or ranked by; and that which ratios call for."""
         named = [*map(name_of, self.metrics), *(gate.metric for gate in self.gates), self.primary_metric]
+        if any(map(self.has_ratios, self.segments)):
+            named.append(PASS_RATE)
         return list(dict.fromkeys(filter(None, named)))
 
     def lacks(self, metric: Metric) -> str | None:

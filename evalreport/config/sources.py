@@ -1,11 +1,12 @@
 """Where a dataset is, how it is read, and how it is split into segments."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from evalreport.config.base import Name, Names, OrAlone, Section
 
@@ -57,19 +58,40 @@ class Source(Section):
         return found
 
 
+def _rising(bins: tuple[float, ...]) -> tuple[float, ...]:
+    if any(low >= high for low, high in pairwise(bins)):
+        raise ValueError("bins must rise, as in [50, 500]")
+    return bins
+
+
+def _each_once(order: tuple[str, ...]) -> tuple[str, ...]:
+    if twice := [value for value, times in Counter(order).items() if times > 1]:
+        raise ValueError(f"'{twice[0]}' is listed twice. Remove one")
+    return order
+
+
+Bins = Annotated[tuple[float, ...], Field(min_length=1), AfterValidator(_rising)]
+Quantiles = Annotated[int, Field(ge=2, le=100)]
+Order = Annotated[Names, AfterValidator(_each_once)]
+
+
 class SegmentColumn(Section):
     shorthands: ClassVar = [{"type": ["string", "number"]}]
 
     column: Name
     """The column to split by."""
-    bins: Annotated[tuple[float, ...], Field(min_length=1)] | None = None
+    bins: Bins | None = None
     """Rising cut points; each group is [low, high)."""
-    quantiles: Annotated[int, Field(ge=2, le=100)] | None = None
+    quantiles: Quantiles | None = None
     """Cut a number into this many equally large groups."""
     every: Literal["day", "week", "month", "quarter", "year"] | None = None
     """Group a date by period."""
     date_format: str | None = None
     """A strftime pattern, for dates whose order is ambiguous."""
+    order: Order | None = None
+    """The order in which to show the groups. Any others follow."""
+    compare_to: Name | None = None
+    """The group by whose rates the other groups' are divided. Switches on the ratios, in a binary task."""
 
     @model_validator(mode="before")
     @classmethod
@@ -78,11 +100,16 @@ class SegmentColumn(Section):
 
     @model_validator(mode="after")
     def _one_way_to_cut(self) -> Self:
-        if sum(way is not None for way in (self.bins, self.quantiles, self.every)) > 1:
-            raise ValueError("give only one of bins, quantiles and every")
-        if self.bins and any(low >= high for low, high in pairwise(self.bins)):
-            raise ValueError("bins must rise, as in [50, 500]")
+        if sum(way is not None for way in (self.bins, self.quantiles, self.every, self.order)) > 1:
+            raise ValueError("give only one of bins, quantiles, every and order")
+        if self.quantiles and self.compare_to:
+            raise ValueError("quantiles name their groups anew for each dataset, so compare_to needs bins instead")
         return self
+
+    @property
+    def cut(self) -> Self:
+        """Only what decides which group a row is in."""
+        return self.model_copy(update={"order": None, "compare_to": None})
 
 
 Segment = Annotated[tuple[SegmentColumn, ...], Field(min_length=1), OrAlone()]

@@ -8,6 +8,7 @@ from itertools import compress
 import polars as pl
 
 from evalreport.config import Config
+from evalreport.config.bands import MOST_BANDS
 from evalreport.data import pending
 from evalreport.data.encode import Encoder
 from evalreport.data.fields import Field
@@ -19,7 +20,17 @@ from evalreport.data.read.table import check_unchanged
 from evalreport.data.segments import Grouping, cut_numbers, settle_groups
 from evalreport.data.survey import complete_rows
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import CLUSTER, Dataset, Partition, Partitions, Task
+from evalreport.predictions import (
+    CLUSTER,
+    Dataset,
+    Partition,
+    Partitions,
+    Segmentation,
+    Task,
+    band_column,
+    discover_column,
+    group_column,
+)
 
 MOST_CELLS = 500_000  # models × classes × groups, each of which gets some 30 metrics
 
@@ -100,17 +111,29 @@ def _check_size(task: Task, groupings: Sequence[Grouping]) -> None:
         )
 
 
+def _check_bands(groupings: Sequence[Grouping]) -> None:
+    for split in (grouping.segmentation for grouping in groupings):
+        if len(split.groups) > MOST_BANDS:
+            raise InputError(
+                f"bands: the column '{split.columns[0]}' has {len(split.groups):,} values, and the limit is "
+                f"{MOST_BANDS}. To cut a model's score, use quantiles or bins in the place of column."
+            )
+
+
 def assemble(config: Config, plan: Plan, name: str, read: FirstPass, encoder: Encoder, task: Task) -> Dataset:
     found, sources, segments = read.survey, plan.sources[name], len(config.segments)
     fields_by_column = segmentations(config, plan)
     groupings, of_groups = _groupings(plan, name, read, fields_by_column)
     _check_size(task, list(groupings.values())[:segments])
+    _check_bands([groupings[band_column(position)] for position in range(len(config.band_columns))])
     notices = [*sources.notices, *read.notices, *of_groups]
     for tables, fields in plan.parts(name):
         notices += [notice for table in tables for notice in (*table.notices, *repeated_columns(table, fields))]
 
     def of_rows(encoding: _Encoding, rows: int) -> Dataset:
-        splits = [grouping.segmentation for grouping in encoding.groupings.values()]
+        def splits(column_of: Callable[[int], str], count: int) -> tuple[Segmentation, ...]:
+            return tuple(encoding.groupings[column_of(position)].segmentation for position in range(count))
+
         return Dataset(
             name,
             _partitions(plan, read, encoding, last_use=not encoding.with_pending) if rows else [],
@@ -119,8 +142,9 @@ def assemble(config: Config, plan: Plan, name: str, read: FirstPass, encoder: En
             rows_dropped=found.dropped,
             clustered=config.cluster is not None,
             priced=bool(config.costs and config.costs.columns),
-            segmentations=tuple(splits[:segments]),
-            discover=tuple(splits[segments:]),
+            segmentations=splits(group_column, segments),
+            discover=splits(discover_column, len(set(config.discover))),
+            bands=splits(band_column, len(config.band_columns)),
         )
 
     with_pending = of_rows(_Encoding(encoder, groupings, with_pending=True), found.rows) if found.pending else None

@@ -91,7 +91,8 @@ def key(role: str, *positions: int) -> str:
 
 
 def segment_columns(config: Config) -> list[SegmentColumn]:
-    return list(dict.fromkeys(part for segment in config.segments for part in segment))
+    """With those of the bands."""
+    return list(dict.fromkeys([*(part for segment in config.segments for part in segment), *config.band_columns]))
 
 
 def _class_fields(role: str, model: int | None, column: str, multilabel: bool, classes: Sequence[str]) -> list[Field]:

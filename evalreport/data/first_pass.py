@@ -10,6 +10,7 @@ import polars as pl
 
 from evalreport import wording
 from evalreport.config import Config
+from evalreport.config.sources import SegmentColumn
 from evalreport.data.batches import Batches
 from evalreport.data.fields import Field, key, segment_columns
 from evalreport.data.join import InOrder, check_pairable, join, repeated_ids
@@ -21,7 +22,7 @@ from evalreport.data.segments import cut_alike, cut_numbers
 from evalreport.data.survey import Survey, complete_rows, survey
 from evalreport.data.validate import IGNORED, MOST_COUNT
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Cuts, Mapper, Partition, discover_column, group_column
+from evalreport.predictions import Cuts, Mapper, Partition, band_column, discover_column, group_column
 
 SegmentNames = dict[tuple[str, ...], str]  # by the fields of each segmentation, its name for errors
 
@@ -39,10 +40,15 @@ class FirstPass:
 def segmentations(config: Config, plan: Plan) -> dict[str, list[Field]]:
     """The fields behind each group column of a partition."""
     by_key, parts = {field.key: field for field in plan.fields}, segment_columns(config)
-    groups = [[by_key[key("group", parts.index(part))] for part in segment] for segment in config.segments]
+
+    def field_of(part: SegmentColumn) -> Field:
+        return by_key[key("group", parts.index(part))]
+
     discover = [field for field in plan.fields if field.kind == "discover"]
-    return {group_column(i): fields for i, fields in enumerate(groups)} | {
-        discover_column(i): [field] for i, field in enumerate(discover)
+    return {
+        **{group_column(i): list(map(field_of, segment)) for i, segment in enumerate(config.segments)},
+        **{discover_column(i): [field] for i, field in enumerate(discover)},
+        **{band_column(i): [field_of(part)] for i, part in enumerate(config.band_columns)},
     }
 
 

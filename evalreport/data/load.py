@@ -10,14 +10,14 @@ from evalreport.config import Config
 from evalreport.data import memory, settle
 from evalreport.data.assemble import assemble
 from evalreport.data.encode import Encoder
-from evalreport.data.first_pass import FirstPass, first_pass
+from evalreport.data.first_pass import FirstPass, first_pass, segmentations
 from evalreport.data.models import model_notices, settle_model, threshold_notices
 from evalreport.data.numbers import UnsettledMark
 from evalreport.data.plan import Plan, make_plan
 from evalreport.data.predicted import respelling_notices, suspicious_classes
 from evalreport.data.read.table import Table, check_unchanged
 from evalreport.data.rules import Rules
-from evalreport.data.segments import quantile_cuts, similar_values
+from evalreport.data.segments import check_named_groups, quantile_cuts, similar_values
 from evalreport.data.survey import Survey
 from evalreport.errors import InputError
 from evalreport.predictions import Cuts, Dataset, Mapper, Task
@@ -93,7 +93,15 @@ def _load(
     if not found.pending:  # else a class that no label holds may only be late
         notices += suspicious_classes(config, classes, found.labels.get("label", ()), predicted, bool(plan.classes))
     notices += similar_values(set(classes.names), f"Column '{config.label}'")
-    return task, [assemble(config, plan, name, reads.pop(name), encoder, task) for name in streams]
+    datasets = [assemble(config, plan, name, reads.pop(name), encoder, task) for name in streams]
+    _check_named_groups(config, plan, [dataset.everyone for dataset in datasets])
+    return task, datasets
+
+
+def _check_named_groups(config: Config, plan: Plan, datasets: list[Dataset]) -> None:
+    by_dataset = [(*dataset.segmentations, *dataset.discover, *dataset.bands) for dataset in datasets]
+    for fields, *splits in zip(segmentations(config, plan).values(), *by_dataset, strict=True):
+        check_named_groups(fields, [group for split in splits for group in split.groups])
 
 
 def _read_until_settled(

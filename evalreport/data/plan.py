@@ -154,7 +154,7 @@ def _models(config: Config, tables: Sequence[Table]) -> tuple[str, ...]:
             f"expected 1 to {MOST_MODELS} model names. Check model_column."
         )
     gated = [model for gate in config.gates for model in gate.models or ()]
-    for name in [*config.models, *filter(None, [config.baseline]), *gated]:
+    for name in [*config.models, *filter(None, [config.baseline, config.report.focus]), *gated]:
         if name not in found:
             raise InputError(f"The column '{config.model_column}' has no model '{name}'.{one_of(name, sorted(found))}")
     return tuple(config.models or sorted(found, key=natural_order))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +14,10 @@ from evalreport.data import dates
 from evalreport.data.categories import Fault, categorical, distinct, look_up
 from evalreport.data.fields import Field
 from evalreport.data.numbers import numbers
-from evalreport.data.spelling import natural_order, trim
-from evalreport.errors import InputError, Notice
+from evalreport.data.spelling import config_key, natural_order, trim
+from evalreport.errors import InputError, Notice, did_you_mean
 from evalreport.predictions import Cuts, Segmentation
-from evalreport.wording import bin_edges, bin_names, bin_start, column_name, listed
+from evalreport.wording import bin_edges, bin_names, bin_start, column_name, group_name, listed
 
 MOST_GROUPS = 10_000
 MOST_DISCOVER_VALUES = 20
@@ -26,6 +26,7 @@ _INTERVAL = re.compile(
     r"[(\[](-?(?:inf|\d+\.?\d*(?:e[+-]?\d+)?)), ?[^,]+[)\]]", re.IGNORECASE
 )  # as pandas and R name a bin
 Group = tuple[str, ...]  # as in a cleaned frame, "" where missing
+Named = tuple[str | None, ...]  # as the report shows it
 
 
 def check_group_count(count: int, name: str, slack: int = 1) -> None:
@@ -141,7 +142,7 @@ def _place(field: Field, dataset: str) -> str:
     return f"Dataset '{dataset}', column '{field.name}'"
 
 
-def name_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> dict[Group, tuple[str | None, ...]]:
+def name_groups(fields: Sequence[Field], found: set[Group], dataset: str) -> dict[Group, Named]:
     """Each group's values as the report shows them: a day becomes its period, and an empty cell None."""
     names: list[Mapping[str, str]] = []
     for position, field in enumerate(fields):
@@ -163,6 +164,44 @@ def _rank(field: Field, value: str | None, places: Mapping[str, int]) -> tuple[o
     return (2, *natural_order(value))
 
 
+def _places(field: Field, values: Collection[str | None], of_categories: Sequence[str]) -> dict[str, int]:
+    """By the config's `order`, else by that of an ordered categorical column."""
+    if not (field.cut and field.cut.order):
+        return {trim(value): at for at, value in enumerate(of_categories)}
+    places = {config_key(value): at for at, value in enumerate(field.cut.order)}
+    return {value: places[config_key(value)] for value in values if value and config_key(value) in places}
+
+
+def compared_to(fields: Sequence[Field], groups: Iterable[Named]) -> Named | None:
+    """The group that `compare_to` names."""
+    wanted = [config_key(field.cut.compare_to) for field in fields if field.cut and field.cut.compare_to]
+    if not wanted:
+        return None
+    return next((group for group in groups if [config_key(group_name([own])) for own in group] == wanted), None)
+
+
+def check_named_groups(fields: Sequence[Field], groups: Sequence[Named]) -> None:
+    """`groups` are those of all datasets, since one sample may well lack a rare grade."""
+    for position, field in enumerate(fields):
+        values = sorted({group[position] for group in groups}, key=lambda value: _rank(field, value, {}))
+        known = {config_key(value) for value in values if value}
+        for value in field.cut.order or () if field.cut else ():
+            if config_key(value) not in known:
+                raise _no_such_group("order", value, [field], [(own,) for own in values if own])
+    wanted = [field.cut.compare_to for field in fields if field.cut and field.cut.compare_to]
+    if wanted and compared_to(fields, groups) is None:
+        raise _no_such_group("compare_to", group_name(wanted), fields, groups)
+
+
+def _no_such_group(key: str, name: str, fields: Sequence[Field], groups: Sequence[Named]) -> InputError:
+    names = list(dict.fromkeys(map(group_name, groups)))
+    held = listed([f"'{own:.60}'" for own in names], 30) or "no value"
+    return InputError(
+        f"{key} names '{name}', which does not occur in '{column_name([field.name for field in fields])}'. "
+        f"It holds {held}.{did_you_mean(name, names) or ' Name one of those.'}"
+    )
+
+
 def settle_groups(
     fields: Sequence[Field], found: set[Group], dataset: str, orders: Mapping[str, Sequence[str]]
 ) -> tuple[Grouping, list[Notice]]:
@@ -174,13 +213,19 @@ def settle_groups(
         if cut.bins and (empty := [name for name in bin_names(cut.bins) if name not in shown]):
             notices.append(Notice("empty_group", f"{where}: no row falls in {listed(empty)}."))
 
-    places = [{trim(value): at for at, value in enumerate(orders.get(field.key, ()))} for field in fields]
+    values = [{group[position] for group in named.values()} for position in range(len(fields))]
+    places = [_places(field, own, orders.get(field.key, ())) for field, own in zip(fields, values, strict=True)]
     groups = tuple(sorted(set(named.values()), key=lambda group: list(map(_rank, fields, group, places))))
     check_group_count(len(groups), f"The segment '{column_name(columns)}'")
-    index = {group: position for position, group in enumerate(groups)}
     ordered = len(fields) == 1 and bool(places[0] or fields[0].numeric or (fields[0].cut and fields[0].cut.every))
+    unlisted = [value for (value, *_) in groups if value and value not in places[0]] if ordered and places[0] else []
+    if unlisted:
+        message = f"{_place(fields[0], dataset)}: order leaves out {listed(unlisted)}, shown last. Add what is missing."
+        notices.append(Notice("not_in_order", message))
+    segmentation = Segmentation(columns, groups, ordered, frozenset(unlisted), compared_to(fields, groups))
+    index = {group: position for position, group in enumerate(groups)}
     positions = {group: index[name] for group, name in named.items()}
-    return Grouping(Segmentation(columns, groups, ordered), tuple(field.key for field in fields), positions), notices
+    return Grouping(segmentation, tuple(field.key for field in fields), positions), notices
 
 
 def similar_values(found: set[str], where: str) -> list[Notice]:

@@ -14,6 +14,7 @@ _REPEATED_WARNINGS: dict[str, Severity] = {
     "reference_replaced": "warning",
     "rows_dropped": "warning",
     "similar_values": "note",
+    "not_in_order": "note",
     "suspicious_class": "warning",
     "stray_predictions": "note",
     "threshold_outside_scores": "warning",

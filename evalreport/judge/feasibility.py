@@ -34,7 +34,21 @@ def _check_measurable(task: Task, metric: Metric, where: str) -> None:
         raise InputError(f"{where}: {metric.name} needs {metric.needs}, which no model gives. Choose another.")
 
 
+def _check_validation(config: Config, task: Task) -> None:
+    banded = [(model, bands) for model in task.models if (bands := config.model(model.name).bands)]
+    asked = {
+        "bands": bool(banded),
+        "compare_to": any(part.compare_to for segment in config.segments for part in segment),
+        "min_ratio": any(gate.min_ratio for gate in config.gates),
+    }
+    for key in (key for key, is_asked in asked.items() if is_asked and task.kind != "binary"):
+        raise InputError(f"{key} belongs to a binary task, and this one is {task.kind}. Remove it.")
+    if banded and not any(bands.column or model.has_scores for model, bands in banded):
+        raise InputError("bands: there is no score to cut. Name one, or a column of grades, as in {column: grade}.")
+
+
 def check_feasible(config: Config, task: Task) -> None:
+    _check_validation(config, task)
     for model in task.models:
         if config.goal == "probabilities" and not model.has_probabilities:
             has = "rank scores" if model.has_scores else "no scores"

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from evalreport.judge.score_bands import ScoreBands
 from evalreport.judge.series import PastRun
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure, Reading
@@ -35,3 +37,7 @@ class Context:
     earlier: Reading | None  # the dataset listed before this one
     basis: Basis | None  # its reference, or else the previous run
     past: Sequence[PastRun]  # oldest first, and this one last
+
+    @cached_property
+    def score_bands(self) -> ScoreBands:
+        return ScoreBands(self.reading)

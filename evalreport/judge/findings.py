@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from evalreport import significance
+from evalreport.judge.bands import bands_out_of_order, understated_bands
 from evalreport.judge.caveats import about_the_data
 from evalreport.judge.changes import explain_changes
 from evalreport.judge.decline import steady_declines
@@ -62,6 +63,9 @@ def _skill(context: Context) -> Iterator[Finding]:
 def _worse_than_baseline(context: Context) -> Iterator[Finding]:
     reading, measure = context.reading, context.measure
     worse = reading.rows(ComparisonRow, measure.selects, verdict="worse")
+    if not measure.metric.at_threshold:
+        narrows = context.score_bands.narrow_its_scores
+        worse = [test for test in worse if not narrows(test.model, reading.groups[test.segment])]
     values = reading.by_group(MetricRow, measure) if worse else {}
     for model in reading.models:
         own = sorted(
@@ -115,6 +119,8 @@ def _weak_segments(context: Context) -> Iterator[Finding]:
     for model in reading.models:
         weak = []
         for groups in reading.columns.values():
+            if context.score_bands.narrow_its_scores(model, groups[0]):
+                continue
             values = judged(estimates, model, [group for group in groups if not group.rough])
             lowest = sorted(values, key=lambda group: group.value + needed * group.estimate.error_above)
             for group in lowest[: min(len(values) - 1, 3)]:
@@ -154,6 +160,7 @@ def _silent_segments(context: Context) -> Iterator[Finding]:
             segment: silence
             for (name, segment), silence in found.items()
             if name == model and silence.answer and not silence.everywhere and not reading.groups[segment].small
+            if not context.score_bands.narrow_its_scores(model, reading.groups[segment])
         }
         if own:
             segment, *others = sorted(own, key=lambda segment: -reading.groups[segment].rows)
@@ -214,9 +221,10 @@ def _miscalibration(context: Context) -> Iterator[Finding]:
 
 def _gaps(context: Context) -> Iterator[Finding]:
     reading = context.reading
-    model = reading.ranking(context.measure)[0]
+    model = reading.appearance.focus or reading.ranking(context.measure)[0]
     # A gap in a rate without a direction, such as the flag rate, says nothing about quality.
-    gaps = [gap for gap in reading.rows(GapRow, model=model, beyond_noise=True) if Measure(gap.metric).metric.direction]
+    gaps = reading.rows(GapRow, model=model, beyond_noise=True, across_score_bands=False)
+    gaps = [gap for gap in gaps if Measure(gap.metric).metric.direction]
     if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
         measure = Measure(gap.metric, gap.average)
         highest = f"{measure.format(gap.highest_value)} in {gap.highest}"
@@ -241,6 +249,8 @@ _RULES = (
     _weak_segments,
     _weak_spots,
     _drops,
+    understated_bands,
+    bands_out_of_order,
     _miscalibration,
     _gaps,
     about_the_data,

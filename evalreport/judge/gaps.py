@@ -7,6 +7,7 @@ from itertools import product
 from evalreport import significance
 from evalreport.judge.differences import NormalDifference
 from evalreport.judge.estimates import Estimates, Uncertain
+from evalreport.judge.score_bands import ScoreBands
 from evalreport.metrics.selections import GAP_SEARCH
 from evalreport.results.reading import Reading
 from evalreport.results.rows import GapRow, GroupRow
@@ -77,6 +78,7 @@ def _shown(values: Sequence[GroupValue], alpha: float) -> Gap:
 
 
 def find_gaps(reading: Reading) -> Iterator[GapRow]:
+    score_bands = ScoreBands(reading)
     compared = [Estimates(reading, reading.measure(name)) for name in GAP_SEARCH[reading.task.kind]]
     for model, (column, groups), estimates in product(reading.models, reading.columns.items(), compared):
         if len(values := judged(estimates, model, groups)) > 1:
@@ -95,4 +97,5 @@ def find_gaps(reading: Reading) -> Iterator[GapRow]:
                 lowest_value=gap.lower.value,
                 p_adjusted=gap.p_value(),
                 beyond_noise=gap.p_value() < reading.alpha,
+                across_score_bands=score_bands.explain_a_gap(model, groups[0]),
             )

@@ -10,6 +10,7 @@ from evalreport.judge.findings import find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
 from evalreport.judge.headline import Headline, headline
+from evalreport.judge.ratios import find_ratios
 from evalreport.judge.series import past_runs
 from evalreport.judge.trends import other_trends, trend
 from evalreport.results import EarlierRuns, Results
@@ -23,6 +24,8 @@ def conclude(
     results: Results, advice: Mapping[str, Advice], config: Config, earlier: EarlierRuns, bases: Mapping[str, Basis]
 ) -> Results:
     """`bases` are what the datasets are compared with."""
+    for name in config.datasets:
+        results = results.adding(ratios=find_ratios(Reading(results, name), config))
     readings = {name: Reading(results, name) for name in config.datasets}
     checks = list(check_gates(readings, config, earlier, bases))
     results = results.adding(

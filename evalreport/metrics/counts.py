@@ -139,4 +139,9 @@ METRICS = (
         "flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"],
         "The share of rows that are flagged.", direction=None, trades_off=True, needs_labels=False,
     ),
+    _share(
+        "pass_rate", "pass rate", "Passed", ["fn", "tn"], ["tp", "fp"],
+        "The share of rows that are not flagged: the approval rate, where a flag is a refusal.",
+        on_request=True, direction=None, trades_off=True, needs_labels=False,
+    ),
 )  # fmt: skip

@@ -8,6 +8,8 @@ GAP_SEARCH = {
     "multilabel": ("exact_match", *_RATES),
 }
 WEAK_SPOTS = {"scores": "roc_auc", "binary": "balanced_accuracy", "multiclass": "accuracy", "multilabel": "exact_match"}
+PASS_RATE = "pass_rate"
+RATIOS = (PASS_RATE, "flag_rate", *_RATES)  # between the groups of a binary task
 SAMPLING_CHECK = ("average_precision", "average_precision_adjusted")  # whether too few negatives were sampled
 
 # Tables. The leaderboard and the rankings show the recommended metric first.

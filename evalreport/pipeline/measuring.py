@@ -1,10 +1,11 @@
-"""Takes each dataset through all that needs its rows: its metrics, the advice, and the comparison with its basis."""
+"""Takes each dataset through all that needs its rows: its metrics, bands and advice, and any comparison."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from evalreport import judge
+from evalreport.compute.bands import band_table
 from evalreport.compute.changes import split_changes
 from evalreport.compute.evaluate import Evaluation, evaluate_dataset
 from evalreport.compute.stability import stability
@@ -50,7 +51,8 @@ class Measuring:
             waiting.append(self._evaluate(datasets.pop()))
             can_compare = reference is None or reference in self.advice
             while waiting and can_compare:
-                self._compare(*waiting.pop(0))
+                self._count_bands(*waiting[-1])  # the reference first, since its bands cut the others
+                self._compare(*waiting.pop())
 
     def _reference(self, dataset: str) -> Basis | None:
         """None for the reference itself, and before it is measured."""
@@ -76,6 +78,12 @@ class Measuring:
                 self.advice[name] = judge.advise_without_labels(reading, config, basis)
         self._tuned = evaluation.choices if config.tune_on else None
         return dataset, evaluation
+
+    def _count_bands(self, dataset: Dataset, evaluation: Evaluation) -> None:
+        if evaluation.labelled:
+            with _unchanged(dataset):
+                bands = band_table(evaluation.labelled, evaluation.everyone, self.config, self._reference(dataset.name))
+            self.results = self.results.adding(**bands)
 
     def _compare(self, dataset: Dataset, evaluation: Evaluation) -> None:
         name, now = dataset.name, Reading(self.results, dataset.name)

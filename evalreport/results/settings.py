@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from evalreport.config.appearance import Appearance
-from evalreport.config.decisions import Costs
+from evalreport.config.bands import Bands
+from evalreport.config.decisions import Costs, Gate
 from evalreport.config.metrics import OwnMetric, catalogue_with
 from evalreport.config.monitoring import Reference
 from evalreport.config.sources import SegmentColumn
@@ -58,7 +59,7 @@ class Settings:
     @cached_property
     def _segments(self) -> dict[frozenset[str], frozenset[SegmentColumn]]:
         segments = [list(map(SegmentColumn.model_validate, parts)) for parts in self.resolved["segments"]]
-        return {frozenset(part.column for part in parts): frozenset(parts) for parts in segments}
+        return {frozenset(part.column for part in parts): frozenset(part.cut for part in parts) for parts in segments}
 
     def segment(self, columns: frozenset[str]) -> frozenset[SegmentColumn]:
         """How the segment of these columns cuts each. Empty if there is none."""
@@ -67,8 +68,21 @@ class Settings:
     def is_periods(self, columns: frozenset[str]) -> bool:
         return any(part.every for part in self.segment(columns))
 
-    def gates_a_gap(self, metric: str) -> bool:
-        return any(gate["metric"] == metric and gate["max_gap"] is not None for gate in self.resolved["gates"])
+    def bands(self, model: str) -> Bands | None:
+        bands = self.resolved["models"].get(model, {}).get("bands") or self.resolved.get("bands")
+        return None if bands is None else Bands.model_validate(bands)
+
+    def score_column(self, model: str) -> str | None:
+        column: str | None = self.resolved["models"].get(model, {}).get("score") or self.resolved["score"]
+        return column
+
+    def gates_between_groups(self, metric: str) -> bool:
+        """Such a gate's limit is on a gap or a ratio, and not on the metric's values."""
+        return any(gate.metric == metric and gate.compares_groups for gate in self.gates)
+
+    @cached_property
+    def gates(self) -> list[Gate]:
+        return list(map(Gate.model_validate, self.resolved["gates"]))
 
     @property
     def reference(self) -> Reference | None:

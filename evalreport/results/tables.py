@@ -38,6 +38,9 @@ ROWS: dict[str, type[Row]] = {
     "stability_bins": rows.StabilityBinRow,
     "changes": rows.ChangeRow,
     "other_trends": rows.OtherTrendRow,
+    "bands": rows.BandRow,
+    "swaps": rows.SwapRow,
+    "ratios": rows.RatioRow,
 }
 TABLES: dict[str, dict[str, pl.DataType]] = {name: row.schema() for name, row in ROWS.items()}
 TABLE_NAMES: dict[type[Row], str] = {row: name for name, row in ROWS.items()}

@@ -53,6 +53,7 @@ def binary_metrics(y, score, weight, amount):
         "kappa": sk.cohen_kappa_score(y, flag, **options),
         "prevalence": np.average(y, weights=weight),
         "flag_rate": np.average(flag, weights=weight),
+        "pass_rate": (fn + tn) / (tp + fp + fn + tn),
         "positive_likelihood_ratio": ratios[0],
         "negative_likelihood_ratio": ratios[1],
         "cost": (1.5 * fp + (weight * amount * y * ~flag).sum()) / weight.sum(),

@@ -34,6 +34,13 @@ class Ladder:
         above = (self.weight * k / parts * (1 - _SLACK) for k in range(1, parts))
         return sorted({self.score_at(bisect_left(self.running, weight)) for weight in above})
 
+    def cuts_into(self, parts: int) -> list[float]:
+        """Quantiles that leave no part empty, unless every score is the same."""
+        lowest = self.score_at(len(self.running) - 1)
+        if lowest == self.score_at(0):
+            return [lowest]
+        return sorted({self.above_the_lowest() if cut == lowest else cut for cut in self.quantiles(parts)})
+
     def above_the_lowest(self) -> float:
         """The next score up, or with none the next number."""
         lowest = self.score_at(len(self.running) - 1)

@@ -6,8 +6,8 @@ import polars as pl
 
 from evalreport.compute.decisions import TRUTH, Decisions
 from evalreport.compute.rows import Rows
-from evalreport.compute.uncertainty.intervals import critical_value
 from evalreport.compute.uncertainty.units import Clusters, SingleRows
+from evalreport.significance import critical_value
 
 _PROBABILITY = pl.col("probability")
 

@@ -5,9 +5,8 @@ import math
 import polars as pl
 
 from evalreport.compute.estimates import NEGLIGIBLE, NO_NOISE, first_that_holds
-from evalreport.compute.uncertainty.intervals import critical_value
 from evalreport.config import Config
-from evalreport.significance import FEWEST_OF_A_CLASS, ROUGH_BELOW, holm_of_sorted, t_as_z
+from evalreport.significance import FEWEST_OF_A_CLASS, ROUGH_BELOW, critical_value, holm_of_sorted, t_as_z
 
 _PLACE = ["group", "class", "average", "metric"]
 _UNDEFINED = "The metric is undefined for one of the models."

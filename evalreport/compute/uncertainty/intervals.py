@@ -11,11 +11,6 @@ from evalreport.compute.uncertainty.few_rows import with_score_intervals
 VALUE, ERROR, LOWEST, HIGHEST = map(pl.col, ("value", "standard_error", "lowest", "highest"))
 
 
-def critical_value(z: float, count: pl.Expr) -> pl.Expr:
-    """Student's t for a spread that was estimated from `count` things, and `z` where that is null."""
-    return significance.z_as_t(z, (count - 1).clip(1)).fill_null(z)
-
-
 def _normal_end(critical: pl.Expr) -> pl.Expr:
     """So many standard errors up: on the logit scale between two bounds, and on the log scale beside one."""
     over_lowest, under_highest, reach = VALUE - LOWEST, HIGHEST - VALUE, critical * ERROR
@@ -66,6 +61,6 @@ def _intervals(table: pl.DataFrame, z: float) -> pl.DataFrame:
     intervals = intervals.with_columns(
         standard_error=pl.when(has_variance & ~unmoved).then(pl.col("variance").sqrt()),
         unmoved=unmoved & (rows > 0),
-        critical=critical_value(z, pl.when(status="estimated").then("clusters")),
+        critical=significance.critical_value(z, pl.when(status="estimated").then("clusters")),
     )
     return intervals.with_columns(low=low, high=high).collect(engine="in-memory")

@@ -4,8 +4,9 @@ The law: a worse value never turns a failed gate into a pass. So a check that ca
 its group has too few rows, and blocks when the model, the history or the computation is at fault.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 from evalreport.config import Config
@@ -13,6 +14,7 @@ from evalreport.judge.feasibility import measure_of
 from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.earlier import Pinned, Previous
 from evalreport.judge.gates.limits import within_gap, within_limits
+from evalreport.judge.gates.ratios import Ratios
 from evalreport.judge.gates.references import against_baseline, decide
 from evalreport.judge.gates.stability import ALL_MODELS, stable
 from evalreport.judge.gates.strictness import against_limits
@@ -68,10 +70,13 @@ def check_gates(
         gating = Gating(named, reading, measure)
         if measure.name == PSI.name:
             checks = _stability_checks(gating, bases[reading.dataset])
+        elif gate.min_ratio is not None:
+            ratios = Ratios(gating, gate.min_ratio)
+            checks = list(filter(ratios.is_worth_listing, _checks(gating, ratios.compare)))
         elif gate.no_worse_than == "reference":
-            checks = _checks(gating, Pinned(gating, bases[reading.dataset]))
+            checks = _checks(gating, partial(_judged, gating, Pinned(gating, bases[reading.dataset])))
         else:
-            checks = _checks(gating, Previous(gating, earlier))
+            checks = _checks(gating, partial(_judged, gating, Previous(gating, earlier)))
         yield from (Checked(gating, check) for check in checks)
 
 
@@ -80,13 +85,13 @@ def _stability_checks(gating: Gating, reference: Basis) -> list[Check]:
     return [check if check.column else _after_loss(gating, check, lost) for check in stable(gating, reference)]
 
 
-def _checks(gating: Gating, earlier: Previous | Pinned) -> list[Check]:
+def _checks(gating: Gating, judge: Callable[[Check], Check]) -> list[Check]:
     gate, lost, silent = gating.gate, losses(gating.reading), silences(gating.reading, gating.measure)
     with_missing_rows = gating.reading.table(MissingPredictionRow)["segment"].unique(maintain_order=True)
     segments = dict.fromkeys([*gating.reading.groups, *with_missing_rows])
     checks = [_opened(gating, *place) for place in product(gating.models, filter(gating.covers, segments))]
     if gate.max_gap is None:
-        checks = decide(gating, [_judged(gating, check, earlier) for check in checks])
+        checks = decide(gating, list(map(judge, checks)))
         checks = _after_few_clusters(gating, checks)
         checks = _after_nothing_checked(gating, checks)
     checks = [_after_silence(gating, check, silent.get((check.model, check.segment))) for check in checks]
@@ -112,7 +117,7 @@ def _opened(gating: Gating, model: str, segment: str) -> Check:
     return check
 
 
-def _judged(gating: Gating, check: Check, earlier: Previous | Pinned) -> Check:
+def _judged(gating: Gating, earlier: Previous | Pinned, check: Check) -> Check:
     if check.reason or check.value is None:
         return check
     if gating.gate.no_worse_than in ("previous", "reference"):
@@ -145,9 +150,9 @@ def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
 
 
 def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
-    """Labels that never come, or groups that the reference lacks, would let a gate on groups pass for good."""
+    """Labels that never come, or groups with none to compare to, would let a gate on groups pass for good."""
     waits = bool(gating.reading.whole.pending_rows) and gating.measure.metric.needs_labels
-    if not waits and gating.gate.no_worse_than != "reference":
+    if not waits and gating.gate.no_worse_than != "reference" and gating.gate.min_ratio is None:
         return checks
     checked = {check.model for check in checks if check.status != "undecided"}
     why = "The gate could check no group at all."

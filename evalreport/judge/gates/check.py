@@ -51,7 +51,7 @@ class Gating:
 
     @property
     def first_limit(self) -> float | None:
-        return self.gate.max if self.gate.min is None else self.gate.min
+        return next((own for own in (self.gate.min, self.gate.max, self.gate.min_ratio) if own is not None), None)
 
     def too_few(self, rows: int) -> str:
         """The reason of a check on so few."""
@@ -83,17 +83,13 @@ class Gating:
         elif gate.better_than:
             rule = "better than baseline"
         else:
-            limits = {"at least": gate.min, "at most": gate.max}
+            limits = {"at least": gate.min, "at most": gate.max, "ratio at least": gate.min_ratio}
             rule = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if limit is not None)
             rule += "" if gate.strictness == "point" else f", {gate.strictness}"
         return f"{self.measure.title} {rule}" + (f", margin {gate.margin:g}" if gate.margin else "")
 
     def covers(self, segment: str) -> bool:
-        if self.gate.max_gap is not None and segment == WHOLE_DATASET:
-            return False
-        if self.gate.segments is None:
-            return self.gate.max_gap is not None or segment == WHOLE_DATASET
-        return self.gate.segments == "all" or set(json.loads(segment)) in map(set, self.gate.segments)
+        return self.gate.covers(set(json.loads(segment)))
 
     def blocks(self, check: Check) -> bool:
         return self.gate.severity == "block" and self.objects(check)

@@ -1,6 +1,6 @@
 """The gates on a model's own values: `min`, `max` and `max_gap`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -11,14 +11,14 @@ from evalreport.results.reading import Measure
 from evalreport.wording import WHOLE_DATASET
 
 
-def _distinct(measure: Measure, value: float, limit: float) -> tuple[str, str]:
+def told_apart(shown: Callable[[float], str], value: float, limit: float) -> tuple[str, str]:
     """With enough digits to show a value that is only just past its limit."""
     for digits in range(4, 13):
-        if measure.format(value) != measure.format(limit) or abs(value - limit) <= ROUNDING:
+        if shown(value) != shown(limit) or abs(value - limit) <= ROUNDING:
             break
         if f"{value:.{digits}f}" != f"{limit:.{digits}f}":
             return f"{value:.{digits}f}", f"{limit:.{digits}f}"
-    return measure.format(value), measure.format(limit)
+    return shown(value), shown(limit)
 
 
 def within_limits(gating: Gating, check: Check, value: float) -> Check:
@@ -31,7 +31,7 @@ def within_limits(gating: Gating, check: Check, value: float) -> Check:
         passes, limit, relation = True, low, "which meets the minimum"
     else:
         passes, limit, relation = True, high or 0, "within the maximum"
-    shown, shown_limit = _distinct(gating.measure, value, limit)
+    shown, shown_limit = told_apart(gating.measure.format, value, limit)
     reason = f"is {shown}, {relation} of {shown_limit}."
     if passes and low is not None and high is not None:
         reason = "is {}, between the limits of {} and {}.".format(*map(gating.measure.format, (value, low, high)))

@@ -13,16 +13,20 @@ def against_limits(gating: Gating, check: Check) -> Check:
     """A check of the value itself, made ready for a test of its distance from the limit that is most in doubt."""
     gate, estimate = gating.gate, gating.estimates.uncertain((check.model, check.segment))
     if estimate is None:
-        if (check.status == "fail") == gating.wants_proof:  # no test could have changed that
-            return check
-        untested = check.saying("Too few rows vary to test that.")
-        return replace(untested, status="fail" if gating.wants_proof else "undecided")
+        return untestable(gating, check)
     if gating.wants_proof:
         estimate = _no_surer_than_perfect(gating, check, estimate)
     limits = [(limit, side) for limit, side in ((gate.min, 1), (gate.max, -1)) if limit is not None]
     rooms = [(limit, _room(gating, estimate, limit, side)) for limit, side in limits]
     limit, room = min(rooms, key=lambda own: own[1].z(0))
     return replace(check, status="undecided", limit=limit, gain=room)
+
+
+def untestable(gating: Gating, check: Check) -> Check:
+    if (check.status == "fail") == gating.wants_proof:  # no test could have changed that
+        return check
+    untested = check.saying("Too few rows vary to test that.")
+    return replace(untested, status="fail" if gating.wants_proof else "undecided")
 
 
 def _no_surer_than_perfect(gating: Gating, check: Check, estimate: Uncertain) -> Uncertain:

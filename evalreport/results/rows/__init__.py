@@ -49,11 +49,13 @@ from evalreport.results.rows.monitored import (
     StabilityRow,
     TrendRow,
 )
+from evalreport.results.rows.validated import BandRow, FlaggedBy, RatioRow, SwapRow
 
 __all__ = [
     "DRIFTS",
     "SEVERITIES",
     "Avoided",
+    "BandRow",
     "CalibrationRow",
     "CalibrationVerdict",
     "CalibrationVerdictRow",
@@ -65,6 +67,7 @@ __all__ = [
     "DecileRow",
     "DistributionRow",
     "FindingRow",
+    "FlaggedBy",
     "GainRow",
     "GapRow",
     "GateRow",
@@ -76,11 +79,13 @@ __all__ = [
     "NetBenefitRow",
     "NoSkillRow",
     "OtherTrendRow",
+    "RatioRow",
     "RecommendationRow",
     "Row",
     "Severity",
     "StabilityBinRow",
     "StabilityRow",
+    "SwapRow",
     "SweepRow",
     "ThresholdRow",
     "TieRow",

@@ -83,6 +83,7 @@ class GapRow(Row):
     lowest_value: float
     p_adjusted: float
     beyond_noise: bool
+    across_score_bands: bool | None = None  # the column is cut from a score, so the gap is by design
 
 
 @dataclass(frozen=True, kw_only=True)

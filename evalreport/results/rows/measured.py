@@ -101,6 +101,7 @@ class GroupRow(Row):
     pending_rows: int | None = None
     pending_weight: float | None = None
     effective_size: float | None = None  # in effective rows or clusters, labelled or not
+    compare_to: bool | None = None  # the config names this group as that of its column to compare to
 
     @property
     def values(self) -> frozenset[tuple[str, str | None]]:

@@ -1,0 +1,48 @@
+"""One model's bands in one dataset, and the words for them. The judge and the report share them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from evalreport.results.reading import Reading
+from evalreport.results.rows import BandRow
+from evalreport.wording import told_apart_figures
+
+
+@dataclass(frozen=True)
+class Banding:
+    model: str
+    column: str | None  # None for ranges of the score
+    bands: Sequence[BandRow]
+
+    @classmethod
+    def of(cls, reading: Reading, model: str) -> Self:
+        configured = reading.settings.bands(model)
+        return cls(model, configured.column if configured else None, reading.rows(BandRow, model=model))
+
+    @cached_property
+    def _figures(self) -> dict[float, str]:
+        return told_apart_figures([band.start for band in self.bands if band.start is not None])
+
+    @cached_property
+    def weight(self) -> float:
+        return sum(band.weight for band in self.bands)
+
+    def name(self, band: BandRow) -> str:
+        """`AA`, or `500 to under 550`."""
+        if band.start is None:
+            return band.band if band.end is None else f"under {self._figures[band.end]}"
+        start = self._figures[band.start]
+        return f"{start} or more" if band.end is None else f"{start} to under {self._figures[band.end]}"
+
+    def describe(self, band: BandRow) -> str:
+        """As in a sentence."""
+        return f"{self.column or 'the band'} {self.name(band)}"
+
+    @property
+    def out_of_order(self) -> list[tuple[BandRow, BandRow]]:
+        """Each such band with the one that should be safer, those furthest apart first."""
+        by_name = {band.band: band for band in self.bands}
+        pairs = [(band, by_name[band.out_of_order_with]) for band in self.bands if band.out_of_order_with]
+        return sorted(pairs, key=lambda pair: (pair[0].observed or 0) - (pair[1].observed or 0))
