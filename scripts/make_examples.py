@@ -142,6 +142,35 @@ def weekly(rows: int = 8000) -> None:
     pl.concat(weeks).write_parquet(CONFIGS / "weekly/payments.parquet", compression_level=19)
 
 
+def credit_sample(name: str, rows: int, seed: int, downturn: float = 0) -> pl.DataFrame:
+    """Synthetic card applications. The candidate sees more of the risk than the scorecard, but not a downturn."""
+    random = np.random.default_rng(seed)
+    sex = random.choice(["F", "M"], rows, p=[0.52, 0.48])
+    age = (18 + random.gamma(3.2, 6.8, rows)).clip(18, 85).astype(int)
+    on_file, in_behaviour = random.normal(size=(2, rows))
+    on_file += 0.55 * (age < 25) - 0.2 * (age >= 60) - 0.06 * (sex == "F") + 0.2 * downturn
+    known = -3.0 + 1.05 * on_file + 0.6 * in_behaviour
+    # The downturn hits those who were in between: the safest have reserves, and the riskiest default anyway.
+    label = random.random(rows) < expit(known + downturn * np.exp(-((known + 2.6) ** 2) / 0.3))
+    probability = expit(known).round(4).clip(0.0003)
+    grade = np.array(["AA", "A", "BB", "B", "CC", "C", "D"])[
+        np.searchsorted([0.01, 0.02, 0.04, 0.08, 0.16, 0.32], probability, side="right")
+    ]
+    # 20 points double the odds of repaying.
+    points = 487 - 20 / np.log(2) * (-2.85 + on_file + 0.3 * random.normal(size=rows))
+    columns = {"sample": name, "defaulted": label.astype(int), "sex": sex, "age": age, "grade": grade}
+    return pl.DataFrame(columns | {"points": points.round().astype(int), "pd": probability})
+
+
+def credit() -> None:
+    samples = [
+        credit_sample("train", 20_000, 5),
+        credit_sample("test", 10_000, 6),
+        credit_sample("oot", 12_000, 7, 0.6),
+    ]
+    save(pl.concat(samples), "credit/applications.csv.gz")
+
+
 if __name__ == "__main__":
     doctor_visits()
     digits()
@@ -149,3 +178,4 @@ if __name__ == "__main__":
     fraud("validation", 25_000, seed=2)
     fraud("holdout", 60_000, seed=3)
     weekly()
+    credit()

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from evalreport.config.appearance import Appearance
+from evalreport.config.bands import Bands
 from evalreport.config.decisions import Costs, Gate
 from evalreport.config.metrics import OwnMetric
 from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, OnMissing, Output
@@ -31,6 +32,7 @@ SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
         "Under `segments`. A name alone will do, and a list of columns is their crossing.",
         SegmentColumn,
     ),
+    "`bands`": ("One of `column`, `quantiles` and `bins`; see [Validation](validation.md#bands).", Bands),
     "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
     "`on_missing`": ("As in `on_missing: {label: drop}`.", OnMissing),
     "`reference`": ("One of the two; see [Monitoring](monitoring.md).", Reference),

@@ -66,6 +66,19 @@ def logarithmic(title: str, lowest: float) -> Axis:
     )
 
 
+def square_root(title: str, highest: float) -> Axis:
+    """Of a share. It opens up the low end, and unlike a logarithm has room for 0."""
+    marks = [
+        mark for mark in (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1) if mark > highest / 80
+    ]
+    top = next(mark for mark in marks if mark >= highest)
+    shown = [0.0]
+    for mark in (mark for mark in marks if mark < top):
+        if min(math.sqrt(mark) - math.sqrt(shown[-1]), math.sqrt(top) - math.sqrt(mark)) > math.sqrt(top) / 12:
+            shown.append(mark)
+    return Axis(title, 0, top, [(mark, as_percent(mark)) for mark in (*shown, top)], math.sqrt)
+
+
 def log_odds(title: str, values: Sequence[float]) -> Axis:
     """Of a probability, opening up both ends."""
     marks = [0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999]

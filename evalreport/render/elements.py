@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal
 
 from evalreport.render.charts import Chart, DotPlot
@@ -31,6 +32,7 @@ class Head:
     kind: str = "number"  # number, name, words or plot
     model: Style | None = None
     plot: DotPlot | None = None
+    above: str = ""  # a heading that it shares with its neighbours
 
 
 def name(text: str) -> Head:
@@ -49,6 +51,13 @@ class Table:
     sortable: bool = True
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
     layout: Literal["", "aligned", "stacked", "prose"] = ""
+
+    @property
+    def headings(self) -> list[tuple[str, int]]:
+        """Those above the heads, if there are any, each with the number of columns that it spans."""
+        if not any(head.above for head in self.head):
+            return []
+        return [(text, len(list(heads))) for text, heads in groupby(self.head, lambda head: head.above)]
 
 
 @dataclass(frozen=True)

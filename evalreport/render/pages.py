@@ -5,6 +5,7 @@ import hashlib
 import re
 from functools import lru_cache
 from importlib import import_module
+from itertools import chain
 
 from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
@@ -20,7 +21,7 @@ from evalreport.results import Results
 from evalreport.wording import printable
 
 _LONG_WORD = re.compile(r"\S{21}")
-_NEED_NO_LABELS = ("summary", "monitoring", "datasets", "gates", "appendix")
+_NEED_NO_LABELS = ("summary", "notes", "monitoring", "ratios", "datasets", "gates", "signatures", "appendix")
 _SCRIPTS = ("tables.js", "explorer.js")
 
 
@@ -61,6 +62,7 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
         "run": results.run,
         "medium": medium,
         "eyebrow": summary.eyebrow(view),
+        "details": view.appearance.details,
         "squeeze": squeeze,
     }
     if medium == "md":
@@ -78,14 +80,14 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
                 raise InputError(f"report.templates: {name}.html.j2{line}: {error}. Mend the template.") from None
             sections.append({"name": name, "title": section.get("title", "Summary"), "body": Markup(body)})
     script = "\n".join((bundled("templates") / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    texts = [results.run.title, view.dataset, view.rows_name, *chain(*view.appearance.details.items())]
+    texts += [section[part] for section in sections for part in ("title", "body")]
     return environment.get_template("report.html.j2").render(
         context,
         sections=sections,
         appearance=view.appearance,
         logo=results.run.assets.get(LOGO),
-        fonts=embedded_faces(
-            results.run.title + view.dataset + view.rows_name + "".join(section["body"] for section in sections)
-        ),
+        fonts=embedded_faces("".join(map(str, texts))),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

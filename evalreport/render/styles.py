@@ -56,6 +56,11 @@ def series_style(name: str, position: int) -> Style:
     return Style(name, ("#1c2733", "#64748b", "#a16207")[position], _DASHES[position])
 
 
+def dataset_style(name: str, position: int) -> Style:
+    """For a dataset beside the primary one, which has the model's colour."""
+    return Style(name, ("#94a3b8", "#475569", "#a8a29e")[position], "none", _MARKERS[-1 - position])
+
+
 def shade(share: float) -> tuple[str, str]:
     """The background and text colours of a cell that holds this share of its row."""
     depth = share**0.8

@@ -74,7 +74,8 @@ class _Runs:
         """That of this run's gate, if all models have the same."""
         checks = self.view.rows(GateRow, series.measure.selects, segment=series.segment)
         limits = {check.limit for check in checks if check.model in self.view.models} - {None}
-        return limits.pop() if len(limits) == 1 and not self.view.settings.gates_a_gap(series.measure.name) else None
+        is_of_values = not self.view.settings.gates_between_groups(series.measure.name)
+        return limits.pop() if len(limits) == 1 and is_of_values else None
 
     def chart(self, series: _Series, models: Sequence[str], width: int, height: int) -> charts.Chart:
         view, measure, limit = self.view, series.measure, self.limit(series)

@@ -43,6 +43,11 @@ class View(Reading):
         return self.ranked[0]
 
     @property
+    def focus(self) -> str:
+        """The model that the detail pages describe."""
+        return self.appearance.focus or self.leader
+
+    @property
     def special_metrics(self) -> list[Metric]:
         """Those of each class that the run has only because its config calls for them."""
         computed = set(self.table(MetricRow, segment=wording.WHOLE_DATASET)["metric"].unique())
@@ -68,9 +73,9 @@ class View(Reading):
         return list(FindingRow.from_frame(table))
 
     def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
-        """The best few, with the baseline among them."""
+        """The model in focus and then the best few, with the baseline among them."""
         able = set(self.models if among is None else among)
-        ranked = [model for model in self.ranked if model in able]
+        ranked = [model for model in dict.fromkeys([self.focus, *self.ranked]) if model in able]
         return (
             [*ranked[: most - 1], str(self.baseline)] if most > 1 and self.baseline in ranked[most:] else ranked[:most]
         )
@@ -99,6 +104,26 @@ class View(Reading):
 
     def model_head(self, model: str) -> Head:
         return Head(model, model=self.style(model))
+
+    def counted(self, text: str) -> str:
+        """Words for sums of weights, which must not pass for numbers of rows."""
+        return f"{text} (weighted)" if self.task.weight_type else text
+
+    @property
+    def rows_head(self) -> Head:
+        """Over numbers of rows. Under count weights they are those that the rows stand for."""
+        return Head("Rows (unweighted)" if self.task.weight_type == "sampling" else self.counted("Rows"))
+
+    @property
+    def size_heads(self) -> list[Head]:
+        """Weighted counts in a table need the weighted size beside them, to be read against."""
+        return [self.rows_head, *([Head(self.counted("Rows"))] if self.task.weight_type == "sampling" else [])]
+
+    def size_cells(self, rows: int, weight: float) -> list[Cell]:
+        return [count_cell(rows), *([count_cell(weight)] if self.task.weight_type == "sampling" else [])]
+
+    def metric_head(self, metric: Metric, text: str) -> Head:
+        return Head(self.counted(text) if metric.style == "count" else text)
 
     def chart(self, x: charts.Axis, y: charts.Axis, width: int = 330, height: int = 215) -> charts.Chart:
         return charts.Chart(x, y, width, height, hover=self.medium == "html")

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 
 from evalreport.wording import count, money, percent
@@ -109,3 +110,14 @@ def test_the_page_is_complete_without_scripts(visit):
     page = visit(java_script_enabled=False)
     assert page.locator("#explorer-body").is_hidden() and page.locator("#curves svg.chart").count() == 2
     assert all(page.locator(link.get_attribute("href")).is_visible() for link in page.locator("nav a").all())
+
+
+def test_the_explorer_runs_from_few_points_to_many_for_a_scorecard(browser, tmp_path):
+    frame = binary(1000).with_columns(points=(600 - 200 * pl.col("a")).round())
+    page = browser.new_page()
+    page.goto(run(frame, score="points", lower_is_positive=True, threshold=530).write(tmp_path, "html")[0].as_uri())
+    assert shown(page, "threshold", "side") == ["530", "or below"]
+    page.focus("#explorer-threshold")
+    page.keyboard.press("ArrowRight")
+    threshold, caught = map(int, shown(page, "threshold", "tp"))
+    assert threshold > 530 and caught == frame.filter(pl.col("points") <= threshold)["y"].sum()

@@ -174,7 +174,9 @@ def test_verapdf_accepts_the_archival_pdf(tmp_path):
     assert re.match("PASS .* 3b", subprocess.run(command, capture_output=True, text=True).stdout)
 
 
-@pytest.mark.parametrize("name", ["digits", "doctor_visits", "fraud", "topics"])  # tests/monitoring plays `weekly`
+@pytest.mark.parametrize(
+    "name", ["credit", "digits", "doctor_visits", "fraud", "topics"]
+)  # tests/monitoring plays `weekly`
 def test_each_example_runs(name):
     report = evalreport.evaluate(ROOT / "configs" / name / "config.yaml")
     assert "Leaderboard" in report._repr_html_() and report.recommendations["lead"].to_list()[-1] == "better"

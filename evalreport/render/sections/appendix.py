@@ -31,7 +31,7 @@ def _inputs(view: View) -> Table:
     return Table(
         [
             name("Dataset"),
-            Head("Rows"),
+            Head("Rows (unweighted)" if view.task.weight_type else "Rows"),
             Head("Dropped"),
             Head("Computed", "words"),
             Head("Source and fingerprint", "text"),
@@ -77,7 +77,7 @@ def build(view: View) -> dict[str, object]:
         if (own.code, own.dataset, own.model) not in said
     ]
     weights = {
-        "sampling": "Counts are sums of sampling weights.",
+        "sampling": "Counts marked as weighted are sums of sampling weights, and every rate and metric is weighted.",
         "count": "Each row stands for as many rows as its weight.",
         None: "",
     }
@@ -89,6 +89,8 @@ def build(view: View) -> dict[str, object]:
         "inputs": _inputs(view),
         "about": f"{run.task.positive_reason or ''} {weights[run.task.weight_type]}",
         "provenance": f"Run {run.run_id}, at {run.time[:16].replace('T', ' ')} UTC, with evalreport {run.version}.",
+        "has_bands": not view.results.bands.is_empty(),
+        "has_ratios": not view.results.ratios.is_empty(),
         "flagging_low_scores": listed(view.flagging_low_scores),
         "level": view.level,
         "cluster": view.settings.cluster,

@@ -39,7 +39,7 @@ def _reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Ch
     return chart
 
 
-def _bins_table(bins: list[CalibrationRow]) -> Table:
+def _bins_table(view: View, bins: list[CalibrationRow]) -> Table:
     rows = [
         [
             Cell(f"{charts.percent_figure(one.start)}–{charts.as_percent(one.end)}", sort=one.start),
@@ -49,7 +49,7 @@ def _bins_table(bins: list[CalibrationRow]) -> Table:
         ]
         for one in bins
     ]
-    return Table([name("Bin"), *map(Head, ("Rows", "Predicted", "Observed"))], rows)
+    return Table([name("Bin"), view.rows_head, Head("Predicted"), Head("Observed")], rows)
 
 
 def _decision_curve(view: View, models: list[str]) -> dict[str, object] | None:
@@ -112,6 +112,7 @@ def build(view: View) -> dict[str, object] | None:
         "multiclass": " The confidence is that of the predicted class.",
         "multilabel": " All labels are pooled.",
     }
+    weighted = ", and its rates are weighted" if view.task.weight_type else ""
     return {
         "title": "Calibration",
         "verdicts": [
@@ -119,10 +120,10 @@ def build(view: View) -> dict[str, object] | None:
         ],
         "caption": (
             f"Points on the diagonal mean that the probabilities come true; bars are {view.level} "
-            f"intervals.{subject[view.task.kind]} The table is for {models[0]}."
+            f"intervals.{subject[view.task.kind]} The table is for {models[0]}{weighted}."
         ),
         "legend": [*view.styles(models), _PERFECT],
         "chart": _reliability(view, bins),
-        "table": _bins_table(bins[models[0]]),
+        "table": _bins_table(view, bins[models[0]]),
         "decision": _decision_curve(view, models),
     }

@@ -23,11 +23,11 @@ class _Confusion(ConfusionRow):
 
 
 def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
-    sizes = {own.class_name: own.rows for own in view.rows(ClassRow)}
+    sizes = {own.class_name: view.size_cells(own.rows, own.weight) for own in view.rows(ClassRow)}
     names = [
         own
         for own in BY_CLASS[view.task.kind]
-        if any(view.value(view.leader, Measure(own, None, label)) is not None for label in classes)
+        if any(view.value(view.focus, Measure(own, None, label)) is not None for label in classes)
     ]
     shown, f1 = classes[: view.most(25, 200)], Measure("f1")
     scores = {label: [view.overall(model, Measure("f1", None, label)) for model in models] for label in shown}
@@ -35,8 +35,8 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
     rows = [
         [
             Cell(label),
-            count_cell(sizes[label]),
-            *(view.overall_cell(view.leader, Measure(own, None, label)) for own in names),
+            *sizes[label],
+            *(view.overall_cell(view.focus, Measure(own, None, label)) for own in names),
             Cell(
                 plot=charts.dot_plot(
                     axis,
@@ -49,7 +49,7 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
     ]
     metrics = [Measure(own).metric for own in names]
     titles = [metric.lay_title if metric.style == "count" else metric.heading for metric in metrics]
-    head = [name("Class"), Head("Rows"), *map(Head, titles)]
+    head = [name("Class"), *view.size_heads, *map(view.metric_head, metrics, titles)]
     notes = left_out(len(view.task.classes), len(shown), "classes")
     return Table([*head, Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, []))], rows, notes)
 
@@ -62,7 +62,7 @@ def _on_request(view: View, classes: list[str]) -> list[Table]:
         rows = [
             [
                 Cell(label),
-                *(view.overall_cell(view.leader, view.scoped(own.name, None, label), True) for own in abreast),
+                *(view.overall_cell(view.focus, view.scoped(own.name, None, label), True) for own in abreast),
             ]
             for label in shown
         ]
@@ -72,7 +72,7 @@ def _on_request(view: View, classes: list[str]) -> list[Table]:
 
 
 def _confusions(view: View) -> Table | None:
-    cells = view.table(ConfusionRow, model=view.leader).with_columns(
+    cells = view.table(ConfusionRow, model=view.focus).with_columns(
         share=pl.col("weight") / pl.sum("weight").over("actual")
     )
     errors = cells.filter(pl.col("actual") != pl.col("predicted")).sort("weight", descending=True, maintain_order=True)
@@ -80,7 +80,7 @@ def _confusions(view: View) -> Table | None:
         [Cell(error.actual), Cell(error.predicted), count_cell(error.weight), percent_cell(error.share)]
         for error in _Confusion.from_frame(errors.head(view.most(10, 40)))
     ]
-    head = [name("Actual"), name("Mistaken for"), Head("Rows"), Head("Share of the actual class")]
+    head = [name("Actual"), name("Mistaken for"), Head(view.counted("Rows")), Head("Share of the actual class")]
     return Table(head, rows, left_out(errors.height, len(rows), "confusions", "report.json")) if rows else None
 
 
@@ -91,11 +91,11 @@ def build(view: View) -> dict[str, object] | None:
     return {
         "title": "Classes",
         "caption": (
-            f"The numbers are those of {view.leader}, worst class first. The plot shows F1 with {view.level} intervals."
+            f"The numbers are those of {view.focus}, worst class first. The plot shows F1 with {view.level} intervals."
         ),
         "legend": view.styles(models),
         "table": _per_class(view, classes, models),
         "on_request": _on_request(view, classes),
-        "leader": view.leader,
+        "leader": view.focus,
         "confusions": _confusions(view),
     }

@@ -54,7 +54,7 @@ def _of_two_classes(view: View, model: str) -> Matrix:
 def _most_confused(view: View) -> list[str]:
     if len(view.task.classes) <= MOST_CLASSES:
         return list(view.task.classes)
-    errors = view.table(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=view.leader)
+    errors = view.table(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=view.focus)
     pairs = errors.sort("weight", descending=True, maintain_order=True).head(100).select("actual", "predicted").rows()
     return list(dict.fromkeys([*(label for pair in pairs for label in pair if label != NO_CLASS), *view.task.classes]))[
         : MOST_CLASSES - 2
@@ -95,10 +95,12 @@ def build(view: View) -> dict[str, object] | None:
         if len(classes) < len(view.task.classes):
             note = (
                 f"These are the {len(classes)} of {len(view.task.classes):,} classes in the "
-                f"commonest confusions of {view.leader}. Every cell is in report.json."
+                f"commonest confusions of {view.focus}. Every cell is in report.json."
             )
     else:
         return None
+    if view.task.weight_type:
+        note = f"The counts are weighted. {note}"
     return (
         {"title": "Confusion matrices", "matrices": matrices, "wide": view.task.kind != "binary", "note": note}
         if matrices

@@ -57,9 +57,9 @@ def _caption(view: View) -> str:
 
 
 def worst_classes(view: View, measure_name: str) -> list[str]:
-    """For the leader, among the classes that occur."""
+    """For the model in focus, among the classes that occur."""
     present = [own.class_name for own in view.rows(ClassRow) if own.rows]
-    model = view.leader if Measure(measure_name).metric.at_threshold else view.scored[0]
+    model = view.focus if Measure(measure_name).metric.at_threshold else view.scored[0]
     return sorted(present, key=lambda label: view.value(model, Measure(measure_name, None, label)) or 0)
 
 

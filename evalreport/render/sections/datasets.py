@@ -22,14 +22,14 @@ def _across_datasets(view: View) -> list[Table]:
             ]
             for model in view.ranked
         ]
-        rows.append([Cell("Rows", tone="muted"), *(count_cell(own.whole.rows) for own in shown)])
+        rows.append([Cell(view.rows_head.text, tone="muted"), *(count_cell(own.whole.rows) for own in shown)])
         if any(own.whole.pending_rows for own in shown):
             waiting = (count_cell(own.whole.pending_rows or 0) for own in shown)
             rows.append([Cell("Further rows that wait for a label", tone="muted"), *waiting])
         if view.task.kind == "binary":
             rows.append(
                 [
-                    Cell(f"Share of {view.cases()}", tone="muted"),
+                    Cell(view.counted(f"Share of {view.cases()}"), tone="muted"),
                     *(percent_cell(own.prevalence if own.has_labels else None) for own in shown),
                 ]
             )

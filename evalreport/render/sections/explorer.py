@@ -39,7 +39,9 @@ def build(view: View) -> dict[str, object] | None:
     sweeps = [
         [[_packed(points[model, segment, label]) for label in targets] for segment in segments] for model in view.scored
     ]
-    cut = len(segments) < len(labelled) or len(targets) < len(view.task.targets)
+    notes = ["The counts are weighted."] if view.task.weight_type else []
+    if len(segments) < len(labelled) or len(targets) < len(view.task.targets):
+        notes.append("The largest groups and hardest labels are offered; the others are in sweeps.csv.")
     return {
         "title": "Threshold explorer",
         "models": view.scored,
@@ -54,7 +56,7 @@ def build(view: View) -> dict[str, object] | None:
             *([("recall_by_value", "Value caught")] if view.has("recall_by_value") else []),
             *([("cost", "Total cost")] if costs else []),
         ],
-        "note": "The largest groups and hardest labels are offered; the others are in sweeps.csv." if cut else "",
+        "note": " ".join(notes),
         "charts": [
             charts.Chart(charts.unit(x), charts.unit(y))
             for x, y in (("Recall", "Precision"), ("False positive rate", "Recall"))

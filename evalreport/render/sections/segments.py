@@ -33,10 +33,10 @@ class _Column:
         return self.view.featured(self.view.most(4, 6))
 
     def worst_first(self) -> list[GroupRow]:
-        """Those where some model is clearly worse than the baseline, then by the leader's value; unjudged last."""
+        """Those where some model is clearly worse than the baseline, then by that in focus; unjudged last."""
 
         def badness(group: GroupRow) -> tuple[bool, bool, float]:
-            value = self.values[self.view.leader, group.segment].value
+            value = self.values[self.view.focus, group.segment].value
             return (
                 group.small or value is None,
                 not self._judged(group, "worse"),
@@ -59,12 +59,12 @@ class _Column:
     def _why_undefined(self, row: MetricRow) -> str:
         """Where the whole dataset has a value, the cause lies in the group, and the metric's record names it."""
         measure = self.view.quality
-        if measure.metric.undefined and self.view.overall(self.view.leader, measure).value is not None:
+        if measure.metric.undefined and self.view.overall(self.view.focus, measure).value is not None:
             return f"n/a: {measure.metric.undefined}"
         return row.note or "n/a"
 
     def _remark(self, group: GroupRow) -> Cell:
-        row = self.values[self.view.leader, group.segment]
+        row = self.values[self.view.focus, group.segment]
         if row.value is None:
             return Cell("", self._why_undefined(row))
         if group.small:
@@ -105,16 +105,20 @@ class _Column:
                 PLOT_WIDTH,
                 [view.entry(model, row, measure) for model, row in zip(self.models, own, strict=True)],
             )
-            sizes = [count_cell(group.rows)]
+            sizes = view.size_cells(group.rows, group.weight)
             if binary:
                 sizes.append(count_cell(group.positives))
             rows.append([Cell(group.name), *sizes, Cell(plot=plot, sort=own[0].value), self._remark(group)])
-        head = [name(self.title), Head("Rows")]
+        head = [name(self.title), *view.size_heads]
         if binary:
-            head.append(Head("Positives"))
+            head.append(Head(view.counted("Positives")))
         head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
         head.append(Head("Against baseline" if self.tests else "", "remark"))
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
+        if self.title in _across_score_bands(view):
+            notes.append(
+                "These groups are bands of a score, so they differ by design, and little is left to rank within each."
+            )
         if vanished := self._vanished():
             notes.append(f"Not shown, as every row lacks a prediction: {listed(vanished)}.")
         return Table(head, rows, notes)
@@ -125,7 +129,7 @@ class _Column:
         measures = list(dict.fromkeys([*map(view.measure, names), view.quality]))
         segments = pl.col("segment").is_in([group.segment for group in shown])
         found = {
-            measure: {row.segment: row for row in view.rows(MetricRow, measure.selects, segments, model=view.leader)}
+            measure: {row.segment: row for row in view.rows(MetricRow, measure.selects, segments, model=view.focus)}
             for measure in measures
         }
         rows = [
@@ -143,11 +147,11 @@ class _Column:
             else sentence_case(one.title)
             for one in measures
         ]
-        return Table([name(self.title), *map(Head, titles)], rows)
+        return Table([name(self.title), *map(view.metric_head, (one.metric for one in measures), titles)], rows)
 
     def curves(self) -> list[dict[str, object]]:
         view, models = self.view, [model for model in self.models if model in self.view.scored]
-        if view.task.kind != "binary" or not view.has_curves or not models:
+        if view.task.kind != "binary" or not view.has_curves or not models or self.title in _across_score_bands(view):
             return []
         groups = [group for group in self.worst_first() if group.rarest_class_rows and not group.small][
             : view.most(4, 12)
@@ -164,8 +168,13 @@ class _Column:
         ]
 
 
+def _across_score_bands(view: View) -> list[str]:
+    return view.table(GapRow, model=view.focus, across_score_bands=True)["column"].unique(maintain_order=True).to_list()
+
+
 def _gaps(view: View) -> Table | None:
-    gaps = sorted(view.rows(GapRow, model=view.leader), key=lambda gap: (not gap.beyond_noise, -gap.gap))
+    gaps = [gap for gap in view.rows(GapRow, model=view.focus) if not gap.across_score_bands]
+    gaps.sort(key=lambda gap: (not gap.beyond_noise, -gap.gap))
     shown, rows = gaps[: view.most(12, 80)], []
     for gap in shown:
         measure = Measure(gap.metric, gap.average)
@@ -185,10 +194,16 @@ def _gaps(view: View) -> Table | None:
         name("Higher"),
         name("Lower"),
         Head("Gap"),
-        Head("Ratio"),
+        Head("Lower ÷ higher"),
         Head("", "words"),
     ]
-    return Table(head, rows, left_out(len(gaps), len(shown), "gaps", "report.json")) if rows else None
+    notes = left_out(len(gaps), len(shown), "gaps", "report.json")
+    if any(gap.metric == "flag_rate" for gap in shown):
+        where = "under Ratios between groups" if view.results.ratios.height else "shown for a segment with compare_to"
+        notes.append(f"The flag rate's quotient is not that of the rows that pass, such as approvals. That is {where}.")
+    if by_design := _across_score_bands(view):
+        notes.append(f"Left out, as bands of a score differ by design: {listed(by_design)}.")
+    return Table(head, rows, notes) if rows else None
 
 
 def _weak_spots(view: View) -> Table | None:
@@ -204,7 +219,7 @@ def _weak_spots(view: View) -> Table | None:
     head = [
         name("Model"),
         name("Where"),
-        Head("Rows"),
+        view.rows_head,
         name("Metric"),
         Head("There"),
         Head("Elsewhere"),
@@ -228,12 +243,12 @@ def build(view: View) -> dict[str, object] | None:
         return None
     values, tests = view.by_group(MetricRow, view.quality), view.by_group(ComparisonRow, view.quality)
     columns = [_Column(view, title, groups, values, tests) for title, groups in view.columns.items()]
-    decided = view.value(view.leader, view.measure("f1")) is not None
+    decided = view.value(view.focus, view.measure("f1")) is not None
     detailed = view.most(6, 20)
     return {
         "title": "Segments",
         "caption": _caption(view),
-        "leader": view.leader,
+        "leader": view.focus,
         "columns": [
             {
                 "title": column.title,

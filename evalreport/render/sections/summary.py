@@ -165,7 +165,9 @@ def _without_labels(view: View, models: list[str]) -> Table:
 def leaderboard(view: View, most: int | None = None) -> Table:
     if not view.has_labels:
         return _without_labels(view, view.featured(most or len(view.models)))
-    measure, models, others = view.quality, view.featured(most or len(view.models)), _lay_measures(view)
+    measure, others = view.quality, _lay_measures(view)
+    shown = {view.leader, *view.featured(most or len(view.models))}
+    models = [model for model in view.ranked if model in shown]
     drawn, compared = view.medium in ("html", "pdf"), view.baseline is not None and len(view.models) > 1
     unskilled = view.no_skill(measure)
     axis = quality_axis(measure, (view.overall(model, measure) for model in models), unskilled, steps=3)
@@ -192,6 +194,8 @@ def leaderboard(view: View, most: int | None = None) -> Table:
         )
     if len(models) < len(view.models):
         notes.append(f"{len(view.models) - len(models)} more models are in the metric tables.")
+    if view.focus != view.leader and drawn:
+        notes.append(f"The pages that follow describe {view.focus}.")
     return Table(head, rows, notes)
 
 
@@ -217,7 +221,7 @@ def _tiles(view: View) -> tuple[str, list[Tile]]:
         at = "" if threshold is None else f" at its threshold of {Measure('threshold').format(threshold)}"
         if at and best in view.flagging_low_scores:
             at += " or below"
-        return f"What {best} would do{at}", tiles if view.value(best, Measure("tp")) is not None else []
+        return view.counted(f"What {best} would do{at}"), tiles if view.value(best, Measure("tp")) is not None else []
     recalls = {
         label: value
         for label in view.task.classes

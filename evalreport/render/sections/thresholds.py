@@ -89,11 +89,11 @@ def _rules(view: View, model: str) -> Table:
         if costed:
             row.append(replace(count_cell(rule.cost), text=view.money(rule.cost)))
         rows.append(row)
-    heads = ["Threshold", "Caught", "Missed", "False alarms", "Precision", "Recall"]
+    heads = ["Threshold", *map(view.counted, ("Caught", "Missed", "False alarms")), "Precision", "Recall"]
     if by_value:
         heads.append("Value caught")
     if costed:
-        heads.append("Total cost")
+        heads.append(view.counted("Total cost"))
     return Table([Head("Rule", "text"), *map(Head, heads)], rows)
 
 

@@ -1,0 +1,124 @@
+"""Each model's deciles or rating grades: what happened in each, the back-test, and the other datasets beside it."""
+
+from collections.abc import Iterator
+
+from evalreport.render.bands import AcrossDatasets
+from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.view import View, count_cell, percent_cell
+from evalreport.results.banding import Banding
+from evalreport.results.reading import Reading
+from evalreport.results.rows import BandRow
+from evalreport.wording import NOT_AVAILABLE, listed, percent, percent_figure
+
+
+def _p_cell(value: float | None) -> Cell:
+    if value is None:
+        return Cell(NOT_AVAILABLE, tone="muted")
+    return Cell("< 0.001" if value < 0.001 else f"{value:.3f}", sort=value)
+
+
+def _remark(band: BandRow) -> Cell:
+    faults = [
+        *(["risk understated"] if band.understated else []),
+        *(["out of order"] if band.out_of_order_with else []),
+    ]
+    return Cell(", ".join(faults), tone="worse") if faults else Cell("", "" if band.rows else "no rows")
+
+
+def _row(view: View, banding: Banding, band: BandRow, is_back_tested: bool) -> list[Cell]:
+    interval = "" if band.low is None else f"{percent_figure(band.low)}–{percent(band.high)}"
+    row = [*view.size_cells(band.rows, band.weight), percent_cell(band.weight / banding.weight)]
+    row += [count_cell(band.positives), percent_cell(band.observed), Cell("", interval, band.low)]
+    if is_back_tested:
+        row += [percent_cell(band.predicted), _p_cell(band.p_value), _p_cell(band.p_adjusted)]
+    return [*row, _remark(band)]
+
+
+def _places_shown(view: View, banding: Banding) -> list[int]:
+    """All that fit, else the marked bands and then the largest."""
+
+    def urgency(place: int) -> tuple[bool, float]:
+        band = banding.bands[place]
+        return band.understated or band.out_of_order_with is not None, band.weight
+
+    return sorted(sorted(range(len(banding.bands)), key=urgency, reverse=True)[: view.most(30, 100)])
+
+
+def _table(view: View, across: AcrossDatasets, is_back_tested: bool) -> Table:
+    banding, places = across.primary, _places_shown(view, across.primary)
+    rows = [
+        [Cell(across.own_label(place), sort=place), *_row(view, banding, banding.bands[place], is_back_tested)]
+        for place in places
+    ]
+    head = [name(banding.column or "Score"), *view.size_heads, Head("Share"), Head(view.counted("Positives"))]
+    head += [Head("Observed"), Head(f"{view.level} interval")]
+    if is_back_tested:
+        head += [Head("Predicted"), Head("p"), Head("Corrected p")]
+    return Table([*head, Head("", "words")], rows, left_out(len(banding.bands), len(rows), "bands", "report.json"))
+
+
+def _verdicts(view: View, banding: Banding, is_back_tested: bool) -> Iterator[str]:
+    if not is_back_tested:
+        yield "It gives no probabilities, so there is no predicted rate to back-test."
+    elif understated := [banding.describe(band) for band in banding.bands if band.understated]:
+        yield f"It clearly understates the risk in {listed(understated)}."
+    elif any(band.p_value is not None for band in banding.bands):
+        yield "No band is shown to understate the risk."
+    if pairs := banding.out_of_order:
+        each = [f"{banding.describe(band)} is below {banding.describe(safer)}" for band, safer in pairs]
+        yield f"The observed rates are clearly out of order: {listed(each, 3)}."
+    elif sum(band.in_order for band in banding.bands) > 1:
+        yield "No observed rate is clearly out of order."
+    else:
+        yield f"The order was not tested. That takes two bands of known order with {view.settings.min_rows} rows each."
+
+
+def _way(view: View, banding: Banding) -> str:
+    if banding.column:
+        return f"by {banding.column}"
+    bands, cut_on = view.settings.bands(banding.model), banding.bands[0].cut_on
+    if not (bands and bands.quantiles):
+        return "by score, safest first"
+    parts = "deciles" if bands.quantiles == 10 else "quantiles"
+    return f"by {parts} of its score on {cut_on or view.dataset}, safest first"
+
+
+def _of_a_model(view: View, model: str) -> dict[str, object]:
+    readings = (Reading(view.results, dataset.name) for dataset in view.results.run.datasets)
+    bandings = {own.dataset: banding for own in readings if (banding := Banding.of(own, model)).bands}
+    across = AcrossDatasets(view, bandings)
+    is_back_tested = any(band.predicted is not None for band in across.primary.bands)
+    every = [band for banding in bandings.values() for band in banding.bands]
+    notes = ["* The risk is clearly understated."] if any(band.understated for band in every) else []
+    if any(band.out_of_order_with for band in every):
+        notes.append("† Clearly lower than in a band that should be safer.")
+    if across.by_position:
+        notes.append("Each dataset is cut at quantiles of its own. With a reference, all are cut at the same scores.")
+    shown = across.names[: view.most(30, 100)]
+    return {
+        "model": view.style(model),
+        "way": _way(view, across.primary),
+        "verdicts": " ".join(_verdicts(view, across.primary, is_back_tested)),
+        "table": _table(view, across, is_back_tested),
+        "legend": [*across.styles.values(), *([across.predicted_style] if is_back_tested else [])],
+        "chart": across.chart(),
+        "across": across.tables(shown) if len(bandings) > 1 else [],
+        "notes": [" ".join(notes), *left_out(len(across.names), len(shown), "bands", "report.json")],
+    }
+
+
+def build(view: View) -> dict[str, object] | None:
+    bands = view.table(BandRow)
+    if bands.is_empty():
+        return None
+    models, is_back_tested = set(bands["model"]), bands["predicted"].count() > 0
+    shown = view.featured(view.most(3, 12), models)
+    return {
+        "title": "Bands and back-test" if is_back_tested else "Bands",
+        "dataset": view.dataset,
+        "positives": view.cases(),
+        "is_back_tested": is_back_tested,
+        "alpha": f"{view.alpha:.3g}",
+        "models": [_of_a_model(view, model) for model in shown],
+        "notes": left_out(len(models), len(shown), "models", "report.json"),
+    }

@@ -1,0 +1,57 @@
+"""The swap set: the rows that a switch from the baseline would newly flag, and those that it would let pass."""
+
+from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.view import View, count_cell, percent_cell
+from evalreport.results.rows import FlaggedBy, SwapRow
+from evalreport.wording import count, percent
+
+
+def _held(view: View, swap: SwapRow) -> str:
+    if not swap.weight:
+        return "none"
+    return f"{count(swap.weight)} {view.rows_name}, with {count(swap.positives)} {view.cases()} ({percent(swap.rate)})"
+
+
+def _of_a_model(view: View, model: str) -> dict[str, object]:
+    swaps = {swap.flagged_by: swap for swap in view.rows(SwapRow, model=model)}
+    names: dict[FlaggedBy, Cell] = {
+        "model": Cell(f"Only {model}", "newly flagged", tone="best"),
+        "baseline": Cell(f"Only {view.baseline}", "newly passed", tone="best"),
+        "both": Cell("Both"),
+        "neither": Cell("Neither"),
+    }
+    rows = [
+        [
+            cell,
+            *view.size_cells(swaps[who].rows, swaps[who].weight),
+            percent_cell(swaps[who].weight / view.whole.weight),
+            *map(count_cell, (swaps[who].positives, swaps[who].negatives)),
+            percent_cell(swaps[who].rate),
+        ]
+        for who, cell in names.items()
+    ]
+    counts = (Head(view.counted(text)) for text in ("Positives", "Negatives"))
+    head = [name("Flagged by"), *view.size_heads, Head("Share"), *counts, Head("Observed rate")]
+    by_weight = "By weight, a" if view.task.weight_type == "sampling" else "A"
+    return {
+        "model": view.style(model),
+        "sentence": (
+            f"{by_weight} switch would newly flag {_held(view, swaps['model'])}, and newly pass "
+            f"{_held(view, swaps['baseline'])}."
+        ),
+        "table": Table(head, rows, sortable=False),
+    }
+
+
+def build(view: View) -> dict[str, object] | None:
+    models = set(view.table(SwapRow)["model"])
+    if not models:
+        return None
+    shown = view.featured(view.most(2, 12), models)
+    return {
+        "title": "Swap set",
+        "baseline": view.baseline,
+        "positives": view.cases(),
+        "models": [_of_a_model(view, model) for model in shown],
+        "notes": left_out(len(models), len(shown), "models", "report.json"),
+    }
