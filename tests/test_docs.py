@@ -32,7 +32,7 @@ def folder(tmp_path, monkeypatch):
     frame = frame.with_columns(flagged=pl.col("p_old") > 0.5, risk=pl.col("p_old") * 900, scored_on=date(2026, 3, 1))
     frame = frame.with_columns(example=pl.col("customer") // 2, sampling_weight=100 - 99 * pl.col("churned"))
     frame = frame.with_columns(
-        points=600 - 200 * pl.col("p_old"), grade=pl.col("p_churn").cut([0.2, 0.5], labels=list("ABC")).cast(pl.String)
+        points=600 - 200 * pl.col("p_old"), grade=pl.col("region").replace(list("xyz"), list("ABC"))
     )
     for name in ("predictions.csv", "validation.csv", "vendor_test.csv", "folds.csv"):
         frame.write_csv(name)

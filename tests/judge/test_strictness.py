@@ -85,7 +85,7 @@ def test_a_lenient_floor_over_many_groups_spares_a_healthy_model_and_catches_a_b
 
 @pytest.mark.parametrize(
     ("gate", "words"),
-    [({"metric": "ks", "min": 0.1}, "ks has no interval"), ({"metric": "f1", "max_gap": 0.1}, "goes with min or max")],
+    [({"metric": "ks", "min": 0.1}, "ks has no interval"), ({"metric": "f1", "max_gap": 0.1}, "goes with min, max or")],
 )
 def test_refusals(gate, words):
     with pytest.raises(InputError, match=f"gates.0.strictness: .*{words}"):
