@@ -43,7 +43,8 @@ def told_apart_figures(cuts: Sequence[float]) -> dict[float, str]:
     """Exact if all are short, as those that people choose are. Else with the digits that keep them distinct."""
     are_short = all(float(f"{cut:.6g}") == cut for cut in cuts)
     for digits in range(6 if are_short else 3, 18):
-        rounded = {cut: float(f"{cut:.{digits}g}") + 0.0 for cut in cuts}
+        # No digit before the point is rounded away.
+        rounded = {cut: float(f"{cut:.{max(digits, len(f'{abs(cut):.0f}') + 1)}g}") + 0.0 for cut in cuts}
         if len(set(rounded.values())) == len(rounded):
             break
     return {cut: f"{figure:,}".removesuffix(".0").replace("-", "−") for cut, figure in rounded.items()}

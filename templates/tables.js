@@ -1,6 +1,6 @@
 // Turns the heads of sortable tables into buttons. Values that are n/a always sort last.
 for (const table of document.querySelectorAll("table.sortable")) {
-  const heads = [...table.tHead.rows[0].cells];
+  const heads = [...table.tHead.lastElementChild.cells];
   heads.forEach((head, column) => {
     if (head.classList.contains("plot") || !head.textContent.trim()) return;
     const button = document.createElement("button");

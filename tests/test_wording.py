@@ -14,3 +14,9 @@ def test_long_lists_are_cut():
 
 def test_a_share_reads_the_same_however_its_sum_was_rounded():
     assert {wording.percent(0.0925 + noise) for noise in (-1e-16, 0, 1e-16)} == {"9.2%"}
+
+
+def test_cut_points_keep_their_whole_digits_and_stay_distinct():
+    assert list(wording.told_apart_figures([529.5, 1234567]).values()) == ["529.5", "1,234,567"]
+    assert list(wording.told_apart_figures([0.123456789, 1656.58123]).values()) == ["0.123", "1,656.6"]
+    assert list(wording.told_apart_figures([-0.12341111, -0.12339]).values()) == ["−0.12341", "−0.12339"]

@@ -7,6 +7,13 @@ from evalreport.config import Config
 from evalreport.results.rows import BandRow
 
 _WEIGHT, _OBSERVED, _PREDICTED, _EFFECTIVE = map(pl.col, ("weight", "observed", "predicted", "effective_rows"))
+# Σ (positives − observed × weight)², over rows and over clusters, multiplied out.
+_ROW_SCATTER = (1 - 2 * _OBSERVED) * pl.col("positives_squared") + _OBSERVED**2 * pl.col("squared_weight")
+_CLUSTER_SCATTER = (
+    pl.col("cluster_positives_squared")
+    - 2 * _OBSERVED * pl.col("cluster_products")
+    + _OBSERVED**2 * pl.col("cluster_weight_squared")
+)
 
 
 def back_test(bands: pl.DataFrame, config: Config) -> pl.DataFrame:
@@ -15,10 +22,8 @@ def back_test(bands: pl.DataFrame, config: Config) -> pl.DataFrame:
     table = bands.with_columns(
         observed=(pl.col("positives") / _WEIGHT).fill_nan(None).clip(0, 1),
         predicted=predicted.clip(0, 1),
-        effective_rows=_WEIGHT**2 / pl.col("squared_weight"),
     )
-    if "clusters" in table:
-        table = table.with_columns(effective_rows=_allowing_for_clusters(config.z))
+    table = table.with_columns(effective_rows=_of_clusters(config.z) if "clusters" in table else _of_rows())
     low, high = significance.wilson(_OBSERVED, _EFFECTIVE, config.z)
     has_interval = _EFFECTIVE.is_not_null()
     table = table.with_columns(
@@ -43,20 +48,26 @@ def _jeffreys(table: pl.DataFrame) -> pl.Series:
     return pl.Series(betainc(*(column.to_numpy() for column in terms)), nan_to_null=True)
 
 
-def _allowing_for_clusters(z: float) -> pl.Expr:
-    """The effective rows over the design effect, and fewer still for Student's t on few clusters."""
-    clusters, weight_squared = pl.col("clusters"), pl.col("cluster_weight_squared")
-    # Each is Σ (positives − observed × weight)², multiplied out.
-    of_clusters = (
-        pl.col("cluster_positives_squared") - 2 * _OBSERVED * pl.col("cluster_products") + _OBSERVED**2 * weight_squared
-    )
-    of_rows = (1 - 2 * _OBSERVED) * pl.col("positives_squared") + _OBSERVED**2 * pl.col("squared_weight")
-    design_effect = (of_clusters * clusters / (clusters - 1) / of_rows).clip(1)
-    effective_clusters = _WEIGHT**2 / weight_squared
-    effective = _EFFECTIVE / design_effect * (z / significance.critical_value(z, effective_clusters)) ** 2
-    # With one outcome only, no design effect shows, and each cluster counts as a single row.
-    both_outcomes = _OBSERVED.is_between(0, 1, "none")
-    return pl.when(clusters > 1).then(pl.when(both_outcomes).then(effective).otherwise(effective_clusters))
+def _effective(scatter: pl.Expr, squared_weight: pl.Expr) -> pl.Expr:
+    """The plain rows that would give the observed rate its variance, which is `scatter` over the weight squared.
+
+    Kish's count would blind the test where negatives are sampled. It stands in only where a single outcome shows no
+    variance.
+    """
+    by_variance = _OBSERVED * (1 - _OBSERVED) / scatter
+    return _WEIGHT**2 * pl.when(_OBSERVED.is_between(0, 1, "none")).then(by_variance).otherwise(1 / squared_weight)
+
+
+def _of_rows() -> pl.Expr:
+    return _effective(_ROW_SCATTER, pl.col("squared_weight"))
+
+
+def _of_clusters(z: float) -> pl.Expr:
+    """Clusters never add evidence. Student's t, for a few of them, goes in as more variance."""
+    clusters, squared_weight = pl.col("clusters"), pl.col("cluster_weight_squared")
+    scatter = pl.max_horizontal(_CLUSTER_SCATTER * clusters / (clusters - 1), _ROW_SCATTER)
+    widening = (significance.critical_value(z, _WEIGHT**2 / squared_weight) / z) ** 2
+    return pl.when(clusters > 1).then(_effective(scatter * widening, squared_weight))
 
 
 def _out_of_order(bands: pl.DataFrame, alpha: float) -> pl.DataFrame:

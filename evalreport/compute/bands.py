@@ -97,8 +97,7 @@ def _count(
         if facts.has_probabilities:
             terms["probability"] = decisions.probability(model, score(model, 0))
         rows = frame.with_columns(code=code.cast(pl.UInt32), **terms)
-        varying = ["positives"] if layout.clusters else []
-        sums = weigh_by_group(layout.whole, rows, ["code"], list(terms), varying).drop("group")
+        sums = weigh_by_group(layout.whole, rows, ["code"], list(terms), varying=["positives"]).drop("group")
         yield model, sums.join(_cluster_sums(rows), "code", maintain_order="left") if layout.clusters else sums
 
 

@@ -41,7 +41,7 @@ def split_changes(
     for segmentation, (column, groups) in enumerate(now.columns.items(), 1):
         if now.settings.is_periods(groups[0].columns_crossed) or basis.column_obstacle(now, column):
             continue
-        if not grades.isdisjoint(groups[0].columns_crossed):  # the config says that it follows the score
+        if segmentation in following and not grades.isdisjoint(groups[0].columns_crossed):  # no news to the user
             continue
         if segmentation in following:
             message = (

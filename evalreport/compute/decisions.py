@@ -56,8 +56,8 @@ class Decisions:
 
     def probability(self, model: int, of_score: pl.Expr) -> pl.Expr:
         facts = self.layout.task.models[model]
-        if facts.impossibility:
-            of_score -= facts.impossibility
+        if facts.impossibility:  # 1 − 0.9 falls just short of 0.1, and so into another bin, unless it is rounded
+            of_score = (of_score - facts.impossibility).round(13 if facts.score_type == "percent" else 15)
         if facts.score_type == "percent":
             return predictions.share_of(of_score)
         return 1 / (1 + (-of_score).exp()) if facts.gives_logits else of_score

@@ -16,7 +16,7 @@ from evalreport.data.read.typed import in_memory
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, check_nested_fields, distinct_values, where_notices
 from evalreport.data.shapes import find_shape
-from evalreport.data.spelling import natural_order
+from evalreport.data.spelling import header_key, natural_order
 from evalreport.errors import InputError, Notice, one_of
 
 
@@ -77,6 +77,7 @@ def make_plan(config: Config, frames: Mapping[str, Any], scratch: Path) -> Plan:
     for name, tables in main.items():
         own = _own_tables(config, models, name, sought, scratch)
         notices[name] += [notice for held in own.values() for notice in _where_notices(held)]
+        notices[name] += [notice for at in own for notice in _unread_bands(config, models[at], own[at][0], tables[0])]
         sources[name] = Sources(tables, own, notices[name])
 
     def holders(field: Field) -> list[Table]:
@@ -123,6 +124,14 @@ def _where_notices(tables: Sequence[Table]) -> list[Notice]:
     for table in tables:
         check_nested_fields(replace(table, where={}), list(where_fields(table)))
     return list(where_notices(tables))
+
+
+def _unread_bands(config: Config, model: str, own: Table, main: Table) -> list[Notice]:
+    bands = config.model(model).bands
+    if not (bands and bands.column and header_key(bands.column) in map(header_key, own.header)):
+        return []
+    message = f"The bands of {model} are read from {main.name}, and not from the column '{bands.column}' of {own.name}."
+    return [Notice("duplicate_column", message, model=model)]
 
 
 def order_of(tables: Sequence[Table], field: Field) -> Sequence[str]:

@@ -64,8 +64,7 @@ def _worse_than_baseline(context: Context) -> Iterator[Finding]:
     reading, measure = context.reading, context.measure
     worse = reading.rows(ComparisonRow, measure.selects, verdict="worse")
     if not measure.metric.at_threshold:
-        narrows = context.score_bands.narrow_its_scores
-        worse = [test for test in worse if not narrows(test.model, reading.groups[test.segment])]
+        worse = [test for test in worse if not context.score_bands.handicap(test.model, reading.groups[test.segment])]
     values = reading.by_group(MetricRow, measure) if worse else {}
     for model in reading.models:
         own = sorted(
@@ -119,11 +118,11 @@ def _weak_segments(context: Context) -> Iterator[Finding]:
     for model in reading.models:
         weak = []
         for groups in reading.columns.values():
-            if context.score_bands.narrow_its_scores(model, groups[0]):
-                continue
             values = judged(estimates, model, [group for group in groups if not group.rough])
             lowest = sorted(values, key=lambda group: group.value + needed * group.estimate.error_above)
             for group in lowest[: min(len(values) - 1, 3)]:
+                if context.score_bands.explain_poor_ranking(model, reading.groups[group.segment]):
+                    continue
                 if above := _far_below(group, [other for other in values if other is not group], needed):
                     weak.append((group.value - above[0], group.segment, group.value, *above))
         if weak:
@@ -160,7 +159,7 @@ def _silent_segments(context: Context) -> Iterator[Finding]:
             segment: silence
             for (name, segment), silence in found.items()
             if name == model and silence.answer and not silence.everywhere and not reading.groups[segment].small
-            if not context.score_bands.narrow_its_scores(model, reading.groups[segment])
+            if not context.score_bands.explain_poor_ranking(model, reading.groups[segment])
         }
         if own:
             segment, *others = sorted(own, key=lambda segment: -reading.groups[segment].rows)
@@ -220,21 +219,20 @@ def _miscalibration(context: Context) -> Iterator[Finding]:
 
 
 def _gaps(context: Context) -> Iterator[Finding]:
+    """Of the best model, and of that in focus."""
     reading = context.reading
-    model = reading.appearance.focus or reading.ranking(context.measure)[0]
-    # A gap in a rate without a direction, such as the flag rate, says nothing about quality.
-    gaps = reading.rows(GapRow, model=model, beyond_noise=True, across_score_bands=False)
-    gaps = [gap for gap in gaps if Measure(gap.metric).metric.direction]
-    if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
-        measure = Measure(gap.metric, gap.average)
-        highest = f"{measure.format(gap.highest_value)} in {gap.highest}"
-        lowest = f"{measure.format(gap.lowest_value)} in {gap.lowest}"
-        yield Finding(
-            "gap",
-            "note",
-            f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}.",
-            model,
-        )
+    for model in dict.fromkeys(filter(None, [reading.ranking(context.measure)[0], reading.appearance.focus])):
+        gaps = reading.rows(GapRow, model=model, beyond_noise=True, across_score_bands=False)
+        # A gap in a rate without a direction, such as the flag rate, says nothing about quality.
+        gaps = [gap for gap in gaps if Measure(gap.metric).metric.direction]
+        if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
+            measure = Measure(gap.metric, gap.average)
+            highest = f"{measure.format(gap.highest_value)} in {gap.highest}"
+            lowest = f"{measure.format(gap.lowest_value)} in {gap.lowest}"
+            message = (
+                f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
+            )
+            yield Finding("gap", "note", message, model)
 
 
 _RULES = (

@@ -35,9 +35,10 @@ def find_ratios(reading: Reading, config: Config) -> pl.DataFrame:
     others = candidates.sort("value", "rows", descending=True, maintain_order=True).unique(_COMPARISON, keep="first")
     table = rates.join(others, _COMPARISON, "left", suffix="_other", maintain_order="left")
 
-    table = table.with_columns(ratio=pl.when(_OTHER > 0).then(_VALUE / _OTHER), compared_to="group_other")
-    is_itself = pl.col("segment") == pl.col("segment_other")
-    has_interval = ~is_itself & _RATIO.is_not_null() & pl.col("low").is_not_null() & pl.col("low_other").is_not_null()
+    is_base = pl.col("segment").eq_missing(pl.col("segment_other"))
+    ratio = pl.when(_OTHER > 0).then(_VALUE / _OTHER)
+    table = table.with_columns(ratio=ratio, compared_to="group_other", is_base=is_base)
+    has_interval = ~is_base & _RATIO.is_not_null() & pl.col("low").is_not_null() & pl.col("low_other").is_not_null()
     low, high = _interval(reading.z)
     note = (
         pl.when(pl.col("compared_to").is_null() & is_named)
@@ -48,7 +49,7 @@ def find_ratios(reading: Reading, config: Config) -> pl.DataFrame:
         .then("note")
         .when(_RATIO.is_null())
         .then(pl.lit("The group that it is compared to has no rate above 0."))
-        .when(is_itself)
+        .when(is_base)
         .then(pl.lit("The others are compared to this group."))
         .when(~has_interval)
         .then(pl.lit("No interval: too few rows vary."))

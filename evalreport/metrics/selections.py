@@ -22,6 +22,7 @@ BY_CLASS = {
     "multiclass": (*_DECISIONS, "average_precision"),
     "multilabel": ("threshold", "fp", "fn", *_DECISIONS, "average_precision"),
 }
+ACROSS_DATASETS = ("roc_auc", "gini", "ks", "psi")  # of a binary task
 BY_GROUP = {
     "binary": ("tp", "fn", "fp", "tn", "precision", "recall"),
     "multiclass": ("accuracy", *_DECISIONS),

@@ -77,6 +77,8 @@ class AcrossDatasets:
                 [Cell(self.label(band)), *(cell for own in shown for cell in self._cells(own, band)[: len(columns)])]
                 for band in names
             ]
+            totals = (cell for own in shown for cell in self._totals(own)[: len(columns)])
+            rows.append([Cell("All", tone="best"), *totals])
             tables.append(Table(head, rows, sortable=False))
         return tables
 
@@ -88,6 +90,12 @@ class AcrossDatasets:
         if marks:
             observed = replace(observed, text=f"{marks}\u2009{observed.text}", tone="worse")
         return [percent_cell(band.weight / self.bandings[dataset].weight), observed, percent_cell(band.predicted)]
+
+    def _totals(self, dataset: str) -> list[Cell]:
+        banding = self.bandings[dataset]
+        observed = sum(band.positives for band in banding.bands) / banding.weight
+        predicted = sum(band.weight * (band.predicted or 0) for band in banding.bands) / banding.weight
+        return [Cell(), *(replace(percent_cell(rate), tone="best") for rate in (observed, predicted))]
 
     @cached_property
     def styles(self) -> dict[str, Style]:

@@ -87,7 +87,7 @@ def histograms(view: View) -> list[Panel]:
 
 
 def _shares(view: View, row: StabilityRow, bins: Sequence[StabilityBinRow]) -> Table:
-    moved = sorted(bins, key=lambda one: -abs(one.share - one.reference_share))[: view.most(6, 30)]
+    moved = sorted(bins, key=lambda one: -abs(one.share - one.reference_share))[: view.most(10, 30)]
     shown = [one for one in bins if one in moved]
     shares = [share for one in shown for share in (one.share, one.reference_share)]
     axis, body = charts.linear("", [0, *shares], charts.as_percent, steps=4), []

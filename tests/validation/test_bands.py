@@ -54,7 +54,7 @@ def test_deciles_agree_with_numpy_and_scipy(weight, mode):
     for place, band in enumerate(report.bands.to_dicts()):
         held = np.searchsorted(cuts, score, "right") == place
         observed, predicted = (np.average(own[held], weights=w[held]) for own in (y, score))
-        effective = w[held].sum() ** 2 / (w[held] ** 2).sum()
+        effective = observed * (1 - observed) * w[held].sum() ** 2 / ((w * (y - observed))[held] ** 2).sum()
         p_value = jeffreys(observed * effective, (1 - observed) * effective, predicted)
         found = [band[name] for name in ("rows", "weight", "positives", "observed", "predicted", "p_value")]
         assert found == pytest.approx([held.sum(), w[held].sum(), (w * y)[held].sum(), observed, predicted, p_value])
@@ -155,7 +155,7 @@ def test_quantiles_are_cut_on_the_reference(tmp_path):
 def test_clusters_give_a_band_the_interval_of_a_segment():
     frame = binary(900).with_columns(customer=pl.int_range(900) // 3)
     frame = frame.with_columns(pl.col("y", "g").first().over("customer"))
-    keys = {"score": "a", "weight": "w", "segments": ["g"], "bands": {"column": "g"}}
+    keys = {"score": "a", "segments": ["g"], "bands": {"column": "g"}}
     report, independent = run(frame, **keys, cluster="customer"), run(frame, **keys)
     for band in report.bands.to_dicts():
         group = record(report, "prevalence", segment={"g": band["band"]})
@@ -220,3 +220,23 @@ def test_faults_are_named(keys, message):
 def test_bands_need_a_binary_task():
     with pytest.raises(InputError, match="bands belongs to a binary task"):
         run(multiclass(), **TWO_CLASSIFIERS, bands={"quantiles": 10})
+
+
+@pytest.mark.parametrize(("of_positives", "of_negatives"), [(1, 50), (100, 10)])
+def test_the_back_test_keeps_its_level_and_its_power_when_one_class_is_sampled(of_positives, of_negatives):
+    random, labels = np.random.default_rng(0), []
+    for band in range(100):  # the last 20 are twice as risky as they are said to be
+        counts = random.poisson(
+            [(150 if band < 80 else 300) / of_positives**0.5, 14_850 * of_positives**0.5 / of_negatives]
+        )
+        labels.append(pl.DataFrame({"y": np.repeat([1, 0], counts), "grade": band}))
+    frame = pl.concat(labels).with_columns(s=0.01, w=pl.when(y=1).then(of_positives).otherwise(of_negatives))
+    p_values = run(frame, score="s", weight="w", bands={"column": "grade"}).bands["p_value"]
+    assert (p_values[:80] < 0.05).sum() <= 9 and (p_values[80:] < 0.05).all()
+
+
+def test_a_grade_in_a_models_own_file_is_not_passed_over_in_silence(tmp_path):
+    binary().select("b", "g").write_csv(tmp_path / "own.csv")
+    models = {"a": {"score": "a"}, "b": {"score": "b", "path": tmp_path / "own.csv"}}
+    warnings = run(binary(), models=models, bands={"column": "g"}).warnings.filter(code="duplicate_column")
+    assert "bands of b are read from The frame" in warnings["message"].item()

@@ -168,9 +168,22 @@ def test_the_credit_example_gives_what_its_page_and_its_opinion_say():
         "datasets": ["0.560", "0.496"],
         "bands": ["5.8%", "8.7%"],
         "monitoring": ["0.014"],
-        "swaps": ["515", "28.5%", "572", "16.1%"],
+        "swaps": ["515", "28.5%", "572", "16.1%", "7.2%", "7.8%"],
         "ratios": ["0.87"],
     }
     for name, figures in sections.items():
         text = text_of(report, name)
         assert all(figure in text and figure in manual for figure in figures)
+
+
+def test_a_failed_back_test_is_amber_on_page_one_and_stands_above_the_signatures():
+    keys = {"bands": {"quantiles": 4}, "gates": [{"metric": "roc_auc", "min": 0.6}], "report": {"signatures": "Owner"}}
+    report = run(binary(2000).with_columns(pl.col("a") / 2), score="a", **keys)
+    assert report.verdict == "pass" and 'class="answer warn"' in section(report, "summary")
+    assert re.search("Gates passed. .* a understates the risk in the band .* Signature", text_of(report, "signatures"))
+
+
+def test_the_swap_set_says_when_it_leaves_pending_rows_out():
+    frame = binary().with_columns(pl.when(pl.int_range(600) < 400).then("y"))
+    report = run(frame, **TWO_MODELS, baseline="b", on_missing={"label": "pending"})
+    assert "Among the labelled rows, a switch" in text_of(report, "swaps")

@@ -118,3 +118,13 @@ def test_the_report_speaks_in_points(tmp_path):
     assert explorer["flags_low_scores"] == [True] and min(explorer["sweeps"][0][0][0]["threshold"]) > 400
     assert not re.search(r"[−-][456]\d\d\b", re.sub(r"<style.*</style>|<[^>]*>|Run [\w-]+", " ", page, flags=re.DOTALL))
     assert_same(report, Report.load(tmp_path))
+
+
+@pytest.mark.parametrize(("score_type", "top"), [(None, 1), ("percent", 100)])
+def test_a_probability_on_the_edge_of_a_bin_falls_where_its_complement_does(score_type, top):
+    risk = pl.Series("risk", np.repeat(np.arange(1, 100), 20))
+    frame = pl.DataFrame({"y": np.random.default_rng(0).random(1980) < 0.3, "p": risk.to_numpy() / 100})
+    frame = frame.with_columns(good=(100 - risk).to_numpy() / (100 / top))
+    report = run(frame, score="good", lower_is_positive=True, score_type=score_type, calibration_bins=20)
+    plain = run(frame, score="p", calibration_bins=20)
+    assert value(report, "calibration_error") == pytest.approx(value(plain, "calibration_error"))

@@ -221,3 +221,23 @@ def test_faults_are_named(keys, message):
 def test_ratios_need_a_binary_task():
     with pytest.raises(InputError, match="compare_to belongs to a binary task"):
         run(multiclass(), **TWO_CLASSIFIERS, segments=[{"column": "h", "compare_to": "p"}])
+
+
+def test_a_column_that_can_compare_nothing_blocks_beside_one_that_can():
+    frame = binary().with_columns(z=pl.int_range(600) // 20)
+    segments, gates = ["h", {"column": "z", "compare_to": 0}], [{"metric": "pass_rate", "min_ratio": 0.1}]
+    checks = run(frame, score="a", segments=segments, gates=gates).gates
+    assert checks["blocks"].to_list() == [False] * 2 + [True] * 30
+
+
+@pytest.mark.parametrize("segments", [TO_M, ["g"]])
+def test_a_lenient_gate_that_can_test_nothing_blocks(segments):
+    frame = binary(400).with_columns(g=pl.when(pl.int_range(400) < 200).then(pl.lit("F")).otherwise(pl.lit("M")))
+    frame = frame.with_columns(p=(pl.col("g") == "F") | (pl.col("a") > 0.7), shop=pl.int_range(400).clip(199))
+    gates = [{"metric": "pass_rate", "min_ratio": 0.8, "strictness": "lenient"}]
+    assert run(frame, prediction="p", cluster="shop", segments=segments, gates=gates).verdict == "fail"
+
+
+def test_the_base_is_known_by_its_group_and_not_its_name():
+    frame = approvals(**{"(missing)": (50, 150), "M": (100, 100)}).with_columns(pl.col("g").replace("M", None))
+    assert "is 25.0%, against 50.0%" in gated(frame, ["g"]).gates.filter("blocks")["reason"].item()

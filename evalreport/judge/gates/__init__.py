@@ -72,7 +72,7 @@ def check_gates(
             checks = _stability_checks(gating, bases[reading.dataset])
         elif gate.min_ratio is not None:
             ratios = Ratios(gating, gate.min_ratio)
-            checks = list(filter(ratios.is_worth_listing, _checks(gating, ratios.compare)))
+            checks = ratios.by_column(_checks(gating, ratios.compare))
         elif gate.no_worse_than == "reference":
             checks = _checks(gating, partial(_judged, gating, Pinned(gating, bases[reading.dataset])))
         else:
@@ -150,9 +150,9 @@ def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
 
 
 def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
-    """Labels that never come, or groups with none to compare to, would let a gate on groups pass for good."""
+    """Labels that never come, or groups that the reference lacks, would let a gate on groups pass for good."""
     waits = bool(gating.reading.whole.pending_rows) and gating.measure.metric.needs_labels
-    if not waits and gating.gate.no_worse_than != "reference" and gating.gate.min_ratio is None:
+    if not waits and gating.gate.no_worse_than != "reference":
         return checks
     checked = {check.model for check in checks if check.status != "undecided"}
     why = "The gate could check no group at all."

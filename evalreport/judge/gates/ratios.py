@@ -1,5 +1,6 @@
 """The `min_ratio` gate: a check for each group, against the group that its column is compared to."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -74,8 +75,7 @@ class Ratios:
         found, gating = {}, self.gating
         columns = {name: groups for name, groups in gating.reading.columns.items() if gating.covers(groups[0].segment)}
         for model, (column, groups) in product(gating.models, columns.items()):
-            name = self._rows[model, groups[0].segment].compared_to
-            if other := next((group for group in groups if group.name == name), None):
+            if other := next((group for group in groups if self._rows[model, group.segment].is_base), None):
                 rivals = judged(gating.estimates, model, [other] if other.compare_to else groups)
                 found[model, column] = _Yardstick(other, _contenders(rivals), max(len(rivals) - 1, 1))
         return found
@@ -95,7 +95,8 @@ class Ratios:
             too_few = gating.too_few(gating.estimates.rows_in(other))
             return check.blocked(f"It is compared to {other.name}, which {too_few}")
         if group is other:
-            check = self._of_the_yardstick(check, group)
+            role = "The others are compared to it." if group.compare_to else "That is the highest of its column."
+            check = replace(check.saying(role), status="pass")
         else:
             passes, (ratio, limit) = row.ratio >= self.limit - ROUNDING, told_apart(decimal, row.ratio, self.limit)
             reason = (
@@ -103,16 +104,8 @@ class Ratios:
                 f"{other.name}. The ratio of {ratio} {'meets' if passes else 'is below'} the minimum of {limit}."
             )
             check = replace(check, status="pass" if passes else "fail", reason=reason)
-        needs_no_test = gating.gate.strictness == "point" or check.blocks or group.compare_to
+        needs_no_test = gating.gate.strictness == "point" or group.compare_to
         return check if needs_no_test else self._ready_for_a_test(check, yardstick)
-
-    def _of_the_yardstick(self, check: Check, group: GroupRow) -> Check:
-        estimates = self.gating.estimates
-        others = (own for own in self.gating.reading.columns[str(group.column)] if own is not group)
-        if all(estimates.is_small(own) or estimates.value((check.model, own.segment)) is None for own in others):
-            return check.blocked("No other group of its column has a value and rows enough to compare.")
-        role = "The others are compared to it." if group.compare_to else "That is the highest of its column."
-        return replace(check.saying(role), status="pass")
 
     def _ready_for_a_test(self, check: Check, yardstick: _Yardstick) -> Check:
         """Of rate − limit × the other's rate, which unlike the ratio's logarithm has an error at a rate of 0."""
@@ -124,10 +117,24 @@ class Ratios:
         least = min(rooms, key=lambda room: room.z(0))
         return replace(check, status="undecided", gain=_Picked(least, yardstick.among))
 
-    def is_worth_listing(self, check: Check) -> bool:
-        """The `compare_to` group's own check is only there to fail a gate that could check nothing."""
-        group = self.gating.reading.groups.get(check.segment)
-        return not (group and group.compare_to and check.status == "pass")
+    def by_column(self, checks: Sequence[Check]) -> list[Check]:
+        """A column in which nothing could be compared blocks. Else the `compare_to` group's pass says nothing."""
+        groups, kept = self.gating.reading.groups, []
+
+        def column(check: Check) -> tuple[str, frozenset[str]]:
+            return check.model, frozenset(json.loads(check.segment))
+
+        def is_base(check: Check) -> bool:
+            row = self._rows.get((check.model, check.segment))
+            return row is not None and row.is_base
+
+        compared = {column(check) for check in checks if check.status != "undecided" and not is_base(check)}
+        for check in checks:
+            if column(check) not in compared and not check.blocks and check.status != "fail":
+                kept.append(check.blocked("No two groups of its column could be compared."))
+            elif not (is_base(check) and groups[check.segment].compare_to and check.status == "pass"):
+                kept.append(check)
+        return kept
 
 
 def _times(rate: Uncertain, factor: float) -> Uncertain:

@@ -31,6 +31,10 @@ def _row(view: View, banding: Banding, band: BandRow, is_back_tested: bool) -> l
     row += [count_cell(band.positives), percent_cell(band.observed), Cell("", interval, band.low)]
     if is_back_tested:
         row += [percent_cell(band.predicted), _p_cell(band.p_value), _p_cell(band.p_adjusted)]
+    if not banding.column:
+        safer = banding.bands[: banding.bands.index(band) + 1]
+        weight, positives = sum(own.weight for own in safer), sum(own.positives for own in safer)
+        row += [percent_cell(weight / banding.weight), percent_cell(positives / weight if weight else None)]
     return [*row, _remark(band)]
 
 
@@ -54,7 +58,10 @@ def _table(view: View, across: AcrossDatasets, is_back_tested: bool) -> Table:
     head += [Head("Observed"), Head(f"{view.level} interval")]
     if is_back_tested:
         head += [Head("Predicted"), Head("p"), Head("Corrected p")]
-    return Table([*head, Head("", "words")], rows, left_out(len(banding.bands), len(rows), "bands", "report.json"))
+    if not banding.column:
+        head += [Head(text, above="With all safer bands") for text in ("Share", "Observed")]
+    notes = left_out(len(banding.bands), len(rows), "bands", "report.json")
+    return Table([*head, Head("", "flags")], rows, notes)
 
 
 def _verdicts(view: View, banding: Banding, is_back_tested: bool) -> Iterator[str]:
@@ -113,8 +120,10 @@ def build(view: View) -> dict[str, object] | None:
         return None
     models, is_back_tested = set(bands["model"]), bands["predicted"].count() > 0
     shown = view.featured(view.most(3, 12), models)
+    column = Banding.of(view, shown[0]).column
     return {
-        "title": "Bands and back-test" if is_back_tested else "Bands",
+        "title": f"Calibration by {column or 'band'}" if is_back_tested else "Bands",
+        "rows_name": view.rows_name,
         "dataset": view.dataset,
         "positives": view.cases(),
         "is_back_tested": is_back_tested,

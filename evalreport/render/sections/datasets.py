@@ -1,11 +1,14 @@
 """The same models across datasets, and across runs where the monitoring section does not show that."""
 
+from itertools import product
+
 import polars as pl
 
+from evalreport.metrics.selections import ACROSS_DATASETS
 from evalreport.render import trends
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.view import DROPS, View, count_cell, percent_cell, sentence_case
-from evalreport.results.reading import Reading
+from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import RecommendationRow
 
 DATASETS_ABREAST = 4
@@ -27,6 +30,8 @@ def _across_datasets(view: View) -> list[Table]:
             waiting = (count_cell(own.whole.pending_rows or 0) for own in shown)
             rows.append([Cell("Further rows that wait for a label", tone="muted"), *waiting])
         if view.task.kind == "binary":
+            positives = (count_cell(own.whole.positives) for own in shown)
+            rows.append([Cell(view.counted(sentence_case(view.cases())), tone="muted"), *positives])
             rows.append(
                 [
                     Cell(view.counted(f"Share of {view.cases()}"), tone="muted"),
@@ -34,7 +39,21 @@ def _across_datasets(view: View) -> list[Table]:
                 ]
             )
         tables.append(Table([name("Model"), *(Head(own.dataset) for own in shown)], rows, sortable=False))
+        if view.task.kind == "binary" and (discrimination := _discrimination(view, shown)).rows:
+            tables.append(discrimination)
     return tables
+
+
+def _discrimination(view: View, readings: list[Reading]) -> Table:
+    measures, rows = [measure for measure in map(Measure, ACROSS_DATASETS) if measure != view.quality], []
+    for model, measure in product(view.featured(view.most(2, 12), view.scored), measures):
+        found = [own.overall(model, measure) for own in readings]
+        if any(row.value is not None for row in found):
+            cells = (view.value_cell(row, measure) for row in found)
+            rows.append([view.model_cell(model), Cell(measure.metric.heading), *cells])
+    return Table(
+        [name("Model"), name("Further metric"), *(Head(own.dataset) for own in readings)], rows, sortable=False
+    )
 
 
 def build(view: View) -> dict[str, object] | None:
@@ -47,7 +66,7 @@ def build(view: View) -> dict[str, object] | None:
         "title": "Datasets and history" if tables and trend else "Datasets" if tables else "History",
         "caption": (
             f"{sentence_case(view.quality.title)} on each dataset, with {view.level} "
-            f"intervals. The rest of this report is about {view.dataset}."
+            f"intervals. Where it names no other, this report is about {view.dataset}."
         ),
         "tables": tables,
         "others": [f"On {other.dataset}: {other.headline}" for other in others[:8]]

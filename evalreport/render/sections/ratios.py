@@ -54,25 +54,25 @@ class _OfAModel:
 
         def urgency(group: GroupRow) -> tuple[bool, bool, float]:
             row = self.rows[group.segment, PASS_RATE]
-            return group.name != row.compared_to and group.segment not in failing, group.small, row.ratio or 0
+            return not row.is_base and group.segment not in failing, group.small, row.ratio or 0
 
         kept = {group.segment for group in sorted(self.groups, key=urgency)[: self.view.most(20, 100)]}
         return [group for group in self.groups if group.segment in kept]
 
-    @property
-    def limit(self) -> float | None:
-        """Of the pass rate, if the gates on this model agree on one."""
-        gates = (gate for gate in self.view.settings.gates if self.model in (gate.models or self.view.models))
-        limits = {
+    def _limit(self, group: GroupRow) -> float | None:
+        """The highest that a gate sets on its pass rate's ratio."""
+        view = self.view
+        limits = [
             gate.min_ratio
-            for gate in gates
-            if gate.metric == PASS_RATE and gate.min_ratio and (gate.dataset or self.view.dataset) == self.view.dataset
-        }
-        return limits.pop() if len(limits) == 1 else None
+            for gate in view.settings.gates
+            if gate.min_ratio and gate.metric == PASS_RATE and gate.covers(set(group.columns_crossed))
+            if self.model in (gate.models or view.models) and gate.dataset in (None, view.dataset)
+        ]
+        return max(limits, default=None)
 
     def _ratio_cell(self, group: GroupRow, metric: str) -> Cell:
         row = self.rows[group.segment, metric]
-        if row.ratio is None or group.name == row.compared_to:
+        if row.ratio is None or row.is_base:
             return Cell("", "n/a" if row.ratio is None else "base", row.ratio, hover=row.note or "")
         tone = "worse" if (group.segment, metric) in self.failed else ""
         return Cell(decimal(row.ratio, 2), _interval(row), row.ratio, tone, f"{row.ratio:.6g} of {row.compared_to}")
@@ -85,7 +85,7 @@ class _OfAModel:
     def _axis(self, rows: Sequence[RatioRow]) -> charts.Axis:
         steady = [row for row in rows if not self.view.groups[row.segment].small]
         ends = [end for row in steady for end in (row.low, row.high)]
-        return charts.linear("", [1, self.limit or 0.9, *ends, *(row.ratio for row in rows)], steps=4)
+        return charts.linear("", [1, 0.9, *map(self._limit, self.shown), *ends, *(row.ratio for row in rows)], steps=4)
 
     def pass_rates(self) -> Table:
         view, rows = self.view, [self.rows[group.segment, PASS_RATE] for group in self.shown]
@@ -93,14 +93,16 @@ class _OfAModel:
         for group, row in zip(self.shown, rows, strict=True):
             hover = f"{self.model}: {decimal(row.ratio, 2)} {_interval(row)}"
             entry = (view.style(self.model), row.ratio, row.low, row.high, hover)
-            plot = charts.dot_plot(axis, PLOT_WIDTH, [entry], self.limit or 1)
+            plot = charts.dot_plot(axis, PLOT_WIDTH, [entry], self._limit(group) or 1)
             figures = [count_cell(group.all_rows), percent_cell(row.value), self._ratio_cell(group, PASS_RATE)]
             body.append([Cell(describe_segment(group.segment)), *figures, Cell(plot=plot), self._remark(group)])
         head = [name("Group"), view.rows_head, Head(view.counted("Pass rate")), Head("Ratio")]
         head += [Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])), Head("", "words")]
         notes = list(dict.fromkeys(f"n/a: {row.note}" for row in rows if row.ratio is None and row.note))
-        if self.limit:
-            notes.append(f"The dashed line is the gate's minimum of {self.limit:g}.")
+        if limits := sorted(set(filter(None, map(self._limit, self.shown)))):
+            elsewhere = "" if all(map(self._limit, self.shown)) else ", or 1 in a column without a gate"
+            minimum = " or ".join(f"{limit:g}" for limit in limits)
+            notes.append(f"The dashed line is the gate's minimum of {minimum}{elsewhere}.")
         return Table(head, body, notes + left_out(len(self.groups), len(rows), "groups, the lowest", "report.json"))
 
     def other_rates(self) -> Table:

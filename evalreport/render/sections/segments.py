@@ -179,8 +179,8 @@ def _gaps(view: View) -> Table | None:
     for gap in shown:
         measure = Measure(gap.metric, gap.average)
         ends = [
-            Cell(measure.format(gap.highest_value), gap.highest, gap.highest_value),
-            Cell(measure.format(gap.lowest_value), gap.lowest, gap.lowest_value),
+            Cell(measure.format(gap.highest_value), f"in {gap.highest}", gap.highest_value),
+            Cell(measure.format(gap.lowest_value), f"in {gap.lowest}", gap.lowest_value),
         ]
         size = [
             Cell(measure.format_difference(gap.gap), sort=gap.gap),

@@ -101,9 +101,11 @@ def pending(view: View) -> str | None:
 
 
 def _tone(view: View) -> str:
-    """Never green over drift, or over figures that labels may yet overturn."""
+    """Never green over drift, a failed back-test, or figures that labels may yet overturn."""
     results = view.results
-    is_in_doubt = _has_finding(view, [*DRIFTS, "atypical_labels", "reference_replaced"])
+    is_in_doubt = _has_finding(
+        view, [*DRIFTS, "atypical_labels", "reference_replaced", "understated_band", "bands_out_of_order"]
+    )
     if results.verdict != "fail" and (is_in_doubt or results.gates["warns"].any() or not view.has_labels):
         return "warn"
     return results.verdict or "neutral"

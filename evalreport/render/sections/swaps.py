@@ -1,7 +1,7 @@
 """The swap set: the rows that a switch from the baseline would newly flag, and those that it would let pass."""
 
 from evalreport.render.elements import Cell, Head, Table, left_out, name
-from evalreport.render.view import View, count_cell, percent_cell
+from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.rows import FlaggedBy, SwapRow
 from evalreport.wording import count, percent
 
@@ -10,6 +10,13 @@ def _held(view: View, swap: SwapRow) -> str:
     if not swap.weight:
         return "none"
     return f"{count(swap.weight)} {view.rows_name}, with {count(swap.positives)} {view.cases()} ({percent(swap.rate)})"
+
+
+def _passed(view: View, by_both: SwapRow, by_one: SwapRow) -> str:
+    weight, positives = by_both.weight + by_one.weight, by_both.positives + by_one.positives
+    if not weight:
+        return "none"
+    return f"{percent(weight / view.whole.weight)}, of which {percent(positives / weight)} are {view.cases()}"
 
 
 def _of_a_model(view: View, model: str) -> dict[str, object]:
@@ -32,14 +39,21 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
     ]
     counts = (Head(view.counted(text)) for text in ("Positives", "Negatives"))
     head = [name("Flagged by"), *view.size_heads, Head("Share"), *counts, Head("Observed rate")]
-    by_weight = "By weight, a" if view.task.weight_type == "sampling" else "A"
+    scope = [f"among the labelled {view.rows_name}"] if view.whole.pending_rows else []
+    if view.task.weight_type == "sampling":
+        scope.append("by weight")
+    opening = sentence_case(", ".join([*scope, "a switch"]))
     return {
         "model": view.style(model),
         "sentence": (
-            f"{by_weight} switch would newly flag {_held(view, swaps['model'])}, and newly pass "
+            f"{opening} would newly flag {_held(view, swaps['model'])}, and newly pass "
             f"{_held(view, swaps['baseline'])}."
         ),
         "table": Table(head, rows, sortable=False),
+        "passed": (
+            f"{model} passes {_passed(view, swaps['neither'], swaps['baseline'])}; "
+            f"{view.baseline} passes {_passed(view, swaps['neither'], swaps['model'])}."
+        ),
     }
 
 

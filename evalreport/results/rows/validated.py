@@ -62,6 +62,7 @@ class RatioRow(Row):
     model: str
     segment: str
     compared_to: str | None  # that group's name; None if there is none to compare to
+    is_base: bool  # this is that group
     metric: str
     value: float | None
     ratio: float | None
