@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from itertools import pairwise
 
 NOT_AVAILABLE = "n/a"
@@ -47,7 +48,7 @@ def told_apart_figures(cuts: Sequence[float]) -> dict[float, str]:
         rounded = {cut: float(f"{cut:.{max(digits, len(f'{abs(cut):.0f}') + 1)}g}") + 0.0 for cut in cuts}
         if len(set(rounded.values())) == len(rounded):
             break
-    return {cut: f"{figure:,}".removesuffix(".0").replace("-", "−") for cut, figure in rounded.items()}
+    return {cut: f"{Decimal(repr(own)):,f}".removesuffix(".0").replace("-", "−") for cut, own in rounded.items()}
 
 
 def describe_segment(key: str) -> str:
@@ -94,6 +95,13 @@ def currency_affixes(currency: str) -> tuple[str, str]:
 
 def percent(share: float | None, digits: int = 1) -> str:
     return NOT_AVAILABLE if share is None else f"{percent_figure(share, digits)}%"
+
+
+def fine_percent(share: float | None) -> str:
+    """With two significant digits, which tell the safest grades apart."""
+    if share is not None and 1e-9 < share < 0.01:
+        return percent(share, -1 - math.floor(math.log10(share)))
+    return percent(share)
 
 
 def percent_figure(share: float, digits: int = 1) -> str:

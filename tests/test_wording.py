@@ -20,3 +20,8 @@ def test_cut_points_keep_their_whole_digits_and_stay_distinct():
     assert list(wording.told_apart_figures([529.5, 1234567]).values()) == ["529.5", "1,234,567"]
     assert list(wording.told_apart_figures([0.123456789, 1656.58123]).values()) == ["0.123", "1,656.6"]
     assert list(wording.told_apart_figures([-0.12341111, -0.12339]).values()) == ["−0.12341", "−0.12339"]
+    assert wording.told_apart_figures([3.925e-5]) == {3.925e-5: "0.00003925"}
+
+
+def test_low_rates_keep_two_digits():
+    assert list(map(wording.fine_percent, (0, 0.00035, 0.0052, 0.087))) == ["0.0%", "0.035%", "0.52%", "8.7%"]

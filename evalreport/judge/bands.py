@@ -7,7 +7,7 @@ import polars as pl
 from evalreport.judge.finding import Context, Finding
 from evalreport.results.banding import Banding
 from evalreport.results.rows import BandRow
-from evalreport.wording import listed, percent
+from evalreport.wording import fine_percent, listed
 
 
 def understated_bands(context: Context) -> Iterator[Finding]:
@@ -17,9 +17,9 @@ def understated_bands(context: Context) -> Iterator[Finding]:
         worst, *others = sorted(
             (band for band in banding.bands if band.understated), key=lambda band: band.p_value or 0
         )
-        also = f" It does so in {listed(list(map(banding.describe, others)), 3)} too." if others else ""
+        also = f" It does so in {listed(list(map(banding.mention, others)), 3)} too." if others else ""
         caveat = f"understates the risk in {banding.describe(worst)}"
-        evidence = f"it predicts {percent(worst.predicted)}, and {percent(worst.observed)} happened.{also}"
+        evidence = f"it predicts {fine_percent(worst.predicted)}, and {fine_percent(worst.observed)} happened.{also}"
         message = f"{model} {caveat}: {evidence}"
         yield Finding("understated_band", "warning", message, model, caveat, f"There {evidence}")
 
@@ -33,7 +33,7 @@ def bands_out_of_order(context: Context) -> Iterator[Finding]:
         whose = f"The bands of {banding.column or model}"
         message = (
             f"{whose} are out of order: {banding.describe(band)} should be riskier than {banding.describe(safer)}, but "
-            f"{percent(band.observed)} there are {reading.cases()}, against {percent(safer.observed)}."
+            f"{fine_percent(band.observed)} there are {reading.cases()}, against {fine_percent(safer.observed)}."
         )
         if others:
             message += f" {len(others)} more {'bands are' if len(others) > 1 else 'band is'} out of order."

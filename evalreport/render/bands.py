@@ -7,10 +7,10 @@ from functools import cached_property
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.styles import Style, dataset_style
-from evalreport.render.view import View, percent_cell
+from evalreport.render.view import View, percent_cell, rate_cell
 from evalreport.results.banding import Banding
 from evalreport.results.rows import BandRow
-from evalreport.wording import percent
+from evalreport.wording import fine_percent
 
 DATASETS_ABREAST = 3
 MOST_DRAWN = 4  # datasets
@@ -67,12 +67,11 @@ class AcrossDatasets:
 
     def tables(self, names: Sequence[str]) -> list[Table]:
         datasets, tables = list(self.bandings), []
-        has_predictions = any(band.predicted is not None for band in self.primary.bands)
-        columns = ["share", "observed", *(["predicted"] if has_predictions else [])]
+        columns = ["Share", "Observed", "Predicted"] if self.primary.has_predictions else ["Share", "Observed"]
         for start in range(0, len(datasets), DATASETS_ABREAST):
             shown = datasets[start : start + DATASETS_ABREAST]
             head = [name(self.primary.column or "Band")]
-            head += [Head(column.capitalize(), above=dataset) for dataset in shown for column in columns]
+            head += [Head(column, above=dataset) for dataset in shown for column in columns]
             rows = [
                 [Cell(self.label(band)), *(cell for own in shown for cell in self._cells(own, band)[: len(columns)])]
                 for band in names
@@ -86,16 +85,16 @@ class AcrossDatasets:
         if (band := self._bands[dataset].get(name)) is None:
             return [percent_cell(0), percent_cell(None), percent_cell(None)]
         marks = ("*" if band.understated else "") + ("†" if band.out_of_order_with else "")
-        observed = percent_cell(band.observed)
+        observed = rate_cell(band.observed)
         if marks:
             observed = replace(observed, text=f"{marks}\u2009{observed.text}", tone="worse")
-        return [percent_cell(band.weight / self.bandings[dataset].weight), observed, percent_cell(band.predicted)]
+        return [percent_cell(band.weight / self.bandings[dataset].weight), observed, rate_cell(band.predicted)]
 
     def _totals(self, dataset: str) -> list[Cell]:
         banding = self.bandings[dataset]
         observed = sum(band.positives for band in banding.bands) / banding.weight
         predicted = sum(band.weight * (band.predicted or 0) for band in banding.bands) / banding.weight
-        return [Cell(), *(replace(percent_cell(rate), tone="best") for rate in (observed, predicted))]
+        return [Cell(), *(replace(rate_cell(rate), tone="best") for rate in (observed, predicted))]
 
     @cached_property
     def styles(self) -> dict[str, Style]:
@@ -108,6 +107,11 @@ class AcrossDatasets:
     @property
     def predicted_style(self) -> Style:
         return Style(f"predicted on {self.view.dataset}", "#1c2733", "3 2")
+
+    @property
+    def legend(self) -> list[Style]:
+        observed = list(self.styles.values())
+        return [*observed, self.predicted_style] if self.primary.has_predictions else observed
 
     def chart(self) -> charts.Chart:
         drawn = [band for dataset in self.styles for band in self._bands[dataset].values() if band.observed is not None]
@@ -134,5 +138,5 @@ def _draw(chart: charts.Chart, x: float, band: BandRow, style: Style, title: str
     if band.low is not None and band.high is not None:
         chart.line([(x, band.low), (x, band.high)], style, 1.2)
     if band.observed is not None:
-        predicted = "" if band.predicted is None else f", predicted {percent(band.predicted)}"
-        chart.mark((x, band.observed), style, f"{title}: observed {percent(band.observed)}{predicted}")
+        predicted = "" if band.predicted is None else f", predicted {fine_percent(band.predicted)}"
+        chart.mark((x, band.observed), style, f"{title}: observed {fine_percent(band.observed)}{predicted}")

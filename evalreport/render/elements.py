@@ -50,7 +50,8 @@ class Table:
     footnotes: Sequence[str] = field(default_factory=list)
     sortable: bool = True
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
-    layout: Literal["", "aligned", "stacked", "prose"] = ""
+    # dense: in smaller type, for many columns.
+    layout: Literal["", "aligned", "stacked", "prose", "dense"] = ""
 
     @property
     def headings(self) -> list[tuple[str, int]]:

@@ -1,7 +1,7 @@
 """One dataset's results as a medium shows them, and the cells that every section uses."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -170,6 +170,10 @@ def count_cell(value: float | None) -> Cell:
 
 def percent_cell(value: float | None) -> Cell:
     return Cell(wording.percent(value), sort=value, tone="muted" if value is None else "")
+
+
+def rate_cell(value: float | None) -> Cell:
+    return replace(percent_cell(value), text=wording.fine_percent(value))
 
 
 def sentence_case(text: str) -> str:

@@ -29,6 +29,10 @@ class Banding:
     def weight(self) -> float:
         return sum(band.weight for band in self.bands)
 
+    @cached_property
+    def has_predictions(self) -> bool:
+        return any(band.predicted is not None for band in self.bands)
+
     def name(self, band: BandRow) -> str:
         """`AA`, or `500 to under 550`."""
         if band.start is None:
@@ -38,7 +42,11 @@ class Banding:
 
     def describe(self, band: BandRow) -> str:
         """As in a sentence."""
-        return f"{self.column or 'the band'} {self.name(band)}"
+        return self.mention(band) + ("" if self.column else f" (scores of {self.name(band)})")
+
+    def mention(self, band: BandRow) -> str:
+        """In a list, where a range goes by its number."""
+        return f"{self.column} {band.band}" if self.column else f"band {self.bands.index(band) + 1}"
 
     @property
     def out_of_order(self) -> list[tuple[BandRow, BandRow]]:

@@ -169,7 +169,7 @@ def test_the_credit_example_gives_what_its_page_and_its_opinion_say():
         "bands": ["5.8%", "8.7%"],
         "monitoring": ["0.014"],
         "swaps": ["515", "28.5%", "572", "16.1%", "7.2%", "7.8%"],
-        "ratios": ["0.87"],
+        "ratios": ["0.875"],
     }
     for name, figures in sections.items():
         text = text_of(report, name)
@@ -180,7 +180,9 @@ def test_a_failed_back_test_is_amber_on_page_one_and_stands_above_the_signatures
     keys = {"bands": {"quantiles": 4}, "gates": [{"metric": "roc_auc", "min": 0.6}], "report": {"signatures": "Owner"}}
     report = run(binary(2000).with_columns(pl.col("a") / 2), score="a", **keys)
     assert report.verdict == "pass" and 'class="answer warn"' in section(report, "summary")
-    assert re.search("Gates passed. .* a understates the risk in the band .* Signature", text_of(report, "signatures"))
+    assert re.search(
+        r"Gates passed. .* a understates the risk in band \d .scores of .* Signature", text_of(report, "signatures")
+    )
 
 
 def test_the_swap_set_says_when_it_leaves_pending_rows_out():

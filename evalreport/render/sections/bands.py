@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from evalreport.render.bands import AcrossDatasets
 from evalreport.render.elements import Cell, Head, Table, left_out, name
-from evalreport.render.view import View, count_cell, percent_cell
+from evalreport.render.view import View, count_cell, percent_cell, rate_cell
 from evalreport.results.banding import Banding
 from evalreport.results.reading import Reading
 from evalreport.results.rows import BandRow
-from evalreport.wording import NOT_AVAILABLE, listed, percent, percent_figure
+from evalreport.wording import NOT_AVAILABLE, fine_percent, listed
+
+ROOMY_COLUMNS, MOST_COLUMNS = 9, 11  # that fit the paper in the usual type, and in a smaller one
 
 
 def _p_cell(value: float | None) -> Cell:
@@ -25,17 +27,21 @@ def _remark(band: BandRow) -> Cell:
     return Cell(", ".join(faults), tone="worse") if faults else Cell("", "" if band.rows else "no rows")
 
 
-def _row(view: View, banding: Banding, band: BandRow, is_back_tested: bool) -> list[Cell]:
-    interval = "" if band.low is None else f"{percent_figure(band.low)}–{percent(band.high)}"
+def _row(view: View, banding: Banding, band: BandRow) -> list[Cell]:
+    interval = "" if band.low is None else f"{fine_percent(band.low).rstrip('%')}–{fine_percent(band.high)}"
     row = [*view.size_cells(band.rows, band.weight), percent_cell(band.weight / banding.weight)]
-    row += [count_cell(band.positives), percent_cell(band.observed), Cell("", interval, band.low)]
-    if is_back_tested:
-        row += [percent_cell(band.predicted), _p_cell(band.p_value), _p_cell(band.p_adjusted)]
-    if not banding.column:
-        safer = banding.bands[: banding.bands.index(band) + 1]
-        weight, positives = sum(own.weight for own in safer), sum(own.positives for own in safer)
-        row += [percent_cell(weight / banding.weight), percent_cell(positives / weight if weight else None)]
-    return [*row, _remark(band)]
+    return [*row, count_cell(band.positives), rate_cell(band.observed), Cell("", interval, band.low)]
+
+
+def _back_test(band: BandRow) -> list[Cell]:
+    return [rate_cell(band.predicted), _p_cell(band.p_value), _p_cell(band.p_adjusted)]
+
+
+def _with_safer_bands(banding: Banding, place: int) -> list[Cell]:
+    """What a cut-off after this band would pass."""
+    bands = banding.bands[: place + 1]
+    weight, positives = sum(band.weight for band in bands), sum(band.positives for band in bands)
+    return [percent_cell(weight / banding.weight), rate_cell(positives / weight if weight else None)]
 
 
 def _places_shown(view: View, banding: Banding) -> list[int]:
@@ -48,31 +54,36 @@ def _places_shown(view: View, banding: Banding) -> list[int]:
     return sorted(sorted(range(len(banding.bands)), key=urgency, reverse=True)[: view.most(30, 100)])
 
 
-def _table(view: View, across: AcrossDatasets, is_back_tested: bool) -> Table:
-    banding, places = across.primary, _places_shown(view, across.primary)
-    rows = [
-        [Cell(across.own_label(place), sort=place), *_row(view, banding, banding.bands[place], is_back_tested)]
-        for place in places
-    ]
+def _table(view: View, across: AcrossDatasets) -> Table:
+    banding, rows = across.primary, []
     head = [name(banding.column or "Score"), *view.size_heads, Head("Share"), Head(view.counted("Positives"))]
     head += [Head("Observed"), Head(f"{view.level} interval")]
-    if is_back_tested:
+    if banding.has_predictions:
         head += [Head("Predicted"), Head("p"), Head("Corrected p")]
-    if not banding.column:
+    is_cumulated = banding.column is None and len(head) + 2 <= MOST_COLUMNS
+    if is_cumulated:
         head += [Head(text, above="With all safer bands") for text in ("Share", "Observed")]
+    for place in _places_shown(view, banding):
+        band = banding.bands[place]
+        row = [Cell(across.own_label(place), sort=place), *_row(view, banding, band)]
+        if banding.has_predictions:
+            row += _back_test(band)
+        if is_cumulated:
+            row += _with_safer_bands(banding, place)
+        rows.append([*row, _remark(band)])
     notes = left_out(len(banding.bands), len(rows), "bands", "report.json")
-    return Table([*head, Head("", "flags")], rows, notes)
+    return Table([*head, Head("", "flags")], rows, notes, layout="dense" if len(head) > ROOMY_COLUMNS else "")
 
 
-def _verdicts(view: View, banding: Banding, is_back_tested: bool) -> Iterator[str]:
-    if not is_back_tested:
-        yield "It gives no probabilities, so there is no predicted rate to back-test."
-    elif understated := [banding.describe(band) for band in banding.bands if band.understated]:
-        yield f"It clearly understates the risk in {listed(understated)}."
+def _verdicts(view: View, banding: Banding) -> Iterator[str]:
+    if not banding.has_predictions:
+        yield f"The table is for {view.dataset}. The model gives no probabilities, so there is nothing to back-test."
+    elif understated := [banding.mention(band) for band in banding.bands if band.understated]:
+        yield f"On {view.dataset}, it clearly understates the risk in {listed(understated)}."
     elif any(band.p_value is not None for band in banding.bands):
-        yield "No band is shown to understate the risk."
+        yield f"On {view.dataset}, no band is shown to understate the risk."
     if pairs := banding.out_of_order:
-        each = [f"{banding.describe(band)} is below {banding.describe(safer)}" for band, safer in pairs]
+        each = [f"{banding.mention(band)} is below {banding.mention(safer)}" for band, safer in pairs]
         yield f"The observed rates are clearly out of order: {listed(each, 3)}."
     elif sum(band.in_order for band in banding.bands) > 1:
         yield "No observed rate is clearly out of order."
@@ -94,7 +105,6 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
     readings = (Reading(view.results, dataset.name) for dataset in view.results.run.datasets)
     bandings = {own.dataset: banding for own in readings if (banding := Banding.of(own, model)).bands}
     across = AcrossDatasets(view, bandings)
-    is_back_tested = any(band.predicted is not None for band in across.primary.bands)
     every = [band for banding in bandings.values() for band in banding.bands]
     notes = ["* The risk is clearly understated."] if any(band.understated for band in every) else []
     if any(band.out_of_order_with for band in every):
@@ -105,9 +115,9 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
     return {
         "model": view.style(model),
         "way": _way(view, across.primary),
-        "verdicts": " ".join(_verdicts(view, across.primary, is_back_tested)),
-        "table": _table(view, across, is_back_tested),
-        "legend": [*across.styles.values(), *([across.predicted_style] if is_back_tested else [])],
+        "verdicts": " ".join(_verdicts(view, across.primary)),
+        "table": _table(view, across),
+        "legend": across.legend,
         "chart": across.chart(),
         "across": across.tables(shown) if len(bandings) > 1 else [],
         "notes": [" ".join(notes), *left_out(len(across.names), len(shown), "bands", "report.json")],
@@ -124,7 +134,7 @@ def build(view: View) -> dict[str, object] | None:
     return {
         "title": f"Calibration by {column or 'band'}" if is_back_tested else "Bands",
         "rows_name": view.rows_name,
-        "dataset": view.dataset,
+        "level": view.level,
         "positives": view.cases(),
         "is_back_tested": is_back_tested,
         "alpha": f"{view.alpha:.3g}",

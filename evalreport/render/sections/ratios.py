@@ -75,7 +75,8 @@ class _OfAModel:
         if row.ratio is None or row.is_base:
             return Cell("", "n/a" if row.ratio is None else "base", row.ratio, hover=row.note or "")
         tone = "worse" if (group.segment, metric) in self.failed else ""
-        return Cell(decimal(row.ratio, 2), _interval(row), row.ratio, tone, f"{row.ratio:.6g} of {row.compared_to}")
+        figure = decimal(row.ratio, 3 if metric == PASS_RATE else 2)  # 0.796 must not read as four fifths
+        return Cell(figure, _interval(row), row.ratio, tone, f"{row.ratio:.6g} of {row.compared_to}")
 
     def _remark(self, group: GroupRow) -> Cell:
         if (group.segment, PASS_RATE) in self.failed:

@@ -99,10 +99,11 @@ class _Column:
             *(row.value for own in measured for row in own),
         )
         binary, rows = view.task.kind == "binary", []
+        width = PLOT_WIDTH - 80 * (len(view.size_heads) - 1)
         for group, own in zip(shown, measured, strict=True):
             plot = charts.dot_plot(
                 axis,
-                PLOT_WIDTH,
+                width,
                 [view.entry(model, row, measure) for model, row in zip(self.models, own, strict=True)],
             )
             sizes = view.size_cells(group.rows, group.weight)
@@ -112,12 +113,12 @@ class _Column:
         head = [name(self.title), *view.size_heads]
         if binary:
             head.append(Head(view.counted("Positives")))
-        head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
+        head.append(Head(kind="plot", plot=charts.dot_plot(axis, width, [])))
         head.append(Head("Against baseline" if self.tests else "", "remark"))
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
         if self.title in _across_score_bands(view):
             notes.append(
-                "These groups are bands of a score, so they differ by design, and little is left to rank within each."
+                "These groups are bands of a score, so their rates differ by design, and ranking within one is hard."
             )
         if vanished := self._vanished():
             notes.append(f"Not shown, as every row lacks a prediction: {listed(vanished)}.")
@@ -151,7 +152,7 @@ class _Column:
 
     def curves(self) -> list[dict[str, object]]:
         view, models = self.view, [model for model in self.models if model in self.view.scored]
-        if view.task.kind != "binary" or not view.has_curves or not models or self.title in _across_score_bands(view):
+        if view.task.kind != "binary" or not view.has_curves or not models:
             return []
         groups = [group for group in self.worst_first() if group.rarest_class_rows and not group.small][
             : view.most(4, 12)

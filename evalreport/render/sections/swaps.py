@@ -1,22 +1,23 @@
 """The swap set: the rows that a switch from the baseline would newly flag, and those that it would let pass."""
 
 from evalreport.render.elements import Cell, Head, Table, left_out, name
-from evalreport.render.view import View, count_cell, percent_cell, sentence_case
+from evalreport.render.view import View, count_cell, percent_cell, rate_cell, sentence_case
 from evalreport.results.rows import FlaggedBy, SwapRow
-from evalreport.wording import count, percent
+from evalreport.wording import count, fine_percent, percent
 
 
 def _held(view: View, swap: SwapRow) -> str:
     if not swap.weight:
         return "none"
-    return f"{count(swap.weight)} {view.rows_name}, with {count(swap.positives)} {view.cases()} ({percent(swap.rate)})"
+    positives = f"{count(swap.positives)} {view.cases()} ({fine_percent(swap.rate)})"
+    return f"{count(swap.weight)} {view.rows_name}, with {positives}"
 
 
 def _passed(view: View, by_both: SwapRow, by_one: SwapRow) -> str:
     weight, positives = by_both.weight + by_one.weight, by_both.positives + by_one.positives
     if not weight:
         return "none"
-    return f"{percent(weight / view.whole.weight)}, of which {percent(positives / weight)} are {view.cases()}"
+    return f"{percent(weight / view.whole.weight)}, of which {fine_percent(positives / weight)} are {view.cases()}"
 
 
 def _of_a_model(view: View, model: str) -> dict[str, object]:
@@ -33,7 +34,7 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
             *view.size_cells(swaps[who].rows, swaps[who].weight),
             percent_cell(swaps[who].weight / view.whole.weight),
             *map(count_cell, (swaps[who].positives, swaps[who].negatives)),
-            percent_cell(swaps[who].rate),
+            rate_cell(swaps[who].rate),
         ]
         for who, cell in names.items()
     ]
