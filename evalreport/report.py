@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from evalreport.config.model import DEFAULT_FORMATS
+from evalreport.config.running import DEFAULT_FORMATS
 from evalreport.render.writing import write_outputs
 from evalreport.results import Results
 

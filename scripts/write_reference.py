@@ -12,8 +12,9 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.bands import Bands
 from evalreport.config.decisions import Costs, Gate
 from evalreport.config.metrics import OwnMetric
-from evalreport.config.model import Compute, Config, Mlflow, ModelKeys, OnMissing, Output
+from evalreport.config.model import Config, ModelKeys, OnMissing
 from evalreport.config.monitoring import Reference
+from evalreport.config.running import Compute, Mlflow, Output
 from evalreport.config.sources import SegmentColumn, Source
 from evalreport.metrics import AGAINST_REFERENCE, PER_CLASS, WHOLE_TASK, Metric
 

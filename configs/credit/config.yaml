@@ -18,6 +18,7 @@ models:
     bands: {column: grade, order: &grades [AA, A, BB, B, CC, C, D]}
 baseline: scorecard
 primary_metric: gini
+metrics: [observed_expected_ratio]
 segments:
   - {column: sex, compare_to: M}
   - {column: age, bins: [25, 60], compare_to: "[25, 60)"}

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from evalreport import progress
-from evalreport.config.model import Compute
+from evalreport.config.running import Compute
 from evalreport.errors import EvalReportError, missing_extra
 from evalreport.predictions import Item, Mapper, Result
 

@@ -114,7 +114,7 @@ class Gate(Section):
     """Fail unless a test shows a gain beyond `margin`."""
     max_gap: Annotated[float, Field(ge=0)] | None = None
     """Fail when a test shows that two groups of a column differ by more."""
-    min_ratio: Annotated[float, Field(gt=0, le=1)] | None = None
+    min_ratio: Annotated[float, Field(gt=0)] | None = None
     """Fail when a group's rate is under this share of that of the `compare_to` group, else of the highest."""
     margin: float = 0.0
     """In the metric's own units."""
@@ -141,6 +141,8 @@ class Gate(Section):
             raise ValueError(
                 "a gate needs exactly one of: min and/or max, no_worse_than, better_than, max_gap, min_ratio"
             )
+        if (self.min_ratio or 0) > 1:
+            raise ValueError(f"min_ratio is a share up to 1, such as 0.8 for four fifths; found {self.min_ratio:g}")
         return self
 
     @property

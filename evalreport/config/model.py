@@ -6,27 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import ByteSize, Discriminator, Field, PrivateAttr, Tag, create_model
+from pydantic import Discriminator, Field, PrivateAttr, Tag, create_model
 
-from evalreport import machine
 from evalreport.config.appearance import Appearance
 from evalreport.config.bands import Bands
 from evalreport.config.base import Name, Names, OrAlone, Section
 from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.metrics import Requests, catalogue_with, name_of
 from evalreport.config.monitoring import Day, Reference
+from evalreport.config.running import Compute, Mlflow, Output
 from evalreport.config.sources import Segment, SegmentColumn, Source
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
 from evalreport.metrics.selections import PASS_RATE
 from evalreport.significance import two_sided_z
 
-Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
 Keys = TypeVar("Keys", bound=Section)
-MOST_THREADS = 8
-BYTES_PER_THREAD = 600 * 10**6
 Treatment = Literal["error", "drop"]
-DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 # The other keys name columns, classes, models and datasets, by which results are looked up.
 _ADDRESSES = ("path", "uri", "query", "tracking_uri", "dask", "history", "folder", "logo", "notes", "templates")
 _FREE_TEXT = (
@@ -81,39 +77,6 @@ class OnMissing(Section):
     """An empty cluster. The one word `drop` does not cover it."""
     cost: Treatment = "error"
     """An empty cell in a cost column. The one word `drop` does not cover it."""
-
-
-class Compute(Section):
-    mode: Literal["auto", "exact", "streaming"] = "auto"
-    """`auto` is exact while the run fits in `memory_limit`. `exact` ignores the limit."""
-    memory_limit: ByteSize | None = None
-    """Such as `4GB`. What cannot fit is refused. Default: three quarters of the machine's or container's memory."""
-    dask: str | None = None
-    """`local`, or a scheduler's address. Implies streaming."""
-
-    @property
-    def limit(self) -> int:
-        """In bytes."""
-        return self.memory_limit or machine.memory_bytes() * 3 // 4
-
-    @property
-    def threads(self) -> int:
-        """Each holds a sweep or a partition, so memory grows with them."""
-        return max(1, min(machine.cores(), MOST_THREADS, self.limit // BYTES_PER_THREAD - 1))
-
-
-class Output(Section):
-    folder: str = "report"
-    """Where the files go."""
-    formats: Annotated[tuple[Format, ...], OrAlone()] = DEFAULT_FORMATS
-    """`report.json` is always written."""
-
-
-class Mlflow(Section):
-    experiment: Name | None = None
-    """The experiment to log to, when no run is active."""
-    tracking_uri: str | None = None
-    """Default: MLflow's own setting, such as `MLFLOW_TRACKING_URI`."""
 
 
 def _with_metric_settings(section: type[Keys]) -> type[Keys]:

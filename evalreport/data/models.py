@@ -94,6 +94,12 @@ def model_notices(config: Config, position: int, model: Model, classes: Classes,
         )
         yield Notice("scores_may_be_misread", message, model=name)
     ends = _score_range(position, found) or found.ranges.get(key("confidence", position))
+    if keys.bands and not (keys.score_type or model.lower_is_positive) and ends and ends[0] >= 0 and 1 < ends[1] <= 100:
+        message = (
+            f"The scores of {name} were read as ranks, so its bands have no back-test. If they are percentages, set "
+            "score_type: percent; if not, score_type: rank."
+        )
+        yield Notice("scores_may_be_misread", message, model=name)
     if keys.score_type == "percent" and ends and ends[1] <= 1:
         message = f"No score of {name} is above 1%. If they run from 0 to 1, remove score_type: percent."
         yield Notice("scores_may_be_misread", message, model=name)

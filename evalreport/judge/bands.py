@@ -7,7 +7,7 @@ import polars as pl
 from evalreport.judge.finding import Context, Finding
 from evalreport.results.banding import Banding
 from evalreport.results.rows import BandRow
-from evalreport.wording import fine_percent, listed
+from evalreport.wording import fine_percent
 
 
 def understated_bands(context: Context) -> Iterator[Finding]:
@@ -17,7 +17,7 @@ def understated_bands(context: Context) -> Iterator[Finding]:
         worst, *others = sorted(
             (band for band in banding.bands if band.understated), key=lambda band: band.p_value or 0
         )
-        also = f" It does so in {listed(list(map(banding.mention, others)), 3)} too." if others else ""
+        also = f" It does so in {banding.mention(*others)} too." if others else ""
         caveat = f"understates the risk in {banding.describe(worst)}"
         evidence = f"it predicts {fine_percent(worst.predicted)}, and {fine_percent(worst.observed)} happened.{also}"
         message = f"{model} {caveat}: {evidence}"

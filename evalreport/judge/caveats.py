@@ -12,6 +12,7 @@ _REPEATED_WARNINGS: dict[str, Severity] = {
     "threshold_unreachable": "warning",
     "flagging_nothing_is_cheaper": "warning",
     "reference_replaced": "warning",
+    "ratio_far_above_one": "warning",
     "rows_dropped": "warning",
     "similar_values": "note",
     "not_in_order": "note",

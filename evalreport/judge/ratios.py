@@ -1,13 +1,15 @@
 """Each group's rates over those of the group that it is compared to, with Katz's log interval."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from evalreport import significance
 from evalreport.config import Config
 from evalreport.metrics.selections import RATIOS
-from evalreport.results.reading import Reading
-from evalreport.results.rows import GroupRow, MetricRow, RatioRow
-from evalreport.wording import column_name
+from evalreport.results.reading import Measure, Reading
+from evalreport.results.rows import GroupRow, MetricRow, RatioRow, WarningRow
+from evalreport.wording import column_name, decimal, describe_segment
 
 _VALUE, _OTHER, _RATIO = pl.col("value"), pl.col("value_other"), pl.col("ratio")
 _COMPARISON = ["model", "metric", "column"]
@@ -66,10 +68,8 @@ def _interval(z: float) -> tuple[pl.Expr, pl.Expr]:
     spread = (critical * ((1 - _VALUE) / (_VALUE * rows) + (1 - _OTHER) / (_OTHER * other_rows)).sqrt()).exp()
 
     # They solve (value − ratio × other)² = the squared reaches of the two Wilson intervals that face each other.
-    product, low, high, other_low, other_high = (
-        _VALUE * _OTHER,
-        *map(pl.col, ("low", "high", "low_other", "high_other")),
-    )
+    low, high, other_low, other_high = map(pl.col, ("low", "high", "low_other", "high_other"))
+    product = _VALUE * _OTHER
     below, other_above = low * (2 * _VALUE - low), other_high * (2 * _OTHER - other_high)
     above, other_below = high * (2 * _VALUE - high), other_low * (2 * _OTHER - other_low)
     lowest = (below / (product + (product**2 - below * other_above).sqrt())).fill_nan(0)
@@ -80,3 +80,21 @@ def _interval(z: float) -> tuple[pl.Expr, pl.Expr]:
         pl.when(is_inside).then(_RATIO / spread).otherwise(lowest),
         pl.when(is_inside).then(_RATIO * spread).otherwise(highest),
     )
+
+
+def unwatched_excesses(reading: Reading, config: Config) -> Iterator[WarningRow]:
+    """A floor on flags passes the very group that is flagged most, which is the harm where a flag is a refusal."""
+    for gate in config.gates:
+        is_on_flags = gate.metric in ("flag_rate", "false_positive_rate")
+        if not (gate.min_ratio and is_on_flags and (gate.dataset or config.primary) == reading.dataset):
+            continue
+        high = reading.rows(RatioRow, 1 / gate.min_ratio < _RATIO, pl.col("low") > 1, metric=gate.metric)
+        high = [row for row in high if gate.covers(set(reading.groups[row.segment].columns_crossed))]
+        if high := [row for row in high if row.model in (gate.models or reading.models)]:
+            row = max(high, key=lambda row: row.ratio or 0)
+            message = (
+                f"The {Measure(gate.metric).title} of {row.model} in {describe_segment(row.segment)} is "
+                f"{decimal(row.ratio, 2)} times that in {row.compared_to}, which min_ratio lets pass as a floor. "
+                "If a flag is a refusal, gate pass_rate, or use max_gap."
+            )
+            yield WarningRow(code="ratio_far_above_one", dataset=reading.dataset, model=row.model, message=message)

@@ -10,7 +10,7 @@ from evalreport.judge.findings import find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
 from evalreport.judge.headline import Headline, headline
-from evalreport.judge.ratios import find_ratios
+from evalreport.judge.ratios import find_ratios, unwatched_excesses
 from evalreport.judge.series import past_runs
 from evalreport.judge.trends import other_trends, trend
 from evalreport.results import EarlierRuns, Results
@@ -28,10 +28,12 @@ def conclude(
         results = results.adding(ratios=find_ratios(Reading(results, name), config))
     readings = {name: Reading(results, name) for name in config.datasets}
     checks = list(check_gates(readings, config, earlier, bases))
+    warnings = [warning for reading in readings.values() for warning in inverted_score_warnings(reading)]
+    warnings += [warning for reading in readings.values() for warning in unwatched_excesses(reading, config)]
     results = results.adding(
         gaps=[gap for reading in readings.values() for gap in find_gaps(reading)],
         calibration_verdicts=[verdict for reading in readings.values() for verdict in judge_calibration(reading)],
-        warnings=[warning for reading in readings.values() for warning in inverted_score_warnings(reading)],
+        warnings=warnings,
         gates=[check.row() for check in checks],
     )
     recommendations, findings, before = [], [], None

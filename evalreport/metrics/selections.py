@@ -28,6 +28,7 @@ BY_GROUP = {
     "multiclass": ("accuracy", *_DECISIONS),
     "multilabel": ("exact_match", *_DECISIONS),
 }
+BY_GROUP_IF_COMPUTED = ("recall_by_value", "observed_expected_ratio")
 
 # The rates of each point of a sweep. They are the last columns of sweeps.csv, whose header must not change.
 SWEEP_RATES = ("precision", "recall", "false_positive_rate", "f1", "flag_rate")

@@ -10,7 +10,7 @@ from typing import get_args
 from polars.exceptions import PolarsError
 
 from evalreport import files, progress
-from evalreport.config.model import Format
+from evalreport.config.running import Format
 from evalreport.errors import EvalReportError, InputError, one_of
 from evalreport.render import exports
 from evalreport.render.ownership import PDF_IDENTIFIER, is_ours

@@ -7,7 +7,7 @@ from typing import Self
 
 from evalreport.results.reading import Reading
 from evalreport.results.rows import BandRow
-from evalreport.wording import told_apart_figures
+from evalreport.wording import listed, told_apart_figures
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ class Banding:
         """As in a sentence."""
         return self.mention(band) + ("" if self.column else f" (scores of {self.name(band)})")
 
-    def mention(self, band: BandRow) -> str:
-        """In a list, where a range goes by its number."""
-        return f"{self.column} {band.band}" if self.column else f"band {self.bands.index(band) + 1}"
+    def mention(self, *bands: BandRow) -> str:
+        """`grade B and CC`, or `bands 2, 3 and 4`: a range goes by its number."""
+        names = [band.band if self.column else str(at) for at, band in enumerate(self.bands, 1) if band in bands]
+        return f"{self.column or ('bands' if len(names) > 1 else 'band')} {listed(names, 12)}"
 
     @property
     def out_of_order(self) -> list[tuple[BandRow, BandRow]]:

@@ -240,3 +240,9 @@ def test_a_grade_in_a_models_own_file_is_not_passed_over_in_silence(tmp_path):
     models = {"a": {"score": "a"}, "b": {"score": "b", "path": tmp_path / "own.csv"}}
     warnings = run(binary(), models=models, bands={"column": "g"}).warnings.filter(code="duplicate_column")
     assert "bands of b are read from The frame" in warnings["message"].item()
+
+
+def test_percentages_that_would_lose_their_back_test_warn():
+    frame, keys = binary().with_columns(pl.col("a") * 100), {"score": "a", "bands": {"quantiles": 3}}
+    assert "scores_may_be_misread" in codes(run(frame, **keys))
+    assert all("scores_may_be_misread" not in codes(run(frame, **keys, score_type=own)) for own in ("rank", "percent"))

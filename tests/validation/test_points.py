@@ -128,3 +128,9 @@ def test_a_probability_on_the_edge_of_a_bin_falls_where_its_complement_does(scor
     report = run(frame, score="good", lower_is_positive=True, score_type=score_type, calibration_bins=20)
     plain = run(frame, score="p", calibration_bins=20)
     assert value(report, "calibration_error") == pytest.approx(value(plain, "calibration_error"))
+
+
+@pytest.mark.parametrize("keys", [{}, {"score_for": 0}])
+def test_a_scorecard_that_is_read_the_wrong_way_is_never_green(keys):
+    report = run(scorecard(), score="points", threshold=530, gates=[{"metric": "accuracy", "min": 0.1}], **keys)
+    assert report.verdict == "pass" and 'class="answer warn"' in render_page(report, "html")

@@ -147,6 +147,7 @@ def test_equal_groups_seldom_fail_a_lenient_gate_at_parity():
         ({"F": (10, 90), "M": (9, 1)}, TO_M),  # the base is too small
         ({"F": (0, 100), "M": (0, 100)}, TO_M),  # nobody passes
         ({"F": (0, 100), "M": (0, 100)}, ["g"]),
+        ({"F": (100, 0), "M": (100, 0)}, TO_M),  # everybody does
         ({"M": (50, 50)}, TO_M),  # there is no other group
         ({"F": (0, 9), "M": (50, 50)}, TO_M),
         ({"F": (0, 9), "M": (50, 50)}, ["g"]),
@@ -209,7 +210,7 @@ def test_compare_to_and_order_do_not_change_how_a_column_is_cut(tmp_path):
         ({"segments": [{"column": "w", "quantiles": 2, "compare_to": 1}]}, "needs bins"),
         ({"segments": [["g", {"column": "h", "compare_to": "p"}]]}, "every column of a crossing"),
         ({"segments": ["g"], "gates": [{"metric": "f1", "min_ratio": 0.8}]}, "min_ratio takes one of"),
-        ({"segments": ["g"], "gates": [{"metric": "recall", "min_ratio": 80}]}, "less than or equal to 1"),
+        ({"segments": ["g"], "gates": [{"metric": "recall", "min_ratio": 80}]}, "such as 0.8"),
         ({"gates": [{"metric": "pass_rate", "min_ratio": 0.8}]}, "no groups to check"),
     ],
 )
@@ -241,3 +242,9 @@ def test_a_lenient_gate_that_can_test_nothing_blocks(segments):
 def test_the_base_is_known_by_its_group_and_not_its_name():
     frame = approvals(**{"(missing)": (50, 150), "M": (100, 100)}).with_columns(pl.col("g").replace("M", None))
     assert "is 25.0%, against 50.0%" in gated(frame, ["g"]).gates.filter("blocks")["reason"].item()
+
+
+def test_a_floor_on_flags_warns_of_a_group_that_is_flagged_far_more():
+    report = gated(approvals(F=(600, 400), M=(800, 200)), metric="flag_rate")
+    assert report.verdict == "pass" and "2.00 times" in report.findings.filter(code="ratio_far_above_one")["message"][0]
+    assert "ratio_far_above_one" not in codes(gated(approvals(F=(780, 220), M=(800, 200)), metric="flag_rate"))

@@ -78,8 +78,8 @@ def _table(view: View, across: AcrossDatasets) -> Table:
 def _verdicts(view: View, banding: Banding) -> Iterator[str]:
     if not banding.has_predictions:
         yield f"The table is for {view.dataset}. The model gives no probabilities, so there is nothing to back-test."
-    elif understated := [banding.mention(band) for band in banding.bands if band.understated]:
-        yield f"On {view.dataset}, it clearly understates the risk in {listed(understated)}."
+    elif understated := [band for band in banding.bands if band.understated]:
+        yield f"On {view.dataset}, it clearly understates the risk in {banding.mention(*understated)}."
     elif any(band.p_value is not None for band in banding.bands):
         yield f"On {view.dataset}, no band is shown to understate the risk."
     if pairs := banding.out_of_order:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport import significance
-from evalreport.metrics.selections import BY_GROUP
+from evalreport.metrics.selections import BY_GROUP, BY_GROUP_IF_COMPUTED
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.points import sweep_points
@@ -126,7 +126,7 @@ class _Column:
 
     def counts(self) -> Table:
         view, shown = self.view, self.shown()
-        names = [*BY_GROUP[view.task.kind], *(["recall_by_value"] if view.has("recall_by_value") else [])]
+        names = [*BY_GROUP[view.task.kind], *filter(view.has, BY_GROUP_IF_COMPUTED)]
         measures = list(dict.fromkeys([*map(view.measure, names), view.quality]))
         segments = pl.col("segment").is_in([group.segment for group in shown])
         found = {
@@ -254,6 +254,7 @@ def build(view: View) -> dict[str, object] | None:
             {
                 "title": column.title,
                 "order": "In order" if column.groups[0].ordered else "Worst first",
+                "groups": len(column.groups),
                 "legend": view.styles(column.models),
                 "plot": column.plot(),
                 "counts": place < detailed and decided and column.counts(),

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from evalreport.render.assets import NOTES
 from evalreport.render.elements import left_out
+from evalreport.render.sections import notes
 from evalreport.render.sections.summary import gate_verdict
 from evalreport.render.view import View
 from evalreport.wording import listed
@@ -13,16 +13,17 @@ def build(view: View) -> dict[str, object] | None:
     if not view.appearance.signatures:
         return None
     run, most = view.results.run, view.most(6, 20)
-    findings = view.findings(pl.col("dataset") == view.dataset, pl.col("severity") != "note")
+    findings = view.findings(pl.col("dataset") == view.dataset)
     findings = [finding for finding in findings if finding.model in (None, view.focus)]
     return {
         "title": "Sign-off",
         "day": run.time[:10],
+        "dataset": view.dataset,
         "datasets": listed([dataset.name for dataset in run.datasets]),
         "focus": view.focus,
         "verdict": gate_verdict(view.results) if view.results.verdict else "No gates were set",
         "findings": findings[:most],
         "more_findings": left_out(len(findings), most, "findings", "report.json"),
-        "has_notes": NOTES in run.assets,
+        "notes": (notes.build(view) or {}).get("title"),
         "roles": view.appearance.signatures,
     }

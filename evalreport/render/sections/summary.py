@@ -17,6 +17,10 @@ from evalreport.wording import count, listed, percent
 
 MOST_SQUEEZE = 4
 _MODELS, _FINDINGS = (12, 8, 5, 3, 2), (5, 4, 3, 2, 1)  # by squeeze
+_DOUBTS = [
+    *DRIFTS, "atypical_labels", "reference_replaced", "understated_band", "bands_out_of_order",
+    "threshold_outside_scores", "inverted_scores", "ratio_far_above_one",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -101,11 +105,9 @@ def pending(view: View) -> str | None:
 
 
 def _tone(view: View) -> str:
-    """Never green over drift, a failed back-test, or figures that labels may yet overturn."""
+    """Never green over drift, a failed back-test, a misread score, or figures that labels may yet overturn."""
     results = view.results
-    is_in_doubt = _has_finding(
-        view, [*DRIFTS, "atypical_labels", "reference_replaced", "understated_band", "bands_out_of_order"]
-    )
+    is_in_doubt = _has_finding(view, _DOUBTS)
     if results.verdict != "fail" and (is_in_doubt or results.gates["warns"].any() or not view.has_labels):
         return "warn"
     return results.verdict or "neutral"
