@@ -53,6 +53,17 @@ def test_monitoring_on_a_cluster_gives_the_results_of_local_streaming(task, clus
     assert remote.changes.height and remote.changes.equals(local.changes) and remote.stability.equals(local.stability)
 
 
+def test_validation_on_a_cluster_gives_the_results_of_local_streaming(cluster, tmp_path):
+    binary(900).with_columns(points=-pl.col("b")).write_parquet(tmp_path / "p.parquet")
+    card = {"score": "points", "lower_is_positive": True, "bands": {"quantiles": 5}}
+    config = {"label": "y", "datasets": {"test": tmp_path / "p.parquet"}, "baseline": "card"}
+    config |= {"models": {"a": {"score": "a", "bands": {"column": "g"}}, "card": card}}
+    ways = ({"dask": cluster.scheduler_address}, {"mode": "streaming"})
+    remote, local = (evalreport.evaluate(config | {"compute": compute}) for compute in ways)
+    assert remote.bands.height == 8 and remote.bands.equals(local.bands)
+    assert remote.swaps.height == 4 and remote.swaps.equals(local.swaps)
+
+
 def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path, caplog):
     killed = []
 
