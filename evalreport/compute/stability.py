@@ -140,11 +140,12 @@ class _Weighing:
                     yield self._subject(column), bins
 
     def _weigh_scores(self, cuts: Mapping[ScoreColumn, pl.Series]) -> dict[ScoreColumn, pl.DataFrame]:
-        weight = weighted_sum(None, self.rows.layout.weight)
+        # `count` is pickled for Dask, so it must not hold on to `self`.
+        task, weight = self.now.task, weighted_sum(None, self.rows.layout.weight)
 
         def count(frame: pl.DataFrame) -> Iterator[tuple[ScoreColumn, pl.DataFrame]]:
             for column, edges in cuts.items():
-                binned = frame.with_columns(position=bin_of(own_points(self.now.task, column), edges))
+                binned = frame.with_columns(position=bin_of(own_points(task, column), edges))
                 yield column, aggregate(binned, ["position"], weight=weight)
 
         return replace(self.rows, layout=self.rows.layout.whole).reduce(count, "Comparing scores") if cuts else {}
