@@ -41,3 +41,7 @@ def decoded(blocks: Iterable[bytes], encoding: str) -> Iterator[str]:
         before = error.object[: error.start].decode(encoding, "replace")
         line = line_feeds + (before.count("\n") or before.count("\r")) + 1
         raise Undecodable(line, error.object[error.start], encoding) from None
+
+
+def text_of(whole_file: bytes) -> str:
+    return "".join(decoded([whole_file], detect_encoding(whole_file))).removeprefix("\ufeff")

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from evalreport.encoding import Undecodable, decoded, detect_encoding
+from evalreport.encoding import Undecodable, text_of
 from evalreport.errors import InputError
 
 MOST_BYTES = 1_000_000
@@ -147,7 +147,7 @@ def read_text(path: Path) -> str:
     if len(raw) > MOST_BYTES:
         raise InputError(f"{path} is larger than a config may be ({MOST_BYTES:,} bytes). Is it the data file?")
     try:
-        text = "".join(decoded([raw], detect_encoding(raw)))
+        text = text_of(raw)
     except Undecodable as error:
         raise InputError(f"{path}, {error}. Save the config with the encoding UTF-8.") from None
-    return text.removeprefix("\ufeff").rstrip("\x1a").replace(":\xa0", ": ")
+    return text.rstrip("\x1a").replace(":\xa0", ": ")

@@ -172,9 +172,13 @@ def _places(field: Field, values: Collection[str | None], of_categories: Sequenc
     return {value: places[config_key(value)] for value in values if value and config_key(value) in places}
 
 
+def _compare_to(fields: Sequence[Field]) -> list[str]:
+    return [field.cut.compare_to for field in fields if field.cut and field.cut.compare_to]
+
+
 def compared_to(fields: Sequence[Field], groups: Iterable[Named]) -> Named | None:
     """The group that `compare_to` names."""
-    wanted = [config_key(field.cut.compare_to) for field in fields if field.cut and field.cut.compare_to]
+    wanted = [config_key(value) for value in _compare_to(fields)]
     if not wanted:
         return None
     return next((group for group in groups if [config_key(group_name([own])) for own in group] == wanted), None)
@@ -183,14 +187,18 @@ def compared_to(fields: Sequence[Field], groups: Iterable[Named]) -> Named | Non
 def check_named_groups(fields: Sequence[Field], groups: Sequence[Named]) -> None:
     """`groups` are those of all datasets, since one sample may well lack a rare grade."""
     for position, field in enumerate(fields):
-        values = sorted({group[position] for group in groups}, key=lambda value: _rank(field, value, {}))
-        known = {config_key(value) for value in values if value}
-        for value in field.cut.order or () if field.cut else ():
-            if config_key(value) not in known:
-                raise _no_such_group("order", value, [field], [(own,) for own in values if own])
-    wanted = [field.cut.compare_to for field in fields if field.cut and field.cut.compare_to]
-    if wanted and compared_to(fields, groups) is None:
+        if field.cut and field.cut.order:
+            _check_order(field, field.cut.order, {value for group in groups if (value := group[position])})
+    if (wanted := _compare_to(fields)) and compared_to(fields, groups) is None:
         raise _no_such_group("compare_to", group_name(wanted), fields, groups)
+
+
+def _check_order(field: Field, order: Sequence[str], values: set[str]) -> None:
+    known = {config_key(value) for value in values}
+    for name in order:
+        if config_key(name) not in known:
+            held = sorted(values, key=lambda value: _rank(field, value, {}))
+            raise _no_such_group("order", name, [field], [(value,) for value in held])
 
 
 def _no_such_group(key: str, name: str, fields: Sequence[Field], groups: Sequence[Named]) -> InputError:

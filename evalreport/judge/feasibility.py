@@ -41,8 +41,9 @@ def _check_validation(config: Config, task: Task) -> None:
         "compare_to": any(part.compare_to for segment in config.segments for part in segment),
         "min_ratio": any(gate.min_ratio for gate in config.gates),
     }
-    for key in (key for key, is_asked in asked.items() if is_asked and task.kind != "binary"):
-        raise InputError(f"{key} belongs to a binary task, and this one is {task.kind}. Remove it.")
+    for key, is_asked in asked.items():
+        if is_asked and task.kind != "binary":
+            raise InputError(f"{key} belongs to a binary task, and this one is {task.kind}. Remove it.")
     if banded and not any(bands.column or model.has_scores for model, bands in banded):
         raise InputError("bands: there is no score to cut. Name one, or a column of grades, as in {column: grade}.")
 

@@ -4,7 +4,7 @@ import base64
 
 from evalreport.config import Config
 from evalreport.config.appearance import SECTIONS
-from evalreport.encoding import Undecodable, decoded, detect_encoding
+from evalreport.encoding import Undecodable, text_of
 from evalreport.errors import InputError, one_of
 from evalreport.wording import printable
 
@@ -41,7 +41,7 @@ def _notes(config: Config) -> dict[str, str]:
     if len(raw) > MOST_NOTES_BYTES or raw.startswith((b"PK\x03", b"%PDF")):
         raise InputError(f"report.notes: {config.report.notes} must be Markdown text of at most 200 kB.")
     try:
-        text = "".join(decoded([raw], detect_encoding(raw))).removeprefix("\ufeff")
+        text = text_of(raw)
     except Undecodable as error:
         raise InputError(f"report.notes: {config.report.notes}, {error}. Save it with the encoding UTF-8.") from None
     if not text.strip():

@@ -8,7 +8,7 @@ from evalreport.config.decisions import Gate
 from evalreport.judge.differences import Difference
 from evalreport.judge.estimates import Estimates
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import GateStatus
+from evalreport.results.rows import GateStatus, GroupRow
 from evalreport.wording import WHOLE_DATASET
 
 TOO_COARSE = "The streamed score bins are too coarse there to tell. Set compute.mode: exact, or use fewer segments."
@@ -90,6 +90,11 @@ class Gating:
 
     def covers(self, segment: str) -> bool:
         return self.gate.covers(set(json.loads(segment)))
+
+    @property
+    def columns(self) -> dict[str, list[GroupRow]]:
+        """The groups of each segment column or crossing that the gate covers."""
+        return {name: groups for name, groups in self.reading.columns.items() if self.covers(groups[0].segment)}
 
     def blocks(self, check: Check) -> bool:
         return self.gate.severity == "block" and self.objects(check)

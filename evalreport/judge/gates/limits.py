@@ -42,7 +42,7 @@ def within_limits(gating: Gating, check: Check, value: float) -> Check:
 
 def within_gap(gating: Gating, limit: float) -> Iterator[Check]:
     """One check for each model and column."""
-    columns = {name: groups for name, groups in gating.reading.columns.items() if gating.covers(groups[0].segment)}
+    columns = gating.columns
     alpha = gating.reading.alpha / len(gating.models) / len(columns)
     for model, (column, groups) in product(gating.models, columns.items()):
         check = Check(model, WHOLE_DATASET, None, limit=limit, column=column)

@@ -73,8 +73,7 @@ class Ratios:
     def _yardsticks(self) -> dict[tuple[str, str], _Yardstick]:
         """By model and column."""
         found, gating = {}, self.gating
-        columns = {name: groups for name, groups in gating.reading.columns.items() if gating.covers(groups[0].segment)}
-        for model, (column, groups) in product(gating.models, columns.items()):
+        for model, (column, groups) in product(gating.models, gating.columns.items()):
             if other := next((group for group in groups if self._rows[model, group.segment].is_base), None):
                 rivals = judged(gating.estimates, model, [other] if other.compare_to else groups)
                 found[model, column] = _Yardstick(other, _contenders(rivals), max(len(rivals) - 1, 1))

@@ -20,10 +20,9 @@ def _p_cell(value: float | None) -> Cell:
 
 
 def _remark(band: BandRow) -> Cell:
-    faults = [
-        *(["risk understated"] if band.understated else []),
-        *(["out of order"] if band.out_of_order_with else []),
-    ]
+    faults = ["risk understated"] if band.understated else []
+    if band.out_of_order_with:
+        faults.append("out of order")
     return Cell(", ".join(faults), tone="worse") if faults else Cell("", "" if band.rows else "no rows")
 
 
@@ -44,6 +43,10 @@ def _with_safer_bands(banding: Banding, place: int) -> list[Cell]:
     return [percent_cell(weight / banding.weight), rate_cell(positives / weight if weight else None)]
 
 
+def _most_bands(view: View) -> int:
+    return view.most(30, 100)
+
+
 def _places_shown(view: View, banding: Banding) -> list[int]:
     """All that fit, else the marked bands and then the largest."""
 
@@ -51,7 +54,7 @@ def _places_shown(view: View, banding: Banding) -> list[int]:
         band = banding.bands[place]
         return band.understated or band.out_of_order_with is not None, band.weight
 
-    return sorted(sorted(range(len(banding.bands)), key=urgency, reverse=True)[: view.most(30, 100)])
+    return sorted(sorted(range(len(banding.bands)), key=urgency, reverse=True)[: _most_bands(view)])
 
 
 def _table(view: View, across: AcrossDatasets) -> Table:
@@ -111,7 +114,7 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
         notes.append("† Clearly lower than in a band that should be safer.")
     if across.by_position:
         notes.append("Each dataset is cut at quantiles of its own. With a reference, all are cut at the same scores.")
-    shown = across.names[: view.most(30, 100)]
+    shown = across.names[: _most_bands(view)]
     return {
         "model": view.style(model),
         "way": _way(view, across.primary),

@@ -59,6 +59,11 @@ class _OfAModel:
         kept = {group.segment for group in sorted(self.groups, key=urgency)[: self.view.most(20, 100)]}
         return [group for group in self.groups if group.segment in kept]
 
+    @cached_property
+    def _limits(self) -> list[float | None]:
+        """Of each group shown."""
+        return [self._limit(group) for group in self.shown]
+
     def _limit(self, group: GroupRow) -> float | None:
         """The highest that a gate sets on its pass rate's ratio."""
         view = self.view
@@ -86,22 +91,22 @@ class _OfAModel:
     def _axis(self, rows: Sequence[RatioRow]) -> charts.Axis:
         steady = [row for row in rows if not self.view.groups[row.segment].small]
         ends = [end for row in steady for end in (row.low, row.high)]
-        return charts.linear("", [1, 0.9, *map(self._limit, self.shown), *ends, *(row.ratio for row in rows)], steps=4)
+        return charts.linear("", [1, 0.9, *self._limits, *ends, *(row.ratio for row in rows)], steps=4)
 
     def pass_rates(self) -> Table:
         view, rows = self.view, [self.rows[group.segment, PASS_RATE] for group in self.shown]
         axis, body = self._axis(rows), []
-        for group, row in zip(self.shown, rows, strict=True):
+        for group, row, limit in zip(self.shown, rows, self._limits, strict=True):
             hover = f"{self.model}: {decimal(row.ratio, 2)} {_interval(row)}"
             entry = (view.style(self.model), row.ratio, row.low, row.high, hover)
-            plot = charts.dot_plot(axis, PLOT_WIDTH, [entry], self._limit(group) or 1)
+            plot = charts.dot_plot(axis, PLOT_WIDTH, [entry], limit or 1)
             figures = [count_cell(group.all_rows), percent_cell(row.value), self._ratio_cell(group, PASS_RATE)]
             body.append([Cell(describe_segment(group.segment)), *figures, Cell(plot=plot), self._remark(group)])
         head = [name("Group"), view.rows_head, Head(view.counted("Pass rate")), Head("Ratio")]
         head += [Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])), Head("", "words")]
         notes = list(dict.fromkeys(f"n/a: {row.note}" for row in rows if row.ratio is None and row.note))
-        if limits := sorted(set(filter(None, map(self._limit, self.shown)))):
-            elsewhere = "" if all(map(self._limit, self.shown)) else ", or 1 in a column without a gate"
+        if limits := sorted(set(filter(None, self._limits))):
+            elsewhere = "" if all(self._limits) else ", or 1 in a column without a gate"
             minimum = " or ".join(f"{limit:g}" for limit in limits)
             notes.append(f"The dashed line is the gate's minimum of {minimum}{elsewhere}.")
         return Table(head, body, notes + left_out(len(self.groups), len(rows), "groups, the lowest", "report.json"))

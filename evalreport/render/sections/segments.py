@@ -33,7 +33,7 @@ class _Column:
         return self.view.featured(self.view.most(4, 6))
 
     def worst_first(self) -> list[GroupRow]:
-        """Those where some model is clearly worse than the baseline, then by that in focus; unjudged last."""
+        """Where a model is clearly worse than the baseline, then by the focus model's value; unjudged last."""
 
         def badness(group: GroupRow) -> tuple[bool, bool, float]:
             value = self.values[self.view.focus, group.segment].value
