@@ -68,13 +68,13 @@ def threshold_sentence(view: View) -> str:
     for way, models in list(ways.items())[:4]:
         whose = f" of {listed(list(models))}" if len(models) < len(view.models) else ""
         sentences.append(f"{subject}{whose} was {way}.")
-    if low := view.flagging_low_scores:
-        sentences.append(f"For {listed(low)}, a score at or below the threshold is flagged.")
     if view.tuned_here and view.baseline and len(view.models) > 1:
         sentences.append(
             f"As that was on these same {view.rows_name}, rates such as recall and precision carry its luck and are "
             "not marked better or worse."
         )
+    if low := view.flagging_low_scores:
+        sentences.append(f"For {listed(low)}, a score at or below the threshold is flagged.")
     if deciding := [model.name for model in view.task.models if model.has_prediction]:
         sentences.append(f"For {listed(deciding)}, the given predictions decide.")
     return " ".join(sentences)
