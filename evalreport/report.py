@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
+from typing import Self
 
 from evalreport.config.running import DEFAULT_FORMATS
 from evalreport.render.writing import write_outputs
@@ -12,6 +13,16 @@ from evalreport.results import Results
 
 class Report(Results):
     """`metrics`, `comparisons`, `gates` and the other tables of report.json as Polars frames, and the `verdict`."""
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a report.json, or the one in a folder. One that was saved without an action gets it."""
+        report = super().load(path)
+        if not report.recommendations["action"].has_nulls():
+            return report
+        from evalreport.judge import decide
+
+        return cls(report.run, decide(report, leads={}).tables)
 
     def write(self, folder: str | os.PathLike[str], formats: Iterable[str] | str = DEFAULT_FORMATS) -> list[Path]:
         """Write the outputs into a folder, and return their paths. report.json is always among them."""

@@ -3,13 +3,22 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
 NOT_AVAILABLE = "n/a"
 MISSING_VALUE = "(missing)"
 WHOLE_DATASET = "{}"
+_EDGE = r"(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)"
+_BINS = [  # as `bin_names` writes them, alone or in a crossing
+    (re.compile(rf"(?:^|(?<= × )){name}(?=$| × )"), words)
+    for name, words in (
+        (f"< {_EDGE}", r"under \1"),
+        (rf"\[{_EDGE}, {_EDGE}\)", r"\1 to under \2"),
+        (f">= {_EDGE}", r"\1 or more"),
+    )
+]
 
 
 def segment_key(segment: Mapping[str, str | None]) -> str:
@@ -51,9 +60,16 @@ def told_apart_figures(cuts: Sequence[float]) -> dict[float, str]:
     return {cut: f"{Decimal(repr(own)):,f}".removesuffix(".0").replace("-", "−") for cut, own in rounded.items()}
 
 
-def describe_segment(key: str) -> str:
-    """`region EU and amount < 50`, or `the whole dataset`."""
-    parts = [f"{column} {group_name([value])}" for column, value in json.loads(key).items()]
+def spoken(group: str) -> str:
+    """A group's name, with `[50, 500)` as `50 to under 500`."""
+    for pattern, words in _BINS:
+        group = pattern.sub(words, group)
+    return group
+
+
+def describe_segment(key: str, words: Callable[[str], str] = spoken) -> str:
+    """`region EU and amount under 50`, or `the whole dataset`."""
+    parts = [f"{column} {words(group_name([value]))}" for column, value in json.loads(key).items()]
     return " and ".join(parts) or "the whole dataset"
 
 

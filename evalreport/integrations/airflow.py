@@ -60,6 +60,9 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
         advice = report.recommendation(report.run.primary_dataset)
         failures = report.gates.filter("blocks")["reason"].head(_MOST_FAILURES).to_list()
         summary = {
+            "action": advice.action,
+            "action_model": advice.action_model,
+            "action_sentence": advice.action_sentence,
             "headline": advice.headline,
             "best_model": advice.best_model,
             "metric": advice.metric,

@@ -106,6 +106,9 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
         "metric": advice.metric,
         "best_model": advice.best_model,
         "headline": advice.headline,
+        "action": advice.action,
+        "action_model": advice.action_model or "",  # or that of an earlier report in the same run would stand
+        "action_sentence": advice.action_sentence,
     }
     logged = client.get_run(run_id).data.params  # a parameter cannot be changed, and a run may get two reports
     client.log_batch(

@@ -1,6 +1,7 @@
 """Numbers in; recommendations, findings and gate verdicts out."""
 
 from evalreport.judge.advice import Advice, advise, advise_without_labels
+from evalreport.judge.decision import decide
 from evalreport.judge.feasibility import check_feasible
 from evalreport.judge.harm import COMPARED, STEADY
 from evalreport.judge.lead import Compare
@@ -18,5 +19,6 @@ __all__ = [
     "advise_without_labels",
     "check_feasible",
     "conclude",
+    "decide",
     "measuring_notices",
 ]

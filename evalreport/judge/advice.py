@@ -43,4 +43,4 @@ def advise_without_labels(reading: Reading, config: Config, basis: Basis | None)
         name = "roc_auc" if any(model.has_scores for model in reading.task.models) else "f1"
         why = "It stands in until labels show which metric suits the data."
     why += " It needs labels, and none has arrived."
-    return Advice(Recommendation(reading.measure(name), why, [why], [], None), reading.models, None, None, None)
+    return Advice(Recommendation(reading.measure(name), why, [why], [], [], None), reading.models, None, None, None)

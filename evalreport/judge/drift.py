@@ -6,7 +6,7 @@ from evalreport.judge.finding import Context, Finding
 from evalreport.metrics.stability import MATERIAL_PSI, PSI
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import StabilityBinRow, StabilityRow
-from evalreport.wording import listed, percent
+from evalreport.wording import listed, percent, spoken
 
 
 def _has_drifted(row: StabilityRow) -> bool:
@@ -23,7 +23,7 @@ def _largest_move(reading: Reading, row: StabilityRow) -> str:
     if any(one.start is not None for one in bins):
         return _of_scores(bins)
     grown = max(bins, key=lambda one: one.share - one.reference_share)
-    subject = f"in {row.column} {grown.bin}" if row.column else f"that gets the answer '{grown.bin}'"
+    subject = f"in {row.column} {spoken(grown.bin)}" if row.column else f"that gets the answer '{grown.bin}'"
     return f"The share {subject} went from {percent(grown.reference_share)} to {percent(grown.share)}."
 
 

@@ -15,21 +15,20 @@ from evalreport.judge.estimates import Estimates
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
 from evalreport.judge.losses import losses
+from evalreport.judge.obstacles import constant_answers, worse_than_baseline
 from evalreport.judge.pending import atypical_labels
-from evalreport.judge.silences import silences
 from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import (
     SEVERITIES,
     CalibrationVerdictRow,
-    ComparisonRow,
     GapRow,
     MetricRow,
     Severity,
     WarningRow,
     WeakSpotRow,
 )
-from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent
+from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, percent, spoken
 
 NEAR_PERFECT = 0.999
 
@@ -62,15 +61,10 @@ def _skill(context: Context) -> Iterator[Finding]:
 
 def _worse_than_baseline(context: Context) -> Iterator[Finding]:
     reading, measure = context.reading, context.measure
-    worse = reading.rows(ComparisonRow, measure.selects, verdict="worse")
-    if not measure.metric.at_threshold:
-        worse = [test for test in worse if not context.score_bands.handicap(test.model, reading.groups[test.segment])]
+    worse = worse_than_baseline(context.score_bands, measure)
     values = reading.by_group(MetricRow, measure) if worse else {}
     for model in reading.models:
-        own = sorted(
-            (test for test in worse if test.model == model),
-            key=lambda test: measure.metric.sign * (test.difference or 0),
-        )
+        own = [test for test in worse if test.model == model]
         groups = [test.segment for test in own if test.segment != WHOLE_DATASET]
         if not groups:
             continue
@@ -152,18 +146,12 @@ def _missing_predictions(context: Context) -> Iterator[Finding]:
 
 def _silent_segments(context: Context) -> Iterator[Finding]:
     """Where one constant answer leaves the recommended metric without a value, and so out of every other finding."""
-    reading, measure = context.reading, context.measure
-    found = silences(reading, measure)
+    reading, found = context.reading, constant_answers(context.score_bands, context.measure)
     for model in reading.models:
-        own = {
-            segment: silence
-            for (name, segment), silence in found.items()
-            if name == model and silence.answer and not silence.everywhere and not reading.groups[segment].small
-            if not context.score_bands.explain_poor_ranking(model, reading.groups[segment])
-        }
+        own = {segment: answer for (name, segment), answer in found.items() if name == model}
         if own:
             segment, *others = sorted(own, key=lambda segment: -reading.groups[segment].rows)
-            caveat = f"{own[segment].answer} in {describe_segment(segment)}"
+            caveat = f"{own[segment]} in {describe_segment(segment)}"
             also = f" It gives one answer in {listed(list(map(describe_segment, others)), 3)} too." if others else ""
             evidence = f"Its rate elsewhere does not explain that.{also}"
             yield Finding(
@@ -227,8 +215,8 @@ def _gaps(context: Context) -> Iterator[Finding]:
         gaps = [gap for gap in gaps if Measure(gap.metric).metric.direction]
         if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
             measure = Measure(gap.metric, gap.average)
-            highest = f"{measure.format(gap.highest_value)} in {gap.highest}"
-            lowest = f"{measure.format(gap.lowest_value)} in {gap.lowest}"
+            highest = f"{measure.format(gap.highest_value)} in {spoken(gap.highest)}"
+            lowest = f"{measure.format(gap.lowest_value)} in {spoken(gap.lowest)}"
             message = (
                 f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
             )

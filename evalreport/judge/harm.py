@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from evalreport import significance
 from evalreport.judge.differences import NormalDifference
 from evalreport.judge.estimates import Estimates
 from evalreport.judge.finding import Context, Falling
+from evalreport.metrics.selections import TALLIED
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import GroupRow
@@ -17,7 +19,7 @@ from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
 # What is read of the earlier runs beside the recommended metric: of all, and of the one that a change is split against.
 STEADY = ("roc_auc", "balanced_accuracy", "threshold")
-COMPARED = (*STEADY, "recall", "tp", "fp", "flag_rate")
+COMPARED = (*STEADY, "tp", "fp", "flag_rate", *chain(*TALLIED.values()))
 
 
 def watched(context: Context) -> list[Measure]:

@@ -17,7 +17,7 @@ _BEYOND_DOUBT = 4  # times the usual z. A paired error is at most √2 times the
 class Lead:
     rival: str
     verdict: LeadVerdict
-    p_value: float | None = None
+    test: ComparisonRow | None = None  # of the two, either way round
 
 
 def _over(reading: Reading, measure: Measure, best: str, rival: str, compare: Compare) -> Lead:
@@ -32,7 +32,7 @@ def _over(reading: Reading, measure: Measure, best: str, rival: str, compare: Co
         return Lead(rival, "tied")
     if test is None or reading.follows_tuning(measure, best, rival):
         return Lead(rival, "untested")
-    return Lead(rival, "better" if test.verdict == "worse" else test.verdict, test.p_adjusted)
+    return Lead(rival, "better" if test.verdict == "worse" else test.verdict, test)
 
 
 def find_lead(reading: Reading, measure: Measure, compare: Compare) -> Lead:

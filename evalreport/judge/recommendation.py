@@ -1,22 +1,15 @@
 """Which metric to trust, why, and which would mislead. Every reason quotes this dataset's own numbers."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-import polars as pl
-
 from evalreport.config import Config
+from evalreport.judge.misleading import BALANCED, class_shares, heavy_ties, is_thinly_sampled, misleading
 from evalreport.metrics.counts import BETA
-from evalreport.metrics.selections import SAMPLING_CHECK
+from evalreport.metrics.formulas import Rescaled
+from evalreport.metrics.selections import LEADERBOARD, SAMPLING_CHECK, TALLIED
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import Avoided, ClassRow, GainRow, TieRow, WarningRow
-from evalreport.wording import count, decimal, listed, percent
-
-BALANCED = (0.4, 0.6)
-HEAVY_TIES = 0.1  # of the positives, on any one score
-TIED_TOP = 0.01  # of the positives, on the top score, whose rows the adjusted form leaves out
-HEAVY_IMBALANCE = 0.1
-_ALSO_RANKED = ("roc_auc", "average_precision", "f1", "balanced_accuracy", "mcc", "accuracy", "log_loss")
+from evalreport.results.rows import Avoided
+from evalreport.wording import listed, percent
 
 
 @dataclass(frozen=True)
@@ -25,6 +18,7 @@ class Recommendation:
     why: str  # for a reader who knows no metric
     reasons: list[str]
     avoid: list[Avoided]
+    good_for: list[Avoided]
     against_accuracy: str | None  # why the class shares make accuracy mislead, if they do
 
 
@@ -35,30 +29,13 @@ class _Choice:
     evidence: str | None = None
 
 
-def _shares(reading: Reading) -> dict[str, float]:
-    """Of the classes that occur."""
-    return {own.class_name: own.weight / reading.whole.weight for own in reading.rows(ClassRow) if own.weight}
-
-
 def _unscored(reading: Reading) -> str:
     names = [model.name for model in reading.task.models if not model.has_scores]
     return (names and f"{listed(names)} {'gives' if len(names) == 1 else 'give'} no scores") or ""
 
 
-def _heavy_ties(reading: Reading) -> str | None:
-    """The clause that says why adjusted average precision would mislead, if it would."""
-    ties = reading.rows(TieRow)
-    on_one_score = {tie.model: tie.share or 0 for tie in ties}
-    on_top_score = {tie.model: tie.top_share or 0 for tie in ties}
-    for shares, limit, score in ((on_one_score, HEAVY_TIES, "one score"), (on_top_score, TIED_TOP, "its top score")):
-        model = max(shares, key=shares.__getitem__, default=None)
-        if model is not None and shares[model] > limit + 1e-12:
-            return f"{model} gives {score} to {percent(shares[model])} of the {reading.cases()}"
-    return None
-
-
 def _for_many_classes(reading: Reading) -> _Choice:
-    shares, unscored = _shares(reading), _unscored(reading)
+    shares, unscored = class_shares(reading), _unscored(reading)
     rarest = min(shares, key=shares.__getitem__, default=None)
     rarity = rarest and f"The rarest class, {rarest}, has {percent(shares[rarest])} of the {reading.rows_name}"
     if reading.task.kind == "multilabel":
@@ -122,7 +99,7 @@ def _for_two_classes(reading: Reading, config: Config) -> _Choice:
         f"The {cases} are {'rare' if share < 0.15 else 'the minority'} here, so what "
         "counts is how cleanly a model puts them at the top of its list."
     )
-    if ties := _heavy_ties(reading):
+    if ties := heavy_ties(reading):
         evidence = f"{made_up}. Plain average precision is used because {ties}, and the adjusted form misleads on ties."
         return _Choice("average_precision", why, evidence)
     return _Choice(
@@ -143,7 +120,7 @@ def _by_rule(reading: Reading, config: Config) -> _Choice:
         why = "The classes are in order, so an answer is judged by how far it lies from the truth."
         return _Choice("quadratic_kappa", why, f"The order is {listed(reading.task.classes, 9)}.")
     choice = _for_two_classes(reading, config) if reading.task.kind == "binary" else _for_many_classes(reading)
-    if choice.metric in SAMPLING_CHECK and _is_thinly_sampled(reading):
+    if choice.metric in SAMPLING_CHECK and is_thinly_sampled(reading):
         why = (
             "The negatives are a sample, and too few of them reach the top of the list to judge how clean it is. So "
             "what counts is how often a positive is ranked above a negative, which sampling does not distort."
@@ -152,100 +129,29 @@ def _by_rule(reading: Reading, config: Config) -> _Choice:
     return choice
 
 
-def _is_thinly_sampled(reading: Reading) -> bool:
-    return not reading.table(WarningRow, code="too_few_sampled_negatives").is_empty()
-
-
-def _misleading_for_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
-    share, cases = reading.prevalence, reading.cases()
-    if not 0 < share < 1:
-        return
-    if not BALANCED[0] <= share <= BALANCED[1]:
-        idle = max(share, 1 - share)
-        beaten = all((reading.value(model, Measure("accuracy")) or 1) < idle for model in reading.models)
-        every = "every model here" if len(reading.models) > 1 else "this model"
-        answer = "nothing at all" if share < 0.5 else "everything"
-        yield (
-            "accuracy",
-            f"Flagging {answer} is {percent(idle)} accurate" + (f", which beats {every}." if beaten else "."),
-        )
-    yield (
-        "recall",
-        f"Flagging everything has a recall of 100%, though only {percent(share)} of its flags would be right.",
-    )
-    tops = reading.rows(GainRow, pl.col("flagged") >= 1, pl.col("share") <= 0.1, pl.col("recall") < 0.5)
-    if tops:
-        top = max(tops, key=lambda top: (top.precision, -top.share))
-        yield (
-            "precision",
-            f"Flagging almost nothing flatters it: on its top {percent(top.share)}, {top.model} has a precision "
-            f"of {percent(top.precision)} and catches {percent(top.recall)} of the {cases}.",
-        )
-    else:
-        yield "precision", f"It ignores misses: one right flag is 100% precise, however many {cases} are left."
-    if share < HEAVY_IMBALANCE and reading.has("roc_auc"):
-        model = reading.ranking(Measure("roc_auc"))[0]
-        area, precision = (decimal(reading.value(model, Measure(name))) for name in ("roc_auc", "average_precision"))
-        yield (
-            "roc_auc",
-            f"With {count((1 - share) / share)} {reading.cases(False)} to each "
-            f"of the {cases}, many false alarms hardly move it: "
-            f"{model} has a ROC AUC of {area} and an average precision of {precision}.",
-        )
-    if share < BALANCED[0] and (ties := _heavy_ties(reading)):
-        reason = f"It draws a straight line across tied scores and leaves out the top one, and {ties}."
-        yield "average_precision_adjusted", reason
-
-
-def _misleading_for_many_classes(reading: Reading) -> Iterator[tuple[str, str]]:
-    shares = _shares(reading)
-    if reading.task.kind == "multilabel":
-        idle = 1 - sum(shares.values()) / len(reading.task.classes)
-        yield "accuracy", f"Giving no label at all gets {percent(idle)} of the yes-or-no answers right."
-        yield "exact_match", "One wrong label counts the same as getting every label wrong."
-    elif min(shares.values()) < 1 / len(shares) / 2:
-        commonest = max(shares, key=shares.__getitem__)
-        yield (
-            "accuracy",
-            f"Always answering {commonest} is {percent(shares[commonest])} "
-            "accurate, and the rare classes hardly count.",
-        )
-
-
-def _other_orders(reading: Reading, chosen: Measure) -> Iterator[tuple[str, str]]:
-    ranking = [model for model in reading.ranking(chosen) if reading.value(model, chosen) is not None]
-    for measure in map(reading.measure, _ALSO_RANKED):
-        values = {model: value for model in ranking if (value := reading.value(model, measure)) is not None}
-        order = sorted(values, key=lambda model: -measure.metric.sign * round(values[model], 12))
-        swapped = next(((ours, theirs) for ours, theirs in zip(values, order, strict=True) if ours != theirs), None)
-        if swapped and reading.value(swapped[0], chosen) != reading.value(swapped[1], chosen):
-            ours, theirs = swapped
-            shown = f"{theirs} ({measure.format(values[theirs])}) ahead of {ours} ({measure.format(values[ours])})"
-            yield measure.name, f"It ranks the models in another order, with {shown}."
+def _relied_on(reading: Reading, config: Config, chosen: Measure) -> set[str]:
+    """The metrics that page one or a gate uses, which the reader must then not be told to avoid."""
+    kind = reading.task.kind
+    names = {chosen.name, *TALLIED[kind], *LEADERBOARD[kind], *(gate.metric for gate in config.gates)}
+    formulas = [config.catalogue[name].formula for name in names]
+    return names | {formula.source for formula in formulas if isinstance(formula, Rescaled)}
 
 
 def recommend(reading: Reading, config: Config) -> Recommendation:
     choice = usual = _by_rule(reading, config)
-    misleading = _misleading_for_two_classes if reading.task.kind == "binary" else _misleading_for_many_classes
-    avoid = dict(misleading(reading))
-    if _is_thinly_sampled(reading):
-        avoid.pop("roc_auc", None)  # which quotes average precision as the truth
-        avoid |= dict.fromkeys(
-            SAMPLING_CHECK, "Too few negatives were sampled at the top of the list, so it reads too high."
-        )
+    doubts = misleading(reading)
     if config.primary_metric and config.primary_metric != usual.metric:
         measure = reading.measure(config.primary_metric)
-        doubt = avoid.get(measure.name)
-        why = f"The config asks for it. {measure.metric.meaning}" + (
-            f" It is a poor choice here. {doubt}" if doubt else ""
-        )
+        why = f"It was chosen for this report. {measure.metric.meaning}"
+        if doubt := doubts.get(measure.name):
+            why += f" Read it with care. {doubt}"
         choice = _Choice(
             measure.name, why, f"Without primary_metric, {reading.measure(usual.metric).title} would be recommended."
         )
     measure = reading.measure(choice.metric)
-    against_accuracy = None if measure.name == "accuracy" else avoid.get("accuracy")
-    for name, reason in _other_orders(reading, measure):
-        avoid[name] = f"{avoid[name]} {reason}" if name in avoid else reason
+    against_accuracy = None if measure.name == "accuracy" else doubts.get("accuracy")
+    doubts.pop(measure.name, None)
+    relied_on = _relied_on(reading, config, measure)
     reasons = [choice.why, choice.evidence]
     headline = dict.fromkeys([measure, *map(reading.measure, ("roc_auc", "average_precision", "f1", "accuracy"))])
     unskilled = [
@@ -263,6 +169,11 @@ def recommend(reading: Reading, config: Config) -> Recommendation:
         measure,
         choice.why,
         [reason for reason in reasons if reason],
-        [Avoided(metric=name, reason=reason) for name, reason in avoid.items() if name != measure.name],
+        [Avoided(metric=name, reason=doubt) for name, doubt in doubts.items() if name not in relied_on],
+        [
+            Avoided(metric=name, reason=f"{reading.measure(name).metric.meaning} Do not read it alone. {doubt}")
+            for name, doubt in doubts.items()
+            if name in relied_on
+        ],
         against_accuracy,
     )

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from evalreport.config import Config
 from evalreport.judge.advice import Advice
 from evalreport.judge.calibration import judge_calibration
+from evalreport.judge.decision import decide
+from evalreport.judge.earlier_rates import earlier_rates
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.findings import find, inverted_score_warnings
 from evalreport.judge.gaps import find_gaps
@@ -16,7 +18,7 @@ from evalreport.judge.trends import other_trends, trend
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
-from evalreport.results.rows import FindingRow, OtherTrendRow, RecommendationRow, TrendRow
+from evalreport.results.rows import EarlierRateRow, FindingRow, OtherTrendRow, RecommendationRow, TrendRow
 from evalreport.wording import WHOLE_DATASET
 
 
@@ -37,7 +39,7 @@ def conclude(
         gates=[check.row() for check in checks],
     )
     recommendations, findings, before = [], [], None
-    trends, others = list[TrendRow](), list[OtherTrendRow]()
+    trends, others, rates = list[TrendRow](), list[OtherTrendRow](), list[EarlierRateRow]()
     for name in config.datasets:
         reading, basis = Reading(results, name), bases.get(name)
         past = past_runs(reading, earlier, basis)
@@ -47,11 +49,15 @@ def conclude(
         own = [check for check in checks if name in (config.primary, check.gating.reading.dataset)]
         said = headline(context, advice[name], found, own)
         recommendations.append(_recommendation_row(name, advice[name], said))
-        findings += [_finding_row(name, finding, said) for finding in found]
+        findings += [_finding_row(reading, finding, said) for finding in found]
         trends += trend(context, context.measure, WHOLE_DATASET)
         others += other_trends(context, checks, found)
+        rates += earlier_rates(reading, basis)
         before = readings[name]
-    return results.adding(recommendations=recommendations, findings=findings, trends=trends, other_trends=others)
+    results = results.adding(
+        recommendations=recommendations, findings=findings, trends=trends, other_trends=others, earlier_rates=rates
+    )
+    return decide(results, {name: own.lead for name, own in advice.items()})
 
 
 def _recommendation_row(dataset: str, advice: Advice, said: Headline) -> RecommendationRow:
@@ -66,21 +72,27 @@ def _recommendation_row(dataset: str, advice: Advice, said: Headline) -> Recomme
         ranking=advice.ranking,
         runner_up=advice.runner_up,
         lead=lead.verdict if lead else None,
-        lead_p_value=lead.p_value if lead else None,
+        lead_p_value=lead.test.p_adjusted if lead and lead.test else None,
         headline=said.sentence,
         detail=said.detail,
         why=recommendation.why,
         rival=lead.rival if lead else None,
         against_accuracy=recommendation.against_accuracy,
+        good_for=recommendation.good_for,
     )
 
 
-def _finding_row(dataset: str, finding: Finding, said: Headline) -> FindingRow:
+def _finding_row(reading: Reading, finding: Finding, said: Headline) -> FindingRow:
+    place = finding.segment or next((falling.segment for falling in finding.falling), WHOLE_DATASET)
+    group = reading.groups.get(place, reading.whole)  # a weak spot need not be one of the groups
     return FindingRow(
-        dataset=dataset,
+        dataset=reading.dataset,
         model=finding.model,
         code=finding.code,
         severity=finding.severity,
         message=finding.message,
         in_headline=finding is said.finding,
+        gist=finding.caveat or finding.aside,
+        column=group.column,
+        group=group.group,
     )

@@ -53,31 +53,37 @@ METRICS = (
     _share(
         "accuracy", "accuracy", "Right answers", ["tp", "tn"], ["fp", "fn"],
         "The share of all answers that are right.", mcnemar=True,
+        lay_phrase="share of right answers",
     ),
     _share(
         "precision", "precision", "Flags right", ["tp"], ["fp"],
         "Of the rows flagged, the share that really are positive.",
         undefined="nothing is flagged", zero_in_averages=True, trades_off=True, lifted_by_sampling=True,
+        lay_phrase="share of right flags",
     ),
     _share(
         "recall", "recall", "Caught", ["tp"], ["fn"],
         "Of the positives, the share that is caught. Also called sensitivity or true positive rate.",
         undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, zero_in_averages=True, trades_off=True,
+        lay_phrase="share of {cases} caught",
     ),
     _share(
         "specificity", "specificity", "Left alone", ["tn"], ["fp"],
         "Of the negatives, the share that is left alone.",
         undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
+        lay_phrase="share of {others} left alone",
     ),
     _share(
         "false_positive_rate", "false positive rate", "Wrongly flagged", ["fp"], ["tn"],
         "Of the negatives, the share that raises a false alarm.",
         direction="lower", undefined=NO_NEGATIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
+        lay_phrase="share of {others} wrongly flagged",
     ),
     _share(
         "false_negative_rate", "false negative rate", "Missed", ["fn"], ["tp"],
         "Of the positives, the share that is missed.",
         direction="lower", undefined=NO_POSITIVES, moves_with_prevalence=False, mcnemar=True, trades_off=True,
+        lay_phrase="share of {cases} missed",
     ),
     _share(
         "negative_predictive_value", "negative predictive value", "All-clears right", ["tn"], ["fn"],
@@ -88,6 +94,7 @@ METRICS = (
         "f1", "F1", "Balance of catches and alarms",
         "2TP / (2TP + FP + FN)", "Precision and recall in one number, high only when both are.",
         OfCounts(2 * TP / (2 * TP + FP + FN)), undefined=NOTHING_TO_FIND, lifted_by_sampling=True,
+        lay_phrase="balance of catches and false alarms",
     ),
     Metric(
         "f_beta", "F-beta", "Tilted balance of catches and alarms",
@@ -95,12 +102,14 @@ METRICS = (
         OfCounts((1 + _BETA_SQUARED) * TP / ((1 + _BETA_SQUARED) * TP + _BETA_SQUARED * FN + FP)),
         settings=(BETA,), title_with_settings="F-beta (β = {beta:g})", undefined=NOTHING_TO_FIND,
         lifted_by_sampling=True,
+        lay_phrase="balance of catches and false alarms",
     ),
     Metric(
         "balanced_accuracy", "balanced accuracy", "Right in an average class",
         "the mean recall of the classes", "Accuracy as if every class were equally common.",
         OfCounts((TP / (TP + FN) + TN / (TN + FP)) / 2),
         moves_with_prevalence=False, style="percent", undefined=ONE_CLASS,
+        lay_phrase="share of right answers in an average class",
     ),
     Metric(
         "mcc", "MCC", "Link to the truth",
@@ -108,6 +117,7 @@ METRICS = (
         "Matthews' correlation between answers and truth: 1 is perfect and 0 is guessing.",
         OfCounts((TP * TN - FP * FN) / (((TP + FP) * (TN + FN)).sqrt() * ((TP + FN) * (TN + FP)).sqrt())),
         bounds=(-1, 1), undefined="the truth or the prediction is the same on every row", lifted_by_sampling=True,
+        lay_phrase="agreement with the truth",
     ),
     Metric(
         "kappa", "Cohen's kappa", "Agreement beyond luck",
@@ -116,6 +126,7 @@ METRICS = (
         OfCounts(2 * (TP * TN - FP * FN) / ((TP + FP) * (FP + TN) + (TP + FN) * (FN + TN))),
         bounds=(-1, 1), undefined="truth and prediction are one and the same class on every row",
         lifted_by_sampling=True,
+        lay_phrase="agreement with the truth",
     ),
     Metric(
         "positive_likelihood_ratio", "positive likelihood ratio", "Odds after a flag",
@@ -138,10 +149,12 @@ METRICS = (
     _share(
         "flag_rate", "flag rate", "Flagged", ["tp", "fp"], ["fn", "tn"],
         "The share of rows that are flagged.", direction=None, trades_off=True, needs_labels=False,
+        lay_phrase="share of {rows} flagged",
     ),
     _share(
         "pass_rate", "pass rate", "Passed", ["fn", "tn"], ["tp", "fp"],
         "The share of rows that are not flagged: the approval rate, where a flag is a refusal.",
         on_request=True, direction=None, trades_off=True, needs_labels=False,
+        lay_phrase="share of {rows} passed",
     ),
 )  # fmt: skip

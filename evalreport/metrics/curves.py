@@ -163,13 +163,15 @@ METRICS = (
         ROC_AREA,
         needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5,
         few_rows="newcombe",
+        lay_phrase="skill at ranking",
     ),
     Metric(
         "gini", "Gini", "Ranking skill",
-        "2 × ROC AUC − 1", "ROC AUC stretched so that guessing scores 0.",
+        "2 × ROC AUC − 1", "How well the scores rank positives above negatives: 1 is perfect and 0 is guessing.",
         Rescaled("roc_auc", scale=2, shift=-1), bounds=(-1, 1),
         needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.0,
         few_rows="newcombe",
+        lay_phrase="skill at ranking",
     ),
     Metric(
         "partial_roc_auc", "partial ROC AUC", "Ranked rightly at the top",
@@ -179,6 +181,7 @@ METRICS = (
         needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5,
         settings=(PARTIAL_LIMIT,), title_with_settings="partial ROC AUC (false positive rate to {partial_auc_limit:g})",
         few_rows="the rarer class",
+        lay_phrase="skill at ranking",
     ),
     Metric(
         "ks", "KS", "Widest separation",
@@ -186,24 +189,28 @@ METRICS = (
         "How far apart the scores of the two classes lie at the best cut (Kolmogorov–Smirnov).",
         _KS, no_interval=_BIASED_MAXIMUM,
         needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.0,
+        lay_phrase="skill at ranking",
     ),
     Metric(
         "average_precision", "average precision", "Clean top of the list",
         "Σ (Rₖ − Rₖ₋₁) Pₖ over the distinct scores, with R₀ = 0",
         "How cleanly the positives sit at the top of the list: precision, averaged over every level of recall.",
         _STEPS, **_OF_PRECISION,
+        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "average_precision_adjusted", "adjusted average precision", "Clean top of the list, adjusted",
         "trapezoid area under precision against recall from the top score down, over 1 − recall at the top score",
         "Average precision over the part of the curve that exists, scaled to full width. It misleads on tied scores.",
         _ADJUSTED_TRAPEZOIDS, **_OF_PRECISION,
+        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "pr_auc", "PR AUC", "Area of right flags",
         "trapezoid area under precision against recall, starting from (0, 1)",
         "The area under the precision-recall curve. It flatters tied scores.",
         _TRAPEZOIDS, **_OF_PRECISION,
+        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "best_f1", "best F1", "Best balance in reach",

@@ -32,6 +32,7 @@ METRICS = (
         OfRows(-pl.col("log_probability")),
         direction="lower", bounds=(0, math.inf), needs="probabilities",
         no_skill=lambda share, _: entropy(share, 1 - share),
+        lay_phrase="error in the probabilities",
     ),
     Metric(
         "brier", "Brier score", "Error of the probabilities",
@@ -39,6 +40,7 @@ METRICS = (
         "How far the probabilities lie from what happened.",
         OfRows(pl.col("squared_error")),
         direction="lower", needs="probabilities", no_skill=lambda share, _: share * (1 - share),
+        lay_phrase="error in the probabilities",
     ),
     Metric(
         "calibration_error", "calibration error", "Gap to the true chance",

@@ -57,6 +57,8 @@ class Metric:
     on_request: bool = False  # computed only if the config lists it, gates it or ranks by it
     settings: tuple[Setting, ...] = ()
     title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
+    # For `title` in a sentence to a reader who knows no metric. It may hold {cases}, {others} and {rows}.
+    lay_phrase: str | None = None
     style: Literal["decimal", "percent", "count", "threshold"] = "decimal"
     currency: str | None = None  # that its values are in
     undefined: str | None = None  # when, as a clause

@@ -61,6 +61,7 @@ MULTICLASS = (
         "How close the answers lie to the truth beyond luck, where a far miss counts for more than a near one.",
         _QUADRATIC_KAPPA,
         needs="order", bounds=(-1, 1), undefined=_BINARY["kappa"].undefined, no_skill_of_task=lambda *_: 0.0,
+        lay_phrase="closeness to the truth",
     ),
     Metric(
         "top_k_accuracy", "top-k accuracy", "On the shortlist",
@@ -89,6 +90,7 @@ MULTILABEL = (
         "exact_match", "exact match", "All labels right",
         "rows with every label right / all", "How often the whole set of labels is right.",
         _RIGHT_ROWS, style="percent", mcnemar=True,
+        lay_phrase="share of {rows} with every label right",
     ),
     Metric(
         "hamming_loss", "Hamming loss", "Labels wrong",

@@ -12,6 +12,13 @@ PASS_RATE = "pass_rate"
 RATIOS = (PASS_RATE, "flag_rate", *_RATES)  # between the groups of a binary task
 SAMPLING_CHECK = ("average_precision", "average_precision_adjusted")  # whether too few negatives were sampled
 
+# The rates from which page one counts what a model gets right and wrong.
+TALLIED = {
+    "binary": ("recall", "false_positive_rate", "cost"),
+    "multiclass": ("accuracy",),
+    "multilabel": ("exact_match",),
+}
+
 # Tables. The leaderboard and the rankings show the recommended metric first.
 LEADERBOARD = {"binary": ("recall", "precision"), "multiclass": ("accuracy", "f1"), "multilabel": ("exact_match", "f1")}
 RANKINGS = ("roc_auc", "average_precision", "f1", "mcc", "accuracy", "log_loss")

@@ -52,7 +52,8 @@ def junit(results: Results) -> str:
     )
     seen: Counter[str] = Counter()
     for check in GateRow.from_frame(gates):
-        name = printable(f"{check.name}: {check.model}, {describe_segment(check.segment)}")
+        # A CI server follows a test by its name, so bins keep theirs.
+        name = printable(f"{check.name}: {check.model}, {describe_segment(check.segment, words=str)}")
         reason = printable(check.reason)
         seen[name] += 1
         unique = name if seen[name] == 1 else f"{name} #{seen[name]}"

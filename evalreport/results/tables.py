@@ -41,6 +41,8 @@ ROWS: dict[str, type[Row]] = {
     "bands": rows.BandRow,
     "swaps": rows.SwapRow,
     "ratios": rows.RatioRow,
+    "obstacles": rows.ObstacleRow,
+    "earlier_rates": rows.EarlierRateRow,
 }
 TABLES: dict[str, dict[str, pl.DataType]] = {name: row.schema() for name, row in ROWS.items()}
 TABLE_NAMES: dict[type[Row], str] = {row: name for name, row in ROWS.items()}

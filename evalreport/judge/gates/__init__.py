@@ -16,7 +16,7 @@ from evalreport.judge.gates.earlier import Pinned, Previous
 from evalreport.judge.gates.limits import within_gap, within_limits
 from evalreport.judge.gates.ratios import Ratios
 from evalreport.judge.gates.references import against_baseline, decide
-from evalreport.judge.gates.stability import ALL_MODELS, stable
+from evalreport.judge.gates.stability import stable
 from evalreport.judge.gates.strictness import against_limits
 from evalreport.judge.losses import Loss, losses
 from evalreport.judge.silences import Silence, silences
@@ -24,7 +24,7 @@ from evalreport.metrics.stability import PSI
 from evalreport.results import EarlierRuns
 from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
-from evalreport.results.rows import GateRow, MissingPredictionRow
+from evalreport.results.rows import ALL_MODELS, GateRow, MissingPredictionRow
 from evalreport.significance import FEWEST_OF_A_CLASS
 from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
@@ -42,6 +42,7 @@ class Checked:
         gating, check, measure = self.gating, self.check, self.gating.measure
         place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
         subject = check.column if check.model == ALL_MODELS and measure.name == PSI.name else check.model
+        plainly = f"The {gating.reading.lay_title(measure)} of {subject}{place} {check.plain_reason}"
         return GateRow(
             name=gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
             dataset=gating.reading.dataset,
@@ -57,6 +58,8 @@ class Checked:
             blocks=self.blocks,
             not_compared=check.not_compared and check.status == "pass",
             warns=gating.objects(check) and not self.blocks,
+            plain_reason=plainly if gating.objects(check) else None,
+            beyond_noise=check.beyond_noise and check.status == "fail",
         )
 
 
@@ -142,7 +145,7 @@ def _after_few_clusters(gating: Gating, checks: list[Check]) -> list[Check]:
                     untestable.add(group.segment)
     remedy = "No group of this column has clusters enough for a test. Gate its groups with a plain min or max."
     return [
-        check.blocked(remedy)
+        check.blocked(remedy, "There is too little data to test that.")
         if check.segment in untestable and check.status == "undecided" and check.value is not None
         else check
         for check in checks
@@ -155,8 +158,8 @@ def _after_nothing_checked(gating: Gating, checks: list[Check]) -> list[Check]:
     if not waits and gating.gate.no_worse_than != "reference":
         return checks
     checked = {check.model for check in checks if check.status != "undecided"}
-    why = "The gate could check no group at all."
-    return [check if check.model in checked or gating.objects(check) else check.blocked(why) for check in checks]
+    why = "The gate could check no group at all.", "No group at all could be checked."
+    return [check if check.model in checked or gating.objects(check) else check.blocked(*why) for check in checks]
 
 
 def _after_silence(gating: Gating, check: Check, silence: Silence | None) -> Check:

@@ -26,12 +26,23 @@ class Check:
     gain: Difference | None = None  # over the baseline, the earlier run or a limit; positive when better
     column: str | None = None  # of a gap, or whose stability is checked
     not_compared: bool = False  # no earlier run has a value for it
+    beyond_noise: bool = False  # a test has shown the failure
+    lay_words: tuple[tuple[str, str], ...] = ()  # sentences of the reason, each with its stand-in
 
-    def saying(self, sentence: str) -> "Check":
-        return replace(self, reason=f"{self.reason} {sentence}")
+    def saying(self, sentence: str, plainly: str | None = None) -> "Check":
+        """`plainly` stands in for a sentence that only an engineer would follow."""
+        lay_words = self.lay_words if plainly is None else (*self.lay_words, (sentence, plainly))
+        return replace(self, reason=f"{self.reason} {sentence}", lay_words=lay_words)
 
-    def blocked(self, sentence: str) -> "Check":
-        return replace(self.saying(sentence), status="undecided", blocks=True)
+    def blocked(self, sentence: str, plainly: str | None = None) -> "Check":
+        return replace(self.saying(sentence, plainly), status="undecided", blocks=True)
+
+    @property
+    def plain_reason(self) -> str:
+        reason = self.reason
+        for sentence, plainly in self.lay_words:
+            reason = reason.replace(f" {sentence}", plainly and f" {plainly}")
+        return reason
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from evalreport.judge.differences import ROUNDING
 from evalreport.judge.gaps import GroupValue, clearest_gaps, judged, widest_gap
 from evalreport.judge.gates.check import TOO_COARSE, Check, Gating
 from evalreport.results.reading import Measure
-from evalreport.wording import WHOLE_DATASET
+from evalreport.wording import WHOLE_DATASET, spoken
 
 
 def told_apart(shown: Callable[[float], str], value: float, limit: float) -> tuple[str, str]:
@@ -66,8 +66,10 @@ def _tested(measure: Measure, check: Check, values: list[GroupValue], limit: flo
     relation = "within"
     if gap.size > limit + ROUNDING:
         relation = "clearly over" if fails else "not clearly over"
-    ends = " and ".join(f"{measure.format(end.value)} in {check.column} {end.name}" for end in (gap.higher, gap.lower))
+    ends = " and ".join(
+        f"{measure.format(end.value)} in {check.column} {spoken(end.name)}" for end in (gap.higher, gap.lower)
+    )
     size, allowed = measure.format_difference(gap.size), measure.format_difference(limit)
     reason = f"is {ends}. The gap of {size} is {relation} the limit of {allowed}."
-    check = replace(check, value=gap.size, status="fail" if fails else "pass", reason=reason)
+    check = replace(check, value=gap.size, status="fail" if fails else "pass", reason=reason, beyond_noise=fails)
     return check.blocked(TOO_COARSE) if doubted else check

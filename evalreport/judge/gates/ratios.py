@@ -94,7 +94,7 @@ class Ratios:
         other = yardstick.group
         if gating.estimates.is_small(other):
             too_few = gating.too_few(gating.estimates.rows_in(other))
-            return check.blocked(f"It is compared to {other.name}, which {too_few}")
+            return check.blocked(f"It is compared to {other.label}, which {too_few}")
         if group is other:
             role = "The others are compared to it." if group.compare_to else "That is the highest of its column."
             check = replace(check.saying(role), status="pass")
@@ -102,7 +102,7 @@ class Ratios:
             passes, (ratio, limit) = row.ratio >= self.limit - ROUNDING, told_apart(decimal, row.ratio, self.limit)
             reason = (
                 f"is {rate}, against {gating.measure.format(self._rows[check.model, other.segment].value)} in "
-                f"{other.name}. The ratio of {ratio} {'meets' if passes else 'is below'} the minimum of {limit}."
+                f"{other.label}. The ratio of {ratio} {'meets' if passes else 'is below'} the minimum of {limit}."
             )
             check = replace(check, status="pass" if passes else "fail", reason=reason)
         needs_no_test = gating.gate.strictness == "point" or group.compare_to

@@ -8,6 +8,7 @@ import numpy as np
 from evalreport import significance, wording
 from evalreport.judge.differences import ROUNDING, Difference, lower_limit
 from evalreport.judge.gates.check import TOO_COARSE, Check, Gating
+from evalreport.results.rows import GateStatus
 from evalreport.wording import WHOLE_DATASET
 
 
@@ -72,13 +73,15 @@ def _p_values(gating: Gating, gains: Sequence[Difference], shares: int) -> list[
 
 def _limit_shown(gating: Gating, check: Check, p_value: float, room: Difference) -> Check:
     shown, is_met = p_value < gating.reading.alpha, room.size >= -ROUNDING
-    check = replace(check, status="pass" if shown == gating.wants_proof else "fail")
+    status: GateStatus = "pass" if shown == gating.wants_proof else "fail"
+    check = replace(check, status=status, beyond_noise=shown and not is_met)
     if is_met != gating.wants_proof:  # the value is already on the side that needs no proof
         return check
     if shown:
-        return check.saying(f"That is beyond noise ({wording.p_value(p_value)}).")
+        return check.saying(f"That is beyond noise ({wording.p_value(p_value)}).", plainly="")
     outcome = "a strict gate needs proof" if gating.wants_proof else "a lenient gate allows that"
-    return check.saying(f"But noise could explain it ({wording.p_value(p_value)}), and {outcome}.")
+    doubt = f"But noise could explain it ({wording.p_value(p_value)}), and {outcome}."
+    return check.saying(doubt, plainly="But that could be luck, and this check needs proof.")
 
 
 def _harm(gating: Gating) -> str:
@@ -92,7 +95,8 @@ def _gain_shown(gating: Gating, check: Check, p_value: float) -> Check:
         claim = f"A {_harm(gating)} of {amount} or more is {'' if shown else 'not '}ruled out"
     else:
         claim = f"A gain{f' beyond the margin of {amount}' if margin else ''} is {'' if shown else 'not '}shown"
-    return replace(check, status="pass" if shown else "fail").saying(f"{claim} ({wording.p_value(p_value)}).")
+    plainly = f"This check needs proof {'that it is good enough' if margin else 'of a gain'}, and there is none."
+    return replace(check, status="pass" if shown else "fail").saying(f"{claim} ({wording.p_value(p_value)}).", plainly)
 
 
 def _harm_shown(gating: Gating, check: Check, p_value: float, gain: Difference, z: float) -> Check:
@@ -102,7 +106,11 @@ def _harm_shown(gating: Gating, check: Check, p_value: float, gain: Difference, 
         claim = f"That is clearly worse{beyond and ',' + beyond}"
         if margin < 0:
             claim = f"That is clearly short of a gain of {amount(-margin)}"
-        return replace(check, status="fail").saying(f"{claim} ({wording.p_value(p_value)}).")
+        failed, plainly = (
+            replace(check, status="fail", beyond_noise=True),
+            claim if margin < 0 else "That is clearly worse",
+        )
+        return failed.saying(f"{claim} ({wording.p_value(p_value)}).", f"{plainly}.")
     lowest, highest = gating.measure.metric.bounds
     worst = min(-lower_limit(gain, z), highest - lowest)
     ruled_out = gain.z(0) > max(z, ROUNDING)

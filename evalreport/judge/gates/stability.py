@@ -6,10 +6,8 @@ from dataclasses import replace
 from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.limits import within_limits
 from evalreport.results.basis import Basis
-from evalreport.results.rows import StabilityRow
+from evalreport.results.rows import ALL_MODELS, StabilityRow
 from evalreport.wording import WHOLE_DATASET, listed
-
-ALL_MODELS = "all models"  # which a column's check is about
 
 
 def stable(gating: Gating, reference: Basis) -> Iterator[Check]:
@@ -41,4 +39,4 @@ def _checked(gating: Gating, reference: Basis, row: StabilityRow) -> Check:
     check = within_limits(gating, check, row.psi)
     if row.class_name:
         check = check.saying(f"That is for {row.class_name}, which moved most.")
-    return check.saying(f"Noise alone could give {gating.measure.format(row.noise_level)}.")
+    return check.saying(f"Noise alone could give {gating.measure.format(row.noise_level)}.", plainly="")

@@ -8,16 +8,20 @@ rows that they stand for. Whoever fills a table may leave out a column whose fie
 
 from evalreport.results.rows.base import Row
 from evalreport.results.rows.judged import (
+    ALL_MODELS,
     DRIFTS,
     SEVERITIES,
+    Action,
     Avoided,
     CalibrationVerdict,
     CalibrationVerdictRow,
+    Cause,
     FindingRow,
     GapRow,
     GateRow,
     GateStatus,
     LeadVerdict,
+    ObstacleRow,
     RecommendationRow,
     Severity,
     Verdict,
@@ -44,6 +48,7 @@ from evalreport.results.rows.measured import (
 from evalreport.results.rows.monitored import (
     ChangeRow,
     DecileRow,
+    EarlierRateRow,
     OtherTrendRow,
     StabilityBinRow,
     StabilityRow,
@@ -52,13 +57,16 @@ from evalreport.results.rows.monitored import (
 from evalreport.results.rows.validated import BandRow, FlaggedBy, RatioRow, SwapRow
 
 __all__ = [
+    "ALL_MODELS",
     "DRIFTS",
     "SEVERITIES",
+    "Action",
     "Avoided",
     "BandRow",
     "CalibrationRow",
     "CalibrationVerdict",
     "CalibrationVerdictRow",
+    "Cause",
     "ChangeRow",
     "ClassRow",
     "ComparisonRow",
@@ -66,6 +74,7 @@ __all__ = [
     "ConfusionRow",
     "DecileRow",
     "DistributionRow",
+    "EarlierRateRow",
     "FindingRow",
     "FlaggedBy",
     "GainRow",
@@ -78,6 +87,7 @@ __all__ = [
     "MissingPredictionRow",
     "NetBenefitRow",
     "NoSkillRow",
+    "ObstacleRow",
     "OtherTrendRow",
     "RatioRow",
     "RecommendationRow",

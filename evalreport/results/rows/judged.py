@@ -8,19 +8,22 @@ from evalreport.errors import Notice
 from evalreport.results.rows.base import Row
 from evalreport.results.rows.measured import ComparisonVerdict
 
+ALL_MODELS = "all models"  # which the check of a column's stability is about
 Verdict = Literal["pass", "fail"]
 GateStatus = Literal["pass", "fail", "undecided"]
 LeadVerdict = Literal[ComparisonVerdict, "tied"]
 CalibrationVerdict = Literal[
     "calibrated", "overstates", "understates", "overconfident", "underconfident", "uneven", "too_small"
 ]
+Action = Literal["switch", "keep", "choose", "reject"]
+Cause = Literal["failed_check", "no_skill", "worse_in_group"]
 Severity = Literal["critical", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 DRIFTS = ("model_decay", "mix_shift", "steady_decline", "score_drift", "segment_drift")  # the findings on a change
 
 
 class Avoided(TypedDict):
-    """A metric that would mislead."""
+    """A metric, with what is said of it."""
 
     metric: str
     reason: str
@@ -43,6 +46,30 @@ class RecommendationRow(Row):
     why: str  # the reason for the metric, in lay words
     rival: str | None  # the first model that the best does not clearly beat, else the runner-up
     against_accuracy: str | None  # why the class shares make accuracy mislead, if they do
+    good_for: Sequence[Avoided] | None = None  # metrics that the report relies on, and that tell only a part
+    action: Action | None = None  # unset only until the decision is made
+    action_model: str | None = None  # the one to use
+    action_sentence: str | None = None
+    too_little_data: bool | None = None
+    # The comparison that the action rests on. The model in question is the one to use, else the best challenger.
+    in_question: str | None = None
+    compared_with: str | None = None
+    difference: float | None = None  # in the recommended metric: the first of those two, minus the second
+    difference_low: float | None = None
+    difference_high: float | None = None
+    difference_verdict: LeadVerdict | None = None
+    rows_to_settle: float | None = None  # in all, if the difference is within noise
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObstacleRow(Row):
+    """Why a model is not eligible for use. A model's gravest comes first."""
+
+    dataset: str
+    model: str
+    segment: str
+    cause: Cause
+    reason: str  # follows the model's name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +90,8 @@ class GateRow(Row):
     blocks: bool  # this check fails the run
     not_compared: bool  # it passed because no earlier run has a value for it
     warns: bool  # it would fail the run, but for its gate's `severity: warn`
+    plain_reason: str | None = None  # for a reader who knows no statistics; only of a check that blocks or warns
+    beyond_noise: bool | None = None  # a test has shown the failure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +137,9 @@ class FindingRow(Row):
     severity: Severity
     message: str
     in_headline: bool
+    gist: str | None = None  # of a flaw, in lay words that follow the model's name
+    column: str | None = None  # with `group`, where in `groups` it lies
+    group: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

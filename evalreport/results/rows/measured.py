@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evalreport.results.rows.base import Row
+from evalreport.wording import spoken
 
 # A metric without a direction is higher or lower, and not better or worse.
 ComparisonVerdict = Literal["better", "worse", "higher", "lower", "within_noise", "too_small", "untested"]
@@ -123,6 +124,11 @@ class GroupRow(Row):
     @property
     def name(self) -> str:
         return self.group or ""
+
+    @property
+    def label(self) -> str:
+        """The name as people read it."""
+        return spoken(self.name)
 
 
 @dataclass(frozen=True, kw_only=True)

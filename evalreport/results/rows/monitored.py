@@ -102,3 +102,15 @@ class OtherTrendRow(TrendRow):
 
     segment: str
     class_name: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlierRateRow(Row):
+    """What the only model scored in the reference or the previous run, in a group of this run."""
+
+    dataset: str
+    model: str
+    segment: str
+    metric: str
+    reference: str  # in words
+    value: float
