@@ -29,8 +29,8 @@ class Report(Results):
         return write_outputs(self, Path(folder), formats)
 
     def __repr__(self) -> str:
-        headline = self.recommendation(self.run.primary_dataset).headline
-        return f"<Report {self.run.title!r}: {headline}>"
+        advice = self.recommendation(self.run.primary_dataset)
+        return f"<Report {self.run.title!r}: {advice.action_sentence} {advice.headline}>"
 
     def _repr_html_(self) -> str:
         from evalreport.render.pages import render_page

@@ -35,6 +35,6 @@ report:
   rows_name: applications
   details: {Model: Card PD, Version: "2.0", Owner: Retail credit risk, Outcome: Default within 12 months}
   notes: opinion.md
-  sections: [summary, notes, datasets, metrics, curves, bands, calibration, monitoring, swaps, confusion, thresholds,
-    explorer, ratios, segments, gates, signatures, appendix]
+  sections: [summary, notes, datasets, advice, metrics, curves, bands, calibration, monitoring, swaps, confusion,
+    thresholds, explorer, ratios, segments, gates, signatures, appendix]
   signatures: [Model owner, Validator, Chair of the model risk committee]

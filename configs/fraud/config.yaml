@@ -10,7 +10,7 @@ models:
   challenger_b: {score: p_challenger_b}
 baseline: champion
 tune_on: validation
-costs: {false_positive: 5, false_negative: 120}
+costs: {false_positive: 5, false_negative: 120, currency: "€"}
 segments:
   - region
   - channel

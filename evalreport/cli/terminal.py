@@ -6,19 +6,14 @@ import polars as pl
 from rich.cells import cell_len
 
 from evalreport.metrics import CATALOGUE, PER_CLASS, WHOLE_TASK
-from evalreport.render.sections.gates import status_words
-from evalreport.render.sections.summary import (
-    failures,
-    gate_verdict,
-    leaderboard,
-    not_compared,
-    pending,
-    scale_sentence,
-    warnings,
-)
+from evalreport.render.checks import Check, failures, gate_verdict, not_compared, numbered, pending, warnings
+from evalreport.render.page_one.answer import answer
+from evalreport.render.page_one.case import Case
+from evalreport.render.page_one.leaderboard import leaderboard
+from evalreport.render.page_one.scale import Scale
 from evalreport.render.view import View
 from evalreport.results import Results
-from evalreport.results.rows import DRIFTS, FindingRow, GateRow
+from evalreport.results.rows import DRIFTS, FindingRow
 from evalreport.wording import printable
 
 MOST_FAILURES = 10
@@ -37,8 +32,10 @@ def summary(results: Results) -> str:
     view = View(results, results.run.primary_dataset, "terminal")
     table = leaderboard(view)
     rows = [[head.text for head in table.head], *([cell.plain for cell in row] for row in table.rows)]
-    answer = filter(None, [view.advice.headline, view.advice.detail, pending(view)])
-    lines = [*answer, "", *_aligned(rows), "", scale_sentence(view)]
+    said = answer(Case(view))
+    decision = [said.action, said.reason, f"How sure: {said.certainty}", f"Next: {said.step.text}"]
+    standing = filter(None, [view.advice.headline, view.advice.detail, pending(view)])
+    lines = [*filter(None, decision), "", *standing, "", *_aligned(rows), "", Scale(view).sentence]
     if results.verdict:
         failed, more_failed = failures(view, MOST_FAILURES)
         warned = [f"Warning: {reason}" for reason in warnings(view, MOST_FAILURES)]
@@ -50,7 +47,7 @@ def summary(results: Results) -> str:
 
 
 def gates(results: Results) -> str:
-    rows = [[status_words(check).upper(), check.reason] for check in GateRow.from_frame(results.gates)]
+    rows = [[check.outcome.upper(), check.reason] for check in Check.from_frame(numbered(results))]
     return "\n".join([*_aligned(rows), f"{gate_verdict(results)}."])
 
 

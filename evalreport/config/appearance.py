@@ -7,8 +7,8 @@ from pydantic import Field
 from evalreport.config.base import Name, OrAlone, Section
 
 ReportSection = Literal[
-    "summary", "notes", "monitoring", "advice", "metrics", "confusion", "swaps", "curves", "thresholds", "explorer",
-    "calibration", "bands", "segments", "ratios", "classes", "datasets", "gates", "signatures", "appendix",
+    "summary", "notes", "monitoring", "segments", "ratios", "classes", "advice", "metrics", "confusion", "swaps",
+    "curves", "thresholds", "explorer", "calibration", "bands", "datasets", "gates", "signatures", "appendix",
 ]  # fmt: skip
 SECTIONS: tuple[ReportSection, ...] = get_args(ReportSection)
 Line = Annotated[Name, Field(max_length=200)]
@@ -30,7 +30,7 @@ class Appearance(Section):
     rows_name: Name = "rows"
     """What to call the rows, in the plural, such as `transactions`."""
     focus: Name | None = None
-    """The model that the pages after the first describe. Default: the best one."""
+    """The model that the pages after the first describe. Default: the one that page one is about."""
     details: Annotated[dict[Line, Line], Field(max_length=12)] = Field(default_factory=dict)
     """Up to 12 facts to show under the title, as in `{Owner: Retail risk, Version: 4.2}`."""
     notes: str | None = None

@@ -39,7 +39,8 @@ def _unskilled(reading: Reading, measure: Measure) -> _Found:
     for model in reading.models:
         found = skill(reading, model, measure)
         if found.standing in _UNSKILLED:
-            yield model, WHOLE_DATASET, f"{_UNSKILLED[found.standing]} in {reading.lay_title(found.measure)}"
+            by = reading.lay_title(found.measure, before_a_figure=False)
+            yield model, WHOLE_DATASET, f"{_UNSKILLED[found.standing]}, going by its {by}"
 
 
 def _worse_in_a_group(reading: Reading, measure: Measure) -> _Found:

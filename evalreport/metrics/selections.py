@@ -23,6 +23,13 @@ TALLIED = {
 LEADERBOARD = {"binary": ("recall", "precision"), "multiclass": ("accuracy", "f1"), "multilabel": ("exact_match", "f1")}
 RANKINGS = ("roc_auc", "average_precision", "f1", "mcc", "accuracy", "log_loss")
 _DECISIONS = ("precision", "recall", "f1")
+# Beside the recommended metric and those that the config names. The others are in the appendix.
+_OF_SCORES = ("roc_auc", "average_precision", "log_loss")
+MAIN_METRICS = {
+    "binary": (*_OF_SCORES, "threshold", *_DECISIONS, "false_positive_rate", "accuracy", "cost"),
+    "multiclass": (*_OF_SCORES, *_DECISIONS, "accuracy", "mcc", "cost"),
+    "multilabel": (*_OF_SCORES, *_DECISIONS, "exact_match", "hamming_loss", "cost"),
+}
 MACRO_AVERAGES = (*_DECISIONS, "balanced_accuracy", "mcc", "cost", "roc_auc", "average_precision", "log_loss")
 EVERY_AVERAGE = (*_DECISIONS, "roc_auc", "average_precision")  # in "Three ways to average"
 BY_CLASS = {
@@ -34,6 +41,11 @@ BY_GROUP = {
     "binary": ("tp", "fn", "fp", "tn", "precision", "recall"),
     "multiclass": ("accuracy", *_DECISIONS),
     "multilabel": ("exact_match", *_DECISIONS),
+}
+BY_GROUP_OF_THE_BASELINE = {
+    "binary": ("tp", "fn", "fp"),
+    "multiclass": ("accuracy", "f1"),
+    "multilabel": ("exact_match", "f1"),
 }
 BY_GROUP_IF_COMPUTED = ("recall_by_value", "observed_expected_ratio")
 

@@ -73,12 +73,14 @@ class AcrossDatasets:
             head = [name(self.primary.column or "Band")]
             head += [Head(column, above=dataset) for dataset in shown for column in columns]
             rows = [
-                [Cell(self.label(band)), *(cell for own in shown for cell in self._cells(own, band)[: len(columns)])]
-                for band in names
+                [
+                    Cell(self.label(band), sort=place),
+                    *(cell for own in shown for cell in self._cells(own, band)[: len(columns)]),
+                ]
+                for place, band in enumerate(names)
             ]
             totals = (cell for own in shown for cell in self._totals(own)[: len(columns)])
-            rows.append([Cell("All", tone="best"), *totals])
-            tables.append(Table(head, rows, sortable=False))
+            tables.append(Table(head, rows, totals=[[Cell("All", tone="best"), *totals]]))
         return tables
 
     def _cells(self, dataset: str, name: str) -> list[Cell]:
@@ -122,7 +124,7 @@ class AcrossDatasets:
         step = 1 + len(self.names) // 25
         ticks = [(at, str(at + 1) if self._are_numbered else own) for at, own in enumerate(self.names)][::step]
         x = charts.Axis("Band", -0.5, len(self.names) - 0.5, ticks)
-        chart = self.view.chart(x, charts.square_root("Rate, on a square-root scale", highest), 680, 185)
+        chart = self.view.chart(x, charts.square_root("Rate", highest), 680, 185)
         places = {own: at for at, own in enumerate(self.names)}
         for order, (dataset, style) in enumerate(self.styles.items()):
             offset = 0.13 * (order - (len(self.styles) - 1) / 2)

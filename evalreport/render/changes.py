@@ -70,7 +70,7 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
     earlier, now = (measure.format(value) for value in (first.reference_value, first.reference_value + first.total))
     total = measure.format_difference(first.total, signed=True)
     heading = f"The {measure.title} of {first.model} went from {earlier} to {now} ({total})."
-    return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes, sortable=False))
+    return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes))
 
 
 def _rounded(part: float | None, value: float) -> float | None:

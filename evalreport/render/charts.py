@@ -1,15 +1,16 @@
-"""The geometry of charts. Templates turn it into SVG, which holds numbers, fixed words and short run ids."""
+"""The geometry of charts. Templates turn it into SVG, which holds numbers, fixed words and short ASCII names."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
+from evalreport.render.labels import Label, place_labels
 from evalreport.render.styles import Style
 
 Point = tuple[float, float]
-_HOVER_POINTS = 24
+_READOUT_STEP = 4  # in the chart's units, between the points that answer the pointer
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,8 @@ def unit(title: str, small: bool = False) -> Axis:
 def logarithmic(title: str, lowest: float) -> Axis:
     """Of a share, up to 100%."""
     decades = min(max(math.ceil(-math.log10(lowest)), 1), 6)
-    return Axis(
-        title, 10.0**-decades, 1, [(10.0**-power, as_percent(10.0**-power)) for power in range(decades + 1)], math.log10
-    )
+    ticks = [(10.0**-power, as_percent(10.0**-power)) for power in range(decades + 1)]
+    return Axis(f"{title} (log scale)", 10.0**-decades, 1, ticks, math.log10)
 
 
 def square_root(title: str, highest: float) -> Axis:
@@ -76,7 +76,7 @@ def square_root(title: str, highest: float) -> Axis:
     for mark in (mark for mark in marks if mark < top):
         if min(math.sqrt(mark) - math.sqrt(shown[-1]), math.sqrt(top) - math.sqrt(mark)) > math.sqrt(top) / 12:
             shown.append(mark)
-    return Axis(title, 0, top, [(mark, as_percent(mark)) for mark in (*shown, top)], math.sqrt)
+    return Axis(f"{title} (square-root scale)", 0, top, [(mark, as_percent(mark)) for mark in (*shown, top)], math.sqrt)
 
 
 def log_odds(title: str, values: Sequence[float]) -> Axis:
@@ -85,7 +85,8 @@ def log_odds(title: str, values: Sequence[float]) -> Axis:
     low = max([marks[0], *(mark for mark in marks[:-1] if mark <= min(values))])
     high = min([marks[-1], *(mark for mark in marks if mark >= max(values) and mark > low)])
     shown = [mark for mark in marks if low <= mark <= high]
-    return Axis(title, low, high, [(mark, as_percent(mark)) for mark in shown], lambda p: math.log(p / (1 - p)))
+    ticks = [(mark, as_percent(mark)) for mark in shown]
+    return Axis(f"{title} (log-odds scale)", low, high, ticks, lambda p: math.log(p / (1 - p)))
 
 
 def _spaced(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
@@ -100,16 +101,30 @@ class Mark:
     y: float
     style: Style
     hover: str
-    visible: bool = True
     hollow: bool = False
 
 
 @dataclass(frozen=True)
+class Readout:
+    """What a line tells the pointer."""
+
+    name: str
+    labels: Sequence[str]
+    points: Iterable[tuple[Point, Sequence[str]]]  # each with a value for every label. Only the HTML reads them
+
+
+@dataclass(frozen=True)
 class Line:
-    path: str
+    points: Sequence[Point]
     style: Style
     width: float
-    filled: bool = False
+    filled: bool
+    is_labelled: bool
+    readout: Mapping[str, object] | None  # as pointer.js reads it
+
+    @property
+    def path(self) -> str:
+        return "M" + " ".join(f"{x:g},{y:g}" for x, y in self.points)
 
 
 @dataclass
@@ -119,6 +134,7 @@ class Chart:
     width: int = 330
     height: int = 215
     hover: bool = False
+    title: str = ""  # what to see
     lines: list[Line] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     left, top = 46, 8
@@ -143,23 +159,42 @@ class Chart:
     def middle(self) -> Point:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
+    @property
+    def labels(self) -> list[Label]:
+        lines = [(line.points, line.style if line.is_labelled else None) for line in self.lines]
+        return place_labels(lines, (self.left, self.top, self.right, self.bottom))
+
     def at(self, x: float, y: float) -> Point:
         return round(self.left + self.x.share(x) * (self.right - self.left), 1), round(
             self.bottom - self.y.share(y) * (self.bottom - self.top), 1
         )
 
-    def line(self, points: Iterable[Point], style: Style, width: float = 1.6, filled: bool = False) -> None:
+    def line(
+        self,
+        points: Iterable[Point],
+        style: Style,
+        width: float = 1.6,
+        filled: bool = False,
+        labelled: bool = False,
+        readout: Readout | None = None,
+    ) -> None:
         placed = [self.at(*point) for point in points]
         distinct = [point for index, point in enumerate(placed) if not index or point != placed[index - 1]]
         if len(distinct) > 1:
-            self.lines.append(Line("M" + " ".join(f"{x:g},{y:g}" for x, y in distinct), style, width, filled))
+            told = self._thinned(readout) if readout and self.hover else None
+            self.lines.append(Line(distinct, style, width, filled, labelled, told if told and told["points"] else None))
+
+    def _thinned(self, readout: Readout) -> dict[str, object]:
+        kept: list[tuple[Point, Sequence[str]]] = []
+        for point, values in readout.points:
+            place = self.at(*point)
+            if not kept or math.dist(place, kept[-1][0]) >= _READOUT_STEP:
+                kept.append((place, values))
+        points = [f"{x:g}|{y:g}|{'|'.join(values)}" for (x, y), values in kept]  # values are figures, without a bar
+        return {"name": readout.name, "labels": list(readout.labels), "points": points}
 
     def mark(self, point: Point, style: Style, hover: str, hollow: bool = False) -> None:
-        self.marks.append(Mark(*self.at(*point), style, hover, hollow=hollow))
-
-    def hovers(self, points: Sequence[Point], style: Style, describe: Callable[[int], str]) -> None:
-        for index in range(0, len(points), math.ceil(len(points) / _HOVER_POINTS) or 1) if self.hover else ():
-            self.marks.append(Mark(*self.at(*points[index]), style, describe(index), visible=False))
+        self.marks.append(Mark(*self.at(*point), style, hover, hollow))
 
 
 @dataclass(frozen=True)
@@ -190,6 +225,7 @@ class DotPlot:
     dots: Sequence[Dot] = ()
     reference: float | None = None
     bars: Sequence[Bar] = ()
+    span: Point | None = None  # a line between the dots of a pair
 
 
 def _across(axis: Axis, width: int, value: float) -> float:
@@ -207,6 +243,12 @@ def bar_plot(
         for row, (style, value, hover) in enumerate(entries)
     ]
     return replace(dot_plot(axis, width, [], reference), height=height, bars=bars)
+
+
+def pair_plot(axis: Axis, width: int, entries: Sequence[tuple[Style, float, str]]) -> DotPlot:
+    """Dots on one line, the first on top. `entries` hold a style, value and hover text."""
+    dots = [Dot(_across(axis, width, value), 8, None, style, hover) for style, value, hover in reversed(entries)]
+    return replace(dot_plot(axis, width, []), dots=dots, span=(dots[0].x, dots[-1].x) if dots else None)
 
 
 def dot_plot(

@@ -1,12 +1,17 @@
 """The pieces that sections hand to templates, already worked out and in words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
 from evalreport.render.charts import Chart, DotPlot
 from evalreport.render.styles import Style
+
+_UP_TO_THE_POINT = re.compile(r"\D*[\d,]+")
+_WIDTHS = {".": 0.5, "%": 1.66, "\xa0": 0.4}  # in digits
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,14 @@ class Cell:
     plot: DotPlot | None = None
     colours: tuple[str, str] | None = None
     mark: str = ""  # better or worse than the baseline
+    anchor: str = ""  # by which a claim links to this row
+    evidence: Sequence[str] = ()  # the anchors to link to, the most exact first
+
+    @property
+    def order(self) -> float | None:
+        """What it sorts by. A plot goes by its first dot."""
+        is_plotted = self.sort is None and self.plot is not None and self.plot.dots
+        return self.plot.dots[-1 if self.plot.span else 0].x if is_plotted and self.plot else self.sort
 
     @property
     def plain(self) -> str:
@@ -43,15 +56,30 @@ def words(text: str) -> Head:
     return Head(text, "words")
 
 
+def _tail(figure: str) -> float:
+    """The width of what follows its whole part."""
+    whole = _UP_TO_THE_POINT.match(figure)
+    return sum(_WIDTHS.get(letter, 1) for letter in figure[whole.end() :]) if whole else 0
+
+
 @dataclass(frozen=True)
 class Table:
     head: Sequence[Head]
     rows: Sequence[Sequence[Cell]]
     footnotes: Sequence[str] = field(default_factory=list)
-    sortable: bool = True
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
-    # dense: in smaller type, for many columns.
-    layout: Literal["", "aligned", "stacked", "prose", "dense"] = ""
+    # dense: in smaller type, for many columns. grid: its words may wrap.
+    layout: Literal["", "aligned", "stacked", "prose", "dense", "grid"] = ""
+    totals: Sequence[Sequence[Cell]] = ()  # rows that stay at the bottom when it is sorted
+    sorts_columns: bool = False  # each row can also put the columns in the order of its values
+
+    def indent(self, cell: Cell, column: int) -> float:
+        """The room after a figure, in digits, that puts its decimal point under those of its column."""
+        return round(self._widest_tails[column] - _tail(cell.text), 2)
+
+    @cached_property
+    def _widest_tails(self) -> list[float]:
+        return [max(_tail(cell.text) for cell in column) for column in zip(*self.rows, *self.totals, strict=True)]
 
     @property
     def headings(self) -> list[tuple[str, int]]:

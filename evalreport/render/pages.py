@@ -7,14 +7,17 @@ from functools import lru_cache
 from importlib import import_module
 from itertools import chain
 
-from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateError, pass_context
+from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from evalreport.bundled import bundled
 from evalreport.errors import InputError
 from evalreport.render.assets import LOGO
+from evalreport.render.evidence import with_anchors, with_links
 from evalreport.render.fonts import embedded_faces
+from evalreport.render.names import Shortener
 from evalreport.render.sections import summary
 from evalreport.render.view import View
 from evalreport.results import Results
@@ -22,7 +25,7 @@ from evalreport.wording import printable
 
 _LONG_WORD = re.compile(r"\S{21}")
 _NEED_NO_LABELS = ("summary", "notes", "monitoring", "ratios", "datasets", "gates", "signatures", "appendix")
-_SCRIPTS = ("tables.js", "explorer.js")
+_SCRIPTS = ("tables.js", "pointer.js", "explorer.js")
 
 
 def _markdown(value: object) -> str:
@@ -31,8 +34,16 @@ def _markdown(value: object) -> str:
     return re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", text)
 
 
-def _breakable(text: str) -> Markup:
+@pass_context
+def _shown(context: Context, value: object) -> object:
+    # A macro that was imported without the context has no shortener.
+    return printable(context.get("shorten", str)(value)) if type(value) is str else value
+
+
+@pass_context
+def _breakable(context: Context, text: str) -> Markup:
     """A long name may wrap after its underscores, and not just in mid-word."""
+    text = context.get("shorten", str)(text)
     parts = re.split(r"(?<=_)", text) if _LONG_WORD.search(text) else [text]
     return Markup("<wbr>").join(map(printable, parts))
 
@@ -43,7 +54,7 @@ def _environment(overrides: frozenset[tuple[str, str]], markdown: bool) -> Sandb
     environment = SandboxedEnvironment(
         loader=ChoiceLoader([DictLoader(dict(overrides)), FileSystemLoader(bundled("templates"))]),
         autoescape=not markdown,
-        finalize=_markdown if markdown else lambda value: printable(value) if type(value) is str else value,
+        finalize=_markdown if markdown else _shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -64,10 +75,11 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
         "eyebrow": summary.eyebrow(view),
         "details": view.appearance.details,
         "squeeze": squeeze,
+        "shorten": Shortener(results),
     }
     if medium == "md":
         return environment.get_template("summary.md.j2").render(context, section=summary.build(view))
-    sections = []
+    titles, bodies = {}, {}
     names = [only] if only else dict.fromkeys(view.appearance.sections)
     for name in (name for name in names if view.has_labels or name in _NEED_NO_LABELS):
         if section := import_module(f"evalreport.render.sections.{name}").build(view):
@@ -78,7 +90,10 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
                     raise
                 line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
                 raise InputError(f"report.templates: {name}.html.j2{line}: {error}. Mend the template.") from None
-            sections.append({"name": name, "title": section.get("title", "Summary"), "body": Markup(body)})
+            titles[name], bodies[name] = section.get("title", "Summary"), with_anchors(name, body, medium == "html")
+    # A section that is laid out alone keeps its links, which take up room.
+    linked = with_links(bodies, fallback=only)
+    sections = [{"name": name, "title": title, "body": Markup(linked[name])} for name, title in titles.items()]
     script = "\n".join((bundled("templates") / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     texts = [results.run.title, view.dataset, view.rows_name, *chain(*view.appearance.details.items())]
     texts += [section[part] for section in sections for part in ("title", "body")]

@@ -7,6 +7,7 @@ import polars as pl
 
 from evalreport.metrics import count_formula
 from evalreport.metrics.selections import SWEEP_RATES
+from evalreport.render.charts import Point, Readout
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import SweepRow, ThresholdRow
 from evalreport.wording import percent
@@ -65,3 +66,10 @@ def traced(sweep: Sequence[SweepPoint], x: str, y: str) -> list[tuple[tuple[floa
         for point in sweep
         if (across := point.rate(x)) is not None and (up := point.rate(y)) is not None
     ]
+
+
+def readout(name: str, line: Sequence[tuple[Point, SweepPoint]], *rates: str) -> Readout:
+    """Of a line that `traced` gave."""
+    measures = [Measure("threshold"), *map(Measure, rates)]
+    points = ((place, [own.format(point.rate(own.name)) for own in measures]) for place, point in line)
+    return Readout(name, [own.metric.heading for own in measures], points)

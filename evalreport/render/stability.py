@@ -9,7 +9,7 @@ from evalreport.render.styles import Style, bar_style
 from evalreport.render.view import View, percent_cell
 from evalreport.results.reading import Measure
 from evalreport.results.rows import StabilityBinRow, StabilityRow
-from evalreport.wording import percent
+from evalreport.wording import percent, spoken
 
 PLOT_WIDTH = 220
 THEN, NOW = bar_style("The reference"), bar_style("Now", "#64748b")
@@ -69,13 +69,13 @@ def _histogram(view: View, model: str, bins: Sequence[StabilityBinRow], y: chart
     chart, style = view.chart(x, y, 330, 170), Style(model, view.style(model).colour)
     for place, one in enumerate(bins):
         left, right = place + 0.08, place + 0.92
-        chart.line([(left, 0), (left, one.share), (right, one.share), (right, 0)], style, 0.8, filled=True)
+        top = ((place + 0.5, one.share), [percent(one.share), percent(one.reference_share)])
+        told = charts.Readout(f"{model}, {spoken(one.bin)}", ["Now", "In the reference"], [top])
+        outline = [(left, 0), (left, one.share), (right, one.share), (right, 0)]
+        chart.line(outline, style, 0.8, filled=True, readout=told)
     chart.line(
         [(place + end, one.reference_share) for place, one in enumerate(bins) for end in (0, 1)], THEN_AS_A_LINE, 1
     )
-    tops = [(place + 0.5, one.share) for place, one in enumerate(bins)]
-    texts = [f"{model}, {one.bin}: {percent(one.share)}, against {percent(one.reference_share)}" for one in bins]
-    chart.hovers(tops, style, texts.__getitem__)
     return chart
 
 
@@ -96,7 +96,9 @@ def _shares(view: View, row: StabilityRow, bins: Sequence[StabilityBinRow]) -> T
         plot = charts.bar_plot(
             axis, PLOT_WIDTH, [(style, share, f"{style.name}: {percent(share)}") for style, share in sides]
         )
-        body.append([Cell(one.bin), *(percent_cell(share) for _, share in sides), Cell(plot=plot)])
+        body.append(
+            [Cell(spoken(one.bin), sort=bins.index(one)), *(percent_cell(share) for _, share in sides), Cell(plot=plot)]
+        )
     head = [name(_subject(view, row)), Head("Reference"), Head("Now")]
     head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
     return Table(head, body, left_out(len(bins), len(shown), "shares, those that moved most", "report.json"))

@@ -17,11 +17,12 @@ from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 
 _MADE_UP_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")  # of a run that was given none
 _LONGEST_ID = 16
-_REFERENCE, _LIMIT = guide("the reference run", "1.5 2"), Style("a gate's limit", "#b42318", "5 3")
+_REFERENCE, _LIMIT = guide("the reference run", "1.5 2"), Style("a check's limit", "#b42318", "5 3")
 
 
 @dataclass(frozen=True)
 class Trend:
+    movement: str  # of the model in focus, from the first run to the last
     caption: str
     legend: Sequence[Style]
     chart: charts.Chart
@@ -127,7 +128,16 @@ def _notes(view: View, runs: Sequence[TrendRow], main: _Series) -> list[str]:
     return notes
 
 
-def trend(view: View) -> Trend | None:
+def _movement(view: View, series: _Series) -> str:
+    points = [point for point in series.points if point.model == view.focus and point.comparable]
+    title = view.lay_title(series.measure)
+    if len(points) < 2:
+        return f"the {title} in each run"
+    first, last = (series.measure.format(point.value) for point in (points[0], points[-1]))
+    return f"the {title} of {view.focus} went from {first} to {last}"
+
+
+def trend(view: View, height: int = 200) -> Trend | None:
     series = _all_series(view)
     if not series:
         return None
@@ -144,4 +154,5 @@ def trend(view: View) -> Trend | None:
     if runs.runs[-1].run_id == view.results.run.run_id:
         caption += " This run is on the right."
     panels = [Panel(own.name, runs.chart(own, models, 330, 170)) for own in shown]
-    return Trend(caption, legend, runs.chart(main, models, 680, 200), _notes(view, runs.runs, main), panels)
+    chart = runs.chart(main, models, 680, height)
+    return Trend(_movement(view, main), caption, legend, chart, _notes(view, runs.runs, main), panels)

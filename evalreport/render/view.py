@@ -1,6 +1,6 @@
 """One dataset's results as a medium shows them, and the cells that every section uses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,12 +10,26 @@ from evalreport import wording
 from evalreport.metrics import Metric, is_per_class
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head
+from evalreport.render.evidence import Anchors
 from evalreport.render.styles import Style, model_style
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import SEVERITIES, ComparisonRow, FindingRow, MetricRow, RecommendationRow, TrendRow
+from evalreport.results.rows import (
+    SEVERITIES,
+    ClassRow,
+    ComparisonRow,
+    FindingRow,
+    MetricRow,
+    RecommendationRow,
+    TrendRow,
+)
 
 VERDICTS = {"within_noise": "within noise", "too_small": "too few to tell", "untested": "not tested"}
 DROPS = ("overfitting", "dataset_drop")  # the findings that compare two datasets, and name both
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(FindingRow):
+    evidence: Sequence[str]  # anchors
 
 
 @dataclass(frozen=True)
@@ -43,9 +57,27 @@ class View(Reading):
         return self.ranked[0]
 
     @property
+    def in_question(self) -> str:
+        """The model to use, else the best challenger."""
+        return self.advice.in_question or self.leader
+
+    @property
     def focus(self) -> str:
         """The model that the detail pages describe."""
-        return self.appearance.focus or self.leader
+        return self.appearance.focus or self.in_question
+
+    @cached_property
+    def anchors(self) -> Anchors:
+        return Anchors(self)
+
+    def shows(self, section: str) -> bool:
+        """In its own template. A user's may be from before the section took on a part of another."""
+        return section in self.appearance.sections and f"sections/{section}.html.j2" not in self.results.run.assets
+
+    def worst_classes(self, model: str) -> list[str]:
+        """By F1, which counts both misses and false alarms, among the classes that occur."""
+        present = [own.class_name for own in self.rows(ClassRow) if own.rows]
+        return sorted(present, key=lambda label: self.value(model, Measure("f1", None, label)) or 0)
 
     @property
     def special_metrics(self) -> list[Metric]:
@@ -63,14 +95,14 @@ class View(Reading):
             return None
         return "untested" if self.follows_tuning(measure, test.model, test.baseline) else test.verdict
 
-    def findings(self, *conditions: pl.Expr) -> list[FindingRow]:
+    def findings(self, *conditions: pl.Expr) -> list[Finding]:
         """Of every dataset, worst first. Another dataset's says which it is."""
         elsewhere = pl.col("dataset") != self.dataset
         named = pl.when(elsewhere & ~pl.col("code").is_in(DROPS)).then(pl.format("On {}: {}", "dataset", "message"))
         table = self.results.findings.filter(*conditions).with_columns(message=named.otherwise("message"))
         severity = pl.col("severity").cast(pl.Enum(SEVERITIES))
         table = table.sort(severity, ~pl.col("code").is_in(DROPS), elsewhere, maintain_order=True)
-        return list(FindingRow.from_frame(table))
+        return [Finding(**vars(row), evidence=self.anchors.for_finding(row)) for row in FindingRow.from_frame(table)]
 
     def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
         """The model in focus and then the best few, with the baseline among them."""
@@ -112,12 +144,14 @@ class View(Reading):
     @property
     def rows_head(self) -> Head:
         """Over numbers of rows. Under count weights they are those that the rows stand for."""
-        return Head("Rows (unweighted)" if self.task.weight_type == "sampling" else self.counted("Rows"))
+        rows = sentence_case(self.rows_name)
+        return Head(f"{rows} (unweighted)" if self.task.weight_type == "sampling" else self.counted(rows))
 
     @property
     def size_heads(self) -> list[Head]:
         """Weighted counts in a table need the weighted size beside them, to be read against."""
-        return [self.rows_head, *([Head(self.counted("Rows"))] if self.task.weight_type == "sampling" else [])]
+        weighted = Head(self.counted(sentence_case(self.rows_name)))
+        return [self.rows_head, *([weighted] if self.task.weight_type == "sampling" else [])]
 
     def size_cells(self, rows: int, weight: float) -> list[Cell]:
         return [count_cell(rows), *([count_cell(weight)] if self.task.weight_type == "sampling" else [])]

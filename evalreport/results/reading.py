@@ -268,11 +268,11 @@ class Reading:
         name = self.class_name(positive)
         return f"{name}s" if name in ("positive", "negative") else f"{name} cases"
 
-    def lay_title(self, measure: Measure) -> str:
-        """For a reader who knows no metric. A figure that is no plain share keeps its own title beside that."""
+    def lay_title(self, measure: Measure, before_a_figure: bool = True) -> str:
+        """For a reader who knows no metric. A figure that is no plain share needs the metric's own title too."""
         if not (phrase := measure.metric.lay_phrase):
             return measure.title
         cases, others = (self.cases(), self.cases(False)) if self.task.kind == "binary" else ("cases", "other rows")
         phrase = phrase.format(cases=cases, others=others, rows=self.rows_name)
         is_plain = measure.metric.style == "percent" and not (measure.average or measure.class_name)
-        return phrase if is_plain else f"{phrase} ({measure.title})"
+        return f"{phrase} ({measure.title})" if before_a_figure and not is_plain else phrase

@@ -1,15 +1,14 @@
 """What was read, what was warned of, how the numbers were made, and what each metric means."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import replace
 
-import polars as pl
-
+from evalreport.metrics.stability import PSI
+from evalreport.render.config_text import config_lines
 from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.metric_tables import Selection, averages, side_by_side
 from evalreport.render.view import View, count_cell
-from evalreport.results.rows import MetricRow, WarningRow
-from evalreport.wording import WHOLE_DATASET, count, listed
+from evalreport.results.rows import StabilityRow, WarningRow
+from evalreport.wording import count, listed
 
 
 def _inputs(view: View) -> Table:
@@ -37,39 +36,43 @@ def _inputs(view: View) -> Table:
             Head("Source and fingerprint", "text"),
         ],
         rows,
-        sortable=False,
     )
 
 
-def _given_keys(section: Mapping[str, object]) -> dict[str, object]:
-    """Without the keys that are not set."""
-    return {key: kept for key, item in section.items() if (kept := _given(item)) not in (None, {}, [])}
-
-
-def _given(value: object) -> object:
-    if isinstance(value, dict):
-        return _given_keys(value)
-    return list(map(_given, value)) if isinstance(value, list) else value
-
-
 def _settings(view: View) -> list[str]:
-    given = _given_keys(view.results.run.config)
-    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items()]
-    longest = view.most(500, 5000)
-    return [line if len(line) <= longest else f"{line[:longest]} … (whole in report.json)" for line in lines]
+    lines, longest, most = config_lines(view.results.run.config), view.most(300, 5000), view.most(70, 500)
+    lines = [line if len(line) <= longest else f"{line[:longest]} … (whole in report.json)" for line in lines]
+    return [*lines[:most], *(f"# {note}" for note in left_out(len(lines), most, "lines", "report.json"))]
+
+
+def _glossary(view: View) -> Table:
+    """Of the metrics that the report shows."""
+    shown = {own.name for own in Selection(view).every} | set(view.results.gates["metric"])
+    if not view.table(StabilityRow).is_empty():
+        shown.add(PSI.name)
+    metrics = [metric for metric in view.settings.catalogue.values() if metric.name in shown and metric.is_measure]
+    rows = [[Cell(metric.heading), Cell(metric.meaning, metric.definition)] for metric in metrics]
+    terms = (
+        {"Threshold": "The score from which a row is flagged. Page one calls it the cut-off."}
+        if view.has_curves
+        else {}
+    )
+    if view.baseline and len(view.models) > 1:
+        terms["Baseline"] = "The model to beat, such as the one in use."
+    if view.results.verdict:
+        terms["Gate"] = "A requirement from the config. It makes a check of each model, in each group that it covers."
+    if len(view.models) > 1 or view.columns:
+        terms["Within noise"] = "A difference that the luck of the sample could explain."
+    rows += [[Cell(term), Cell(meaning)] for term, meaning in terms.items()]
+    rows.sort(key=lambda row: row[0].text.casefold())
+    return Table([name("Term"), Head("Meaning and definition", "text")], rows, layout="prose")
 
 
 def build(view: View) -> dict[str, object]:
-    run = view.results.run
-    findings = view.findings()
-    defined = set(view.table(MetricRow, pl.col("value").is_not_null(), segment=WHOLE_DATASET)["metric"].unique())
-    glossary = [
-        [Cell(metric.heading), Cell(metric.meaning, metric.definition)]
-        for metric in view.settings.catalogue.values()
-        if metric.name in defined and metric.is_measure
-    ]
-    most = view.most(15, 200)
-    shown = findings[:most] if len(findings) > 1 or len(run.datasets) > 1 else []
+    run, findings, selection = view.results.run, view.findings(), Selection(view)
+    has_tables = view.has_labels and "metrics" in view.appearance.sections
+    most = view.most(60, 500)
+    shown = findings[:most]
     said = {(finding.code, finding.dataset, finding.model) for finding in shown}
     warnings = [
         own.message
@@ -96,7 +99,13 @@ def build(view: View) -> dict[str, object]:
         "cluster": view.settings.cluster,
         "units": view.units_name,
         "settings": _settings(view),
-        "glossary": Table(
-            [name("Metric"), Head("Meaning and definition", "text")], glossary, sortable=False, layout="prose"
-        ),
+        "glossary": _glossary(view),
+        "more_metrics": list(side_by_side(view, selection.rest)) if has_tables else [],
+        "averages": has_tables and view.task.kind != "binary" and not selection.averages_are_main and averages(view),
+        "has_labels": view.has_labels,
+        "has_scores": view.has_curves,
+        "has_thresholds": view.has_curves and view.task.kind != "multiclass",
+        "has_costs": view.settings.costs is not None,
+        "compares": len(view.models) > 1,
+        "has_groups": bool(view.columns),
     }

@@ -19,13 +19,12 @@ def _reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Ch
     every = [one for own in bins.values() for one in own]
     extreme = sum(one.weight for one in every if not 0.05 < one.predicted < 0.95) > sum(one.weight for one in every) / 2
     titles = (
-        ("Confidence in the answer", "Share right")
-        if view.task.kind == "multiclass"
-        else ("Predicted probability", "Observed rate")
+        ("Confidence", "Share right") if view.task.kind == "multiclass" else ("Predicted probability", "Observed rate")
     )
     values = [one.predicted for one in every] + [one.observed for one in every if 0 < one.observed < 1]
     x, y = (charts.log_odds(title, values) if extreme else charts.unit(title) for title in titles)
     chart = view.chart(x, y, height=260)
+    chart.title = "Below the diagonal, a model's probabilities are too high"
     chart.line([(x.low, x.low), (x.high, x.high)], _PERFECT, 1)
     for model, own in reversed(bins.items()):
         style = view.style(model)
@@ -73,9 +72,9 @@ def _decision_curve(view: View, models: list[str]) -> dict[str, object] | None:
     chart.line([point for point in everything[::20] if point[1] >= chart.y.low], _EVERYTHING, 1)
     for model, own in reversed(curves.items()):
         places = [(point.threshold, point.value) for point in own]
-        chart.line(places, view.style(model))
-        chart.hovers(
-            places, view.style(model), [f"{model} at {percent(x, 0)}: {decimal(y, 4)}" for x, y in places].__getitem__
+        values = (((x, y), [percent(x, 0), decimal(y, 4)]) for x, y in places)
+        chart.line(
+            places, view.style(model), labelled=True, readout=charts.Readout(model, ["Risk", "Net benefit"], values)
         )
     useful = [point.threshold for point in first if point.value > max(point.flag_everything, 0) + 1e-12]
     span = "no risk level"

@@ -1,25 +1,17 @@
-"""Multiclass and multilabel: each class's metrics, worst first, and the commonest confusions."""
+"""Multiclass and multilabel: each class's metrics, worst first."""
 
 import math
-from dataclasses import dataclass
-
-import polars as pl
 
 from evalreport.metrics.selections import BY_CLASS
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
-from evalreport.render.sections.curves import worst_classes
-from evalreport.render.view import View, count_cell, percent_cell, quality_axis
+from evalreport.render.sections.confusion import commonest_confusions
+from evalreport.render.view import View, quality_axis
 from evalreport.results.reading import Measure
-from evalreport.results.rows import ClassRow, ConfusionRow
+from evalreport.results.rows import ClassRow
 
 PLOT_WIDTH = 170
 METRICS_ABREAST = 3
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Confusion(ConfusionRow):
-    share: float | None  # of the actual class
 
 
 def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
@@ -34,7 +26,7 @@ def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
     axis = quality_axis(f1, (score for own in scores.values() for score in own), steps=4)
     rows = [
         [
-            Cell(label),
+            Cell(label, anchor=view.anchors.of_class(label)),
             *sizes[label],
             *(view.overall_cell(view.focus, Measure(own, None, label)) for own in names),
             Cell(
@@ -71,31 +63,19 @@ def _on_request(view: View, classes: list[str]) -> list[Table]:
     return tables
 
 
-def _confusions(view: View) -> Table | None:
-    cells = view.table(ConfusionRow, model=view.focus).with_columns(
-        share=pl.col("weight") / pl.sum("weight").over("actual")
-    )
-    errors = cells.filter(pl.col("actual") != pl.col("predicted")).sort("weight", descending=True, maintain_order=True)
-    rows = [
-        [Cell(error.actual), Cell(error.predicted), count_cell(error.weight), percent_cell(error.share)]
-        for error in _Confusion.from_frame(errors.head(view.most(10, 40)))
-    ]
-    head = [name("Actual"), name("Mistaken for"), Head(view.counted("Rows")), Head("Share of the actual class")]
-    return Table(head, rows, left_out(errors.height, len(rows), "confusions", "report.json")) if rows else None
-
-
 def build(view: View) -> dict[str, object] | None:
-    if view.task.kind == "binary" or not (classes := worst_classes(view, "f1")):
+    if view.task.kind == "binary" or not (classes := view.worst_classes(view.focus)):
         return None
     models = view.featured(3)
     return {
         "title": "Classes",
         "caption": (
-            f"The numbers are those of {view.focus}, worst class first. The plot shows F1 with {view.level} intervals."
+            f"The numbers are those of {view.focus}. The worst class comes first: that with the lowest F1, which the "
+            f"plot shows with {view.level} intervals."
         ),
         "legend": view.styles(models),
         "table": _per_class(view, classes, models),
         "on_request": _on_request(view, classes),
         "leader": view.focus,
-        "confusions": _confusions(view),
+        "confusions": not view.shows("confusion") and commonest_confusions(view, view.focus),
     }

@@ -1,14 +1,12 @@
 """ROC and precision-recall curves, with the models overlaid and each operating point marked."""
 
 from evalreport.render import charts
-from evalreport.render.points import SweepPoint, sweep_points, traced
-from evalreport.render.styles import guide
+from evalreport.render.points import SweepPoint, readout, sweep_points, traced
+from evalreport.render.styles import NO_SKILL
 from evalreport.render.view import View
 from evalreport.results.reading import Measure
-from evalreport.results.rows import ClassRow
-from evalreport.wording import WHOLE_DATASET, percent
+from evalreport.wording import WHOLE_DATASET, decimal, percent
 
-NO_SKILL = guide("no skill")
 SMALL = (170, 150)
 
 
@@ -21,13 +19,12 @@ def curve_chart(view: View, sweeps: dict[str, list[SweepPoint]], roc: bool, smal
     axes = (charts.unit(Measure(name).metric.heading, small) for name in (x, y))
     chart = view.chart(next(axes), next(axes), *(SMALL if small else ()))
     prevalence = (last.tp + last.fn) / (last.tp + last.fn + last.fp + last.tn)
-    chart.line([(0, 0), (1, 1)] if roc else [(0, prevalence), (1, prevalence)], NO_SKILL, 1)
+    chart.line([(0, 0), (1, 1)] if roc else [(0, prevalence), (1, prevalence)], NO_SKILL, 1, labelled=not small)
     for model, sweep in reversed(sweeps.items()):
         points, style = traced(sweep, x, y), view.style(model)
         places = [place for place, _ in points]
-        chart.line([(0, 0), *places] if roc else _steps(places), style, 1.2 if small else 1.6)
-        if not small:
-            chart.hovers(places, style, [point.describe() for _, point in points].__getitem__)
+        drawn, told = [(0, 0), *places] if roc else _steps(places), readout(model, points, x, y)
+        chart.line(drawn, style, 1.2 if small else 1.6, labelled=not small, readout=told)
         for place, point in points:
             if point.chosen:
                 chart.mark(place, style, point.describe())
@@ -44,78 +41,73 @@ def _steps(places: list[charts.Point]) -> list[charts.Point]:
     return drawn
 
 
-def _caption(view: View) -> str:
-    leaders = {name: view.ranking(Measure(name))[0] for name in ("average_precision", "roc_auc")}
-    if len(view.scored) == 1:
-        return "The further a curve lies above the dashed line, the better the model ranks."
-    if len(set(leaders.values())) == 1:
-        return f"Higher is better on both. {leaders['roc_auc']} has the largest area under each curve."
-    return (
-        f"Higher is better on both. {leaders['average_precision']} has the largest "
-        f"area on the left, and {leaders['roc_auc']} on the right."
-    )
+def _title(view: View, models: list[str], roc: bool) -> str:
+    measure = Measure("roc_auc" if roc else "average_precision")
+    best = next(model for model in view.ranking(measure) if model in models)
+    area, curve = measure.format(view.value(best, measure)), "ROC" if roc else "Precision and recall"
+    if len(models) == 1:
+        return f"{curve}: an area of {area}, where no skill has {measure.format(view.no_skill(measure))}"
+    if sum(measure.format(view.value(model, measure)) == area for model in models) > 1:
+        return f"{curve}: several share the largest area, {area}"
+    return f"{curve}: {best} has the largest area, {area}"
 
 
-def worst_classes(view: View, measure_name: str) -> list[str]:
-    """For the model in focus, among the classes that occur."""
-    present = [own.class_name for own in view.rows(ClassRow) if own.rows]
-    model = view.focus if Measure(measure_name).metric.at_threshold else view.scored[0]
-    return sorted(present, key=lambda label: view.value(model, Measure(measure_name, None, label)) or 0)
-
-
-def build(view: View) -> dict[str, object] | None:
-    if not view.has_curves:
-        return None
-    if view.task.kind != "binary":
-        models, classes = view.featured(4, view.scored), worst_classes(view, "average_precision")
-        shown = classes[: view.most(8, 24)]
-        points = sweep_points(view, [WHOLE_DATASET], shown)
-        panels = [
-            {
-                "name": label,
-                "charts": [
-                    curve_chart(view, {model: points[model, WHOLE_DATASET, label] for model in models}, roc, small=True)
-                    for roc in (False, True)
-                ],
-            }
-            for label in shown
-        ]
-        caption = "Each class against the rest, hardest first. Higher is better."
-        if len(shown) < len(classes):
-            caption += f" These are the {len(shown)} hardest of {len(classes):,}; all are in sweeps.csv."
-        return {
-            "title": "Curves",
-            "caption": caption,
-            "legend": [*view.styles(models), NO_SKILL],
-            "charts": [],
-            "panels": panels,
+def _of_classes(view: View) -> dict[str, object]:
+    """Precision and recall alone: the ROC curves of classes against the rest all look alike."""
+    models, area = view.featured(4, view.scored), "average_precision"
+    classes = view.worst_classes(view.focus)
+    shown = classes[: view.most(4, 8)]
+    points = sweep_points(view, [WHOLE_DATASET], shown)
+    panels = [
+        {
+            "name": f"{label}: area {decimal(view.value(models[0], Measure(area, None, label)))}",
+            "charts": [
+                curve_chart(view, {model: points[model, WHOLE_DATASET, label] for model in models}, False, True)
+            ],
         }
-    models, points = view.featured(view.most(6, 12), view.scored), sweep_points(view, [WHOLE_DATASET])
-    drawn = [
-        curve_chart(view, {model: points[model, WHOLE_DATASET, None] for model in models}, roc) for roc in (False, True)
+        for label in shown
     ]
+    which = f"The {len(shown)} worst classes of {len(classes):,}" if len(shown) < len(classes) else "The classes"
+    caption = (
+        f"{which}, each against the rest. Higher is better, and the area is that of {models[0]}. All are in sweeps.csv."
+    )
+    return {"caption": caption, "legend": [*view.styles(models), NO_SKILL], "charts": [], "panels": panels}
+
+
+def _of_two_classes(view: View) -> dict[str, object]:
+    models, points = view.featured(view.most(6, 12), view.scored), sweep_points(view, [WHOLE_DATASET])
     deciding = [
         model.name
         for model in view.task.models
         if model.has_prediction and (model.name in models or not model.has_scores)
     ]
-    for model in deciding:
-        recall, precision, alarms = (
-            view.value(model, Measure(name)) for name in ("recall", "precision", "false_positive_rate")
-        )
-        for chart, (x, y) in zip(drawn, ((recall, precision), (alarms, recall)), strict=True):
-            if chart and x is not None and y is not None:
-                chart.mark(
-                    (x, y), view.style(model), f"{model}: recall {percent(recall)}, precision {percent(precision)}"
+    drawn = []
+    for roc in (False, True):
+        chart = curve_chart(view, {model: points[model, WHOLE_DATASET, None] for model in models}, roc)
+        if chart is None:
+            continue
+        chart.title = _title(view, models, roc)
+        for model in deciding:
+            recall, precision, alarms = (
+                view.value(model, Measure(name)) for name in ("recall", "precision", "false_positive_rate")
+            )
+            x, y = (alarms, recall) if roc else (recall, precision)
+            if x is not None and y is not None:
+                rates = (
+                    f"recall {percent(recall)}, precision {percent(precision)}, false positive rate {percent(alarms)}"
                 )
-    caption = f"{_caption(view)} Markers show where each model operates."
+                chart.mark((x, y), view.style(model), f"{model}: {rates}")
+        drawn.append(chart)
+    caption = (
+        "The further a curve lies above the dashed line, the better its model ranks. Markers show where each operates."
+    )
     if len(models) < len(view.scored):
         caption += f" {len(view.scored) - len(models)} more models are in sweeps.csv."
     legend = [*view.styles(dict.fromkeys([*models, *deciding])), NO_SKILL]
-    return {
-        "title": "Curves",
-        "caption": caption,
-        "legend": legend,
-        "charts": drawn,
-        "panels": [],
-    }
+    return {"caption": caption, "legend": legend, "charts": drawn, "panels": []}
+
+
+def build(view: View) -> dict[str, object] | None:
+    if not view.has_curves:
+        return None
+    return {"title": "Curves"} | (_of_two_classes(view) if view.task.kind == "binary" else _of_classes(view))

@@ -25,20 +25,20 @@ def _across_datasets(view: View) -> list[Table]:
             ]
             for model in view.ranked
         ]
-        rows.append([Cell(view.rows_head.text, tone="muted"), *(count_cell(own.whole.rows) for own in shown)])
+        sizes = [[Cell(view.rows_head.text, tone="muted"), *(count_cell(own.whole.rows) for own in shown)]]
         if any(own.whole.pending_rows for own in shown):
             waiting = (count_cell(own.whole.pending_rows or 0) for own in shown)
-            rows.append([Cell("Further rows that wait for a label", tone="muted"), *waiting])
+            sizes.append([Cell("Further rows that wait for a label", tone="muted"), *waiting])
         if view.task.kind == "binary":
             positives = (count_cell(own.whole.positives) for own in shown)
-            rows.append([Cell(view.counted(sentence_case(view.cases())), tone="muted"), *positives])
-            rows.append(
+            sizes.append([Cell(view.counted(sentence_case(view.cases())), tone="muted"), *positives])
+            sizes.append(
                 [
                     Cell(view.counted(f"Share of {view.cases()}"), tone="muted"),
                     *(percent_cell(own.prevalence if own.has_labels else None) for own in shown),
                 ]
             )
-        tables.append(Table([name("Model"), *(Head(own.dataset) for own in shown)], rows, sortable=False))
+        tables.append(Table([name("Model"), *(Head(own.dataset) for own in shown)], rows, totals=sizes))
         if view.task.kind == "binary" and (discrimination := _discrimination(view, shown)).rows:
             tables.append(discrimination)
     return tables
@@ -51,9 +51,7 @@ def _discrimination(view: View, readings: list[Reading]) -> Table:
         if any(row.value is not None for row in found):
             cells = (view.value_cell(row, measure) for row in found)
             rows.append([view.model_cell(model), Cell(measure.metric.heading), *cells])
-    return Table(
-        [name("Model"), name("Further metric"), *(Head(own.dataset) for own in readings)], rows, sortable=False
-    )
+    return Table([name("Model"), name("Further metric"), *(Head(own.dataset) for own in readings)], rows)
 
 
 def build(view: View) -> dict[str, object] | None:

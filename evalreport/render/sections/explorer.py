@@ -2,7 +2,6 @@
 
 from evalreport.render import charts
 from evalreport.render.points import SweepPoint, sweep_points
-from evalreport.render.sections.curves import worst_classes
 from evalreport.render.view import View, sentence_case
 from evalreport.wording import WHOLE_DATASET, currency_affixes, describe_segment
 
@@ -29,7 +28,7 @@ def build(view: View) -> dict[str, object] | None:
         return None
     binary, costs = view.task.kind == "binary", view.settings.costs
     sweeps_per_model = MOST_SWEEPS // len(view.scored)
-    classes = [] if binary else worst_classes(view, "average_precision")[: max(sweeps_per_model // 4, 1)]
+    classes = [] if binary else view.worst_classes(view.focus)[: max(sweeps_per_model // 4, 1)]
     targets = view.task.targets if binary else classes
     labelled = [segment for segment, group in view.groups.items() if group.rows]
     by_size = sorted(labelled, key=lambda segment: -view.groups[segment].rows)

@@ -6,7 +6,7 @@ from evalreport.metrics.stability import MATERIAL_PSI
 from evalreport.render import changes, stability, trends
 from evalreport.render.view import View
 from evalreport.results.reading import Reading
-from evalreport.results.rows import DRIFTS, ChangeRow, FindingRow, StabilityRow, WarningRow
+from evalreport.results.rows import DRIFTS, ChangeRow, StabilityRow, WarningRow
 from evalreport.wording import percent
 
 
@@ -38,7 +38,7 @@ def build(view: View) -> dict[str, object] | None:
         return None
     section: dict[str, object] = {
         "title": "What changed",
-        "findings": view.rows(FindingRow, pl.col("code").is_in(DRIFTS))[: view.most(6, 50)],
+        "findings": view.findings(pl.col("code").is_in(DRIFTS), pl.col("dataset") == view.dataset)[: view.most(6, 50)],
         "trend": trend,
         "reference": reference,
     }

@@ -83,9 +83,12 @@ class _OfAModel:
         figure = decimal(row.ratio, 3 if metric == PASS_RATE else 2)  # 0.796 must not read as four fifths
         return Cell(figure, _interval(row), row.ratio, tone, f"{row.ratio:.6g} of {row.compared_to}")
 
+    def _name(self, group: GroupRow) -> Cell:
+        return Cell(describe_segment(group.segment), sort=self.shown.index(group))
+
     def _remark(self, group: GroupRow) -> Cell:
         if (group.segment, PASS_RATE) in self.failed:
-            return Cell("fails a gate", tone="worse")
+            return Cell("fails a check", tone="worse")
         return Cell("", "too small to judge" if group.all_rows < self.view.settings.min_rows else "")
 
     def _axis(self, rows: Sequence[RatioRow]) -> charts.Axis:
@@ -101,7 +104,7 @@ class _OfAModel:
             entry = (view.style(self.model), row.ratio, row.low, row.high, hover)
             plot = charts.dot_plot(axis, PLOT_WIDTH, [entry], limit or 1)
             figures = [count_cell(group.all_rows), percent_cell(row.value), self._ratio_cell(group, PASS_RATE)]
-            body.append([Cell(describe_segment(group.segment)), *figures, Cell(plot=plot), self._remark(group)])
+            body.append([self._name(group), *figures, Cell(plot=plot), self._remark(group)])
         head = [name("Group"), view.rows_head, Head(view.counted("Pass rate")), Head("Ratio")]
         head += [Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])), Head("", "words")]
         notes = list(dict.fromkeys(f"n/a: {row.note}" for row in rows if row.ratio is None and row.note))
@@ -113,12 +116,12 @@ class _OfAModel:
 
     def other_rates(self) -> Table:
         metrics = [metric for metric in RATIOS if metric != PASS_RATE and self.view.has(metric)]
-        head, body = [name("Group")], [[Cell(describe_segment(group.segment))] for group in self.shown]
+        head, body = [name("Group")], [[self._name(group)] for group in self.shown]
         for metric in metrics:
             head += [Head(text, above=Measure(metric).metric.heading) for text in ("Rate", "Ratio")]
             for group, cells in zip(self.shown, body, strict=True):
                 cells += [percent_cell(self.rows[group.segment, metric].value), self._ratio_cell(group, metric)]
-        return Table(head, body, sortable=False)
+        return Table(head, body)
 
 
 def build(view: View) -> dict[str, object] | None:

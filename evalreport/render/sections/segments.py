@@ -2,20 +2,31 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
 from evalreport import significance
-from evalreport.metrics.selections import BY_GROUP, BY_GROUP_IF_COMPUTED
+from evalreport.metrics.selections import BY_GROUP, BY_GROUP_IF_COMPUTED, BY_GROUP_OF_THE_BASELINE
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.points import sweep_points
-from evalreport.render.sections.curves import NO_SKILL, curve_chart
+from evalreport.render.sections.curves import curve_chart
+from evalreport.render.styles import NO_SKILL
 from evalreport.render.view import View, count_cell, quality_axis, sentence_case
 from evalreport.results.reading import Measure, Place
-from evalreport.results.rows import ComparisonRow, GapRow, GroupRow, MetricRow, MissingPredictionRow, WeakSpotRow
-from evalreport.wording import column_name, decimal, describe_segment, group_name, listed, p_value
+from evalreport.results.rows import (
+    ComparisonRow,
+    FindingRow,
+    GapRow,
+    GroupRow,
+    MetricRow,
+    MissingPredictionRow,
+    ObstacleRow,
+    WeakSpotRow,
+)
+from evalreport.wording import column_name, decimal, describe_segment, group_name, listed, p_value, spoken
 
 PLOT_WIDTH = 280
 
@@ -28,16 +39,43 @@ class _Column:
     values: dict[Place, MetricRow]
     tests: dict[Place, ComparisonRow]
 
+    @cached_property
+    def _failures(self) -> list[Place]:
+        """Where a model is ruled out, or has a finding, in one of these groups. The model in focus comes first."""
+        view, segments = self.view, {group.segment for group in self.groups}
+        places = [(own.model, own.segment) for own in view.rows(ObstacleRow)]
+        findings = view.rows(FindingRow, column=self.title, code="broken_segment")
+        places += [(str(own.model), str(view.anchors.segment_of(own))) for own in findings]
+        order = view.featured(len(view.models))
+        return sorted((place for place in places if place[1] in segments), key=lambda place: order.index(place[0]))
+
     @property
+    def subject(self) -> str:
+        """The model that fails here, else that in focus."""
+        return self._failures[0][0] if self._failures else self.view.focus
+
+    @property
+    def pair(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.subject, self.view.baseline])))
+
+    @cached_property
     def models(self) -> list[str]:
-        return self.view.featured(self.view.most(4, 6))
+        most = self.view.most(4, 6)
+        others = [model for model in self.view.featured(most) if model not in self.pair]
+        return [self.subject, *others[: most - len(self.pair)], *self.pair[1:]]
 
+    def _name(self, group: GroupRow) -> Cell:
+        return Cell(group.label, sort=self.groups.index(group) if group.ordered else None)
+
+    @cached_property
     def worst_first(self) -> list[GroupRow]:
-        """Where a model is clearly worse than the baseline, then by the focus model's value; unjudged last."""
+        """Where a model fails or is clearly worse than the baseline, then by the subject's value; unjudged last."""
+        failing = {segment for model, segment in self._failures if model == self.subject}
 
-        def badness(group: GroupRow) -> tuple[bool, bool, float]:
-            value = self.values[self.view.focus, group.segment].value
+        def badness(group: GroupRow) -> tuple[bool, bool, bool, float]:
+            value = self.values[self.subject, group.segment].value
             return (
+                group.segment not in failing,
                 group.small or value is None,
                 not self._judged(group, "worse"),
                 self.view.quality.metric.sign * (value or 0),
@@ -46,7 +84,7 @@ class _Column:
         return sorted(self.groups, key=badness)
 
     def shown(self) -> list[GroupRow]:
-        worst = self.worst_first()[: self.view.most(12, 60)]
+        worst = self.worst_first[: self.view.most(12, 60)]
         return [group for group in self.groups if group in worst] if self.groups[0].ordered else worst
 
     def _judged(self, group: GroupRow, verdict: str) -> list[str]:
@@ -59,12 +97,12 @@ class _Column:
     def _why_undefined(self, row: MetricRow) -> str:
         """Where the whole dataset has a value, the cause lies in the group, and the metric's record names it."""
         measure = self.view.quality
-        if measure.metric.undefined and self.view.overall(self.view.focus, measure).value is not None:
+        if measure.metric.undefined and self.view.overall(self.subject, measure).value is not None:
             return f"n/a: {measure.metric.undefined}"
         return row.note or "n/a"
 
     def _remark(self, group: GroupRow) -> Cell:
-        row = self.values[self.view.focus, group.segment]
+        row = self.values[self.subject, group.segment]
         if row.value is None:
             return Cell("", self._why_undefined(row))
         if group.small:
@@ -86,7 +124,7 @@ class _Column:
     def _vanished(self) -> list[str]:
         lacking = self.view.table(MissingPredictionRow)["segment"].unique(maintain_order=True)
         groups = [json.loads(segment) for segment in lacking if segment not in self.view.groups]
-        return [group_name(list(group.values())) for group in groups if column_name(list(group)) == self.title]
+        return [spoken(group_name(list(group.values()))) for group in groups if column_name(list(group)) == self.title]
 
     def plot(self) -> Table:
         view, measure, shown = self.view, self.view.quality, self.shown()
@@ -109,10 +147,11 @@ class _Column:
             sizes = view.size_cells(group.rows, group.weight)
             if binary:
                 sizes.append(count_cell(group.positives))
-            rows.append([Cell(group.name), *sizes, Cell(plot=plot, sort=own[0].value), self._remark(group)])
+            label = replace(self._name(group), anchor=view.anchors.of_group(group.segment))
+            rows.append([label, *sizes, Cell(plot=plot, sort=own[0].value), self._remark(group)])
         head = [name(self.title), *view.size_heads]
         if binary:
-            head.append(Head(view.counted("Positives")))
+            head.append(Head(view.counted(sentence_case(view.cases()))))
         head.append(Head(kind="plot", plot=charts.dot_plot(axis, width, [])))
         head.append(Head("Against baseline" if self.tests else "", "remark"))
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
@@ -125,42 +164,36 @@ class _Column:
         return Table(head, rows, notes)
 
     def counts(self) -> Table:
-        view, shown = self.view, self.shown()
-        names = [*BY_GROUP[view.task.kind], *filter(view.has, BY_GROUP_IF_COMPUTED)]
-        measures = list(dict.fromkeys([*map(view.measure, names), view.quality]))
+        view, shown, kind = self.view, self.shown(), self.view.task.kind
+        names = [*BY_GROUP[kind], *filter(view.has, BY_GROUP_IF_COMPUTED)]
+        columns = [(self.subject, measure) for measure in dict.fromkeys([*map(view.measure, names), view.quality])]
+        columns += [(model, view.measure(name)) for model in self.pair[1:] for name in BY_GROUP_OF_THE_BASELINE[kind]]
         segments = pl.col("segment").is_in([group.segment for group in shown])
-        found = {
-            measure: {row.segment: row for row in view.rows(MetricRow, measure.selects, segments, model=view.focus)}
-            for measure in measures
-        }
-        rows = [
-            [
-                Cell(group.name),
-                *(view.value_cell(found[measure][group.segment], measure, False) for measure in measures),
-            ]
-            for group in shown
-        ]
-        titles = [
-            "Quality"
-            if len(one.title) > 18 and one == view.quality
-            else one.metric.lay_title
-            if one.metric.style == "count" or one.metric.needs == "amounts"
-            else sentence_case(one.title)
-            for one in measures
-        ]
-        return Table([name(self.title), *map(view.metric_head, (one.metric for one in measures), titles)], rows)
+        head, rows = [name(self.title)], [[self._name(group)] for group in shown]
+        for model, measure in columns:
+            found = {row.segment: row for row in view.rows(MetricRow, measure.selects, segments, model=model)}
+            head.append(replace(view.metric_head(measure.metric, self._heading(measure)), above=model))
+            for group, cells in zip(shown, rows, strict=True):
+                cells.append(view.value_cell(found[group.segment], measure, False))
+        return Table(head, rows, layout="dense" if len(columns) > 8 else "")
+
+    def _heading(self, measure: Measure) -> str:
+        if len(measure.title) > 18 and measure == self.view.quality:
+            return "Quality"
+        is_lay = measure.metric.style == "count" or measure.metric.needs == "amounts"
+        return measure.metric.lay_title if is_lay else sentence_case(measure.title)
 
     def curves(self) -> list[dict[str, object]]:
-        view, models = self.view, [model for model in self.models if model in self.view.scored]
-        if view.task.kind != "binary" or not view.has_curves or not models:
+        """Only where a model fails: elsewhere they would be near-copies of the whole dataset's."""
+        view, models = self.view, [model for model in self.pair if model in self.view.scored]
+        if view.task.kind != "binary" or not view.has_curves or not self._failures or self.subject not in models:
             return []
-        groups = [group for group in self.worst_first() if group.rarest_class_rows and not group.small][
-            : view.most(4, 12)
-        ]
+        groups = [group for group in self.worst_first if group.rarest_class_rows and not group.small][:4]
         points, roc = sweep_points(view, [group.segment for group in groups]), view.prevalence >= 0.4
         return [
             {
-                "name": group.name,
+                "name": group.label
+                + (f": {self.subject} fails" if (self.subject, group.segment) in self._failures else ""),
                 "charts": [
                     curve_chart(view, {model: points[model, group.segment, None] for model in models}, roc, small=True)
                 ],
@@ -180,8 +213,8 @@ def _gaps(view: View) -> Table | None:
     for gap in shown:
         measure = Measure(gap.metric, gap.average)
         ends = [
-            Cell(measure.format(gap.highest_value), f"in {gap.highest}", gap.highest_value),
-            Cell(measure.format(gap.lowest_value), f"in {gap.lowest}", gap.lowest_value),
+            Cell(measure.format(gap.highest_value), f"in {spoken(gap.highest)}", gap.highest_value),
+            Cell(measure.format(gap.lowest_value), f"in {spoken(gap.lowest)}", gap.lowest_value),
         ]
         size = [
             Cell(measure.format_difference(gap.gap), sort=gap.gap),
@@ -196,7 +229,7 @@ def _gaps(view: View) -> Table | None:
         name("Lower"),
         Head("Gap"),
         Head("Lower ÷ higher"),
-        Head("", "words"),
+        Head("Verdict", "words"),
     ]
     notes = left_out(len(gaps), len(shown), "gaps", "report.json")
     if any(gap.metric == "flag_rate" for gap in shown):
@@ -255,11 +288,12 @@ def build(view: View) -> dict[str, object] | None:
                 "title": column.title,
                 "order": "In order" if column.groups[0].ordered else "Worst first",
                 "groups": len(column.groups),
+                "models": listed(column.pair),
                 "legend": view.styles(column.models),
                 "plot": column.plot(),
                 "counts": place < detailed and decided and column.counts(),
                 "panels": place < detailed and column.curves(),
-                "curve_legend": [*view.styles(model for model in column.models if model in view.scored), NO_SKILL],
+                "curve_legend": [*view.styles(model for model in column.pair if model in view.scored), NO_SKILL],
             }
             for place, column in enumerate(columns)
         ],

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from evalreport.render.checks import gate_verdict
 from evalreport.render.elements import left_out
 from evalreport.render.sections import notes
-from evalreport.render.sections.summary import gate_verdict
 from evalreport.render.view import View
 from evalreport.wording import listed
 
@@ -21,6 +21,7 @@ def build(view: View) -> dict[str, object] | None:
         "dataset": view.dataset,
         "datasets": listed([dataset.name for dataset in run.datasets]),
         "focus": view.focus,
+        "action": view.advice.action_sentence,
         "verdict": gate_verdict(view.results) if view.results.verdict else "No gates were set",
         "findings": findings[:most],
         "more_findings": left_out(len(findings), most, "findings", "report.json"),

@@ -50,7 +50,7 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
             f"{opening} would newly flag {_held(view, swaps['model'])}, and newly pass "
             f"{_held(view, swaps['baseline'])}."
         ),
-        "table": Table(head, rows, sortable=False),
+        "table": Table(head, rows),
         "passed": (
             f"{model} passes {_passed(view, swaps['neither'], swaps['baseline'])}; "
             f"{view.baseline} passes {_passed(view, swaps['neither'], swaps['model'])}."

@@ -7,9 +7,9 @@ from itertools import pairwise
 from evalreport.metrics.selections import THRESHOLD_CHART
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
-from evalreport.render.points import SweepPoint, rule_points, sweep_points, traced
-from evalreport.render.sections.curves import NO_SKILL
-from evalreport.render.styles import Style, guide, series_style
+from evalreport.render.gains import gains_chart, share_axis
+from evalreport.render.points import SweepPoint, readout, rule_points, sweep_points, traced
+from evalreport.render.styles import NO_SKILL, Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.results.rows import DistributionRow, GainRow, ThresholdRow
@@ -18,36 +18,29 @@ from evalreport.wording import WHOLE_DATASET, decimal, listed, percent
 _SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
 _IDLE = guide("flagging nothing")
-_CLASS_COLOURS = ("#94a3b8", "#7c2d12")
 _THRESHOLD = Measure("threshold")
 _TRIVIAL_RULES = ("flag_nothing", "flag_everything")
 
 
-def _share_axis(view: View) -> charts.Axis:
-    """Logarithmic when the positives are rare, because all the action is then in the top few percent."""
-    title = f"Share of {view.rows_name if view.rows_name.isascii() else 'rows'} flagged"
-    return (
-        charts.logarithmic(title, max(view.prevalence / 20, 1 / view.whole.rows))
-        if view.prevalence < 0.2
-        else charts.unit(title)
-    )
-
-
 def _sweep_chart(view: View, sweep: list[SweepPoint]) -> charts.Chart:
-    chart = view.chart(_share_axis(view), charts.unit("Value"))
+    chart = view.chart(share_axis(view), charts.unit("Value"))
     points = [point for point in sweep if point.flag_rate >= max(chart.x.low, 1e-12)]
     for point in (point for point in points if point.chosen):
         chart.line([(point.flag_rate, 0), (point.flag_rate, 1)], _CHOSEN, 1.2)
     for metric, style in _SERIES.items():
         line = traced(points, "flag_rate", metric)
-        places = [place for place, _ in line]
-        chart.line(places, style)
-        chart.hovers(places, style, [point.describe() for _, point in line].__getitem__)
+        told = readout(sweep[0].model, line, "flag_rate", metric)
+        chart.line([place for place, _ in line], style, labelled=True, readout=told)
     return chart
 
 
+def _at_the_threshold(view: View, model: str) -> str:
+    flagged, recall = (view.value(model, Measure(name)) for name in ("flag_rate", "recall"))
+    return model if recall is None else f"{model} flags {percent(flagged)} and catches {percent(recall)}"
+
+
 def _cost_panel(view: View, sweeps: dict[str, list[SweepPoint]]) -> dict[str, object]:
-    x, legend = _share_axis(view), view.styles(sweeps)
+    x, legend = share_axis(view), view.styles(sweeps)
 
     def cost(point: SweepPoint) -> float:
         return point.cost or 0
@@ -63,13 +56,15 @@ def _cost_panel(view: View, sweeps: dict[str, list[SweepPoint]]) -> dict[str, ob
     for model, sweep in reversed(sweeps.items()):
         points = [point for point in sweep if point.flag_rate >= x.low and cost(point) <= chart.y.high]
         places = [(point.flag_rate, cost(point)) for point in points]
-        chart.line(places, view.style(model))
-        texts = [f"{point.describe()}, cost {view.money(cost(point))}" for point in points]
-        chart.hovers(places, view.style(model), texts.__getitem__)
-        for place, text, point in zip(places, texts, points, strict=True):
+        values = ([_THRESHOLD.format(own.threshold), percent(own.flag_rate), view.money(cost(own))] for own in points)
+        told = charts.Readout(model, ["Threshold", "Flag rate", "Total cost"], zip(places, values, strict=True))
+        chart.line(places, view.style(model), labelled=True, readout=told)
+        for place, point in zip(places, points, strict=True):
             if point.chosen:
-                chart.mark(place, view.style(model), text)
-    return {"model": None, "legend": legend, "chart": chart}
+                chart.mark(place, view.style(model), f"{point.describe()}, cost {view.money(cost(point))}")
+    cheapest = min((point for sweep in sweeps.values() for point in sweep), key=cost)
+    title = f"The lowest cost on a curve is {view.money(cost(cheapest))}, for {cheapest.model}"
+    return {"model": None, "title": title, "legend": legend, "chart": chart}
 
 
 def _rules(view: View, model: str) -> Table:
@@ -97,50 +92,74 @@ def _rules(view: View, model: str) -> Table:
     return Table([Head("Rule", "text"), *map(Head, heads)], rows)
 
 
+def _class_styles(view: View) -> list[Style]:
+    return [Style(view.cases(False), "#94a3b8"), Style(view.cases(True), "#1c2733")]
+
+
 def _shares(weights: list[float]) -> list[float]:
     total = sum(weights)
     return [weight / total for weight in weights]
 
 
-def _distribution(view: View, model: str) -> charts.Chart | None:
-    bins = view.rows(DistributionRow, model=model)
-    if len(bins) < 2:
-        return None
-    inner = [one.start for one in bins[1:]]
-    steps = [after - before for before, after in pairwise(inner)]
-    uneven = bool(steps) and max(steps) > 1.5 * min(steps) and 0 < inner[0] <= inner[-1] < 1
-    # The bar with the outliers is drawn no wider than its neighbour.
-    ends = [max(bins[0].start, 2 * inner[0] - bins[1].end), min(bins[-1].end, 2 * inner[-1] - bins[-2].start)]
-    x = charts.log_odds("Score", inner) if uneven else charts.linear("Score", ends, steps=4)
-    shares = [_shares([one.negatives for one in bins]), _shares([one.positives for one in bins])]
-    chart = view.chart(x, charts.linear("Share of the class", [0, *map(max, shares)], charts.as_percent, 4), 225, 165)
-    for position, own in enumerate(shares):
-        outline = [(end, share) for one, share in zip(bins, own, strict=True) for end in (one.start, one.end)]
-        chart.line(
-            [(outline[0][0], 0), *outline, (outline[-1][0], 0)],
-            Style("", _CLASS_COLOURS[position]),
-            1.1,
-            filled=True,
+def _class_shares(bins: list[DistributionRow]) -> list[list[float]]:
+    return [_shares([one.negatives for one in bins]), _shares([one.positives for one in bins])]
+
+
+def _are_probabilities(bins: list[DistributionRow]) -> bool:
+    return bins[0].start >= 0 and bins[-1].end <= 1
+
+
+def _score_axis(alike: list[list[DistributionRow]]) -> charts.Axis:
+    """One for all these models."""
+    inner, ends, uneven = list[float](), list[float](), False
+    for bins in alike:
+        cuts = [one.start for one in bins[1:]]
+        steps = [after - before for before, after in pairwise(cuts)]
+        uneven |= bool(steps) and max(steps) > 1.5 * min(steps)
+        inner += cuts
+        # The bar with the outliers is drawn no wider than its neighbour.
+        ends += [max(bins[0].start, 2 * cuts[0] - bins[1].end), min(bins[-1].end, 2 * cuts[-1] - bins[-2].start)]
+    return (
+        charts.log_odds("Score", inner)
+        if uneven and 0 < min(inner) <= max(inner) < 1
+        else charts.linear("Score", ends, steps=4)
+    )
+
+
+def _distributions(view: View) -> list[tuple[Style, charts.Chart]]:
+    """On one scale, but for scores that are no probabilities: those have units of their own."""
+    every = {model: view.rows(DistributionRow, model=model) for model in view.featured(view.most(3, 12), view.scored)}
+    every = {model: bins for model, bins in every.items() if len(bins) > 1}
+    heights = [max(own) for bins in every.values() for own in _class_shares(bins)]
+    y = charts.linear("Share of the class", [0, *heights], charts.as_percent, 4)
+    probabilities = [bins for bins in every.values() if _are_probabilities(bins)]
+    return [
+        (
+            view.style(model),
+            _distribution(view, model, bins, _score_axis(probabilities if _are_probabilities(bins) else [bins]), y),
         )
+        for model, bins in every.items()
+    ]
+
+
+def _distribution(view: View, model: str, bins: list[DistributionRow], x: charts.Axis, y: charts.Axis) -> charts.Chart:
+    chart = view.chart(x, y, 225, 165)
+    spans = [f"{_THRESHOLD.format(one.start)} to {_THRESHOLD.format(one.end)}" for one in bins]
+    for style, own in zip(_class_styles(view), _class_shares(bins), strict=True):
+        outline = [(end, share) for one, share in zip(bins, own, strict=True) for end in (one.start, one.end)]
+        tops = [
+            (((one.start + one.end) / 2, share), [span, percent(share)])
+            for one, share, span in zip(bins, own, spans, strict=True)
+        ]
+        told = charts.Readout(f"{model}, {style.name}", ["Score", "Share of the class"], tops)
+        chart.line([(outline[0][0], 0), *outline, (outline[-1][0], 0)], style, 1.1, filled=True, readout=told)
     if (threshold := view.value(model, _THRESHOLD)) is not None:
         chart.line([(threshold, 0), (threshold, chart.y.high)], _CHOSEN, 1.2)
     return chart
 
 
 def _gains(view: View, models: list[str]) -> dict[str, object]:
-    chart = view.chart(_share_axis(view), charts.unit("Share of positives caught"))
-    shares = [chart.x.low * (1 / chart.x.low) ** (step / 30) for step in range(31)] if chart.x.low else [0, 1]
-    chart.line([(share, share) for share in shares], NO_SKILL, 1)
-    sweeps = sweep_points(view, [WHOLE_DATASET])
-    for model in reversed(models):
-        line = traced(sweeps[model, WHOLE_DATASET, None], "flag_rate", "recall")
-        places = [place for place, point in line if point.flag_rate >= chart.x.low]
-        chart.line(places if chart.x.low else [(0, 0), *places], view.style(model))
-        chart.hovers(
-            places,
-            view.style(model),
-            [f"{model}: the top {percent(x)} hold {percent(y)}" for x, y in places].__getitem__,
-        )
+    chart = gains_chart(view, models)
     gains = [
         gain for gain in view.rows(GainRow, model=models[0]) if gain.share * view.whole.rows >= 1 and gain.share < 1
     ]
@@ -184,6 +203,7 @@ def build(view: View) -> dict[str, object] | None:
     panels: list[dict[str, object]] = [
         {
             "model": view.style(model),
+            "title": _at_the_threshold(view, model),
             "legend": [*_SERIES.values(), _CHOSEN],
             "chart": _sweep_chart(view, sweeps[model]),
         }
@@ -192,20 +212,16 @@ def build(view: View) -> dict[str, object] | None:
     if costs:
         panels.append(_cost_panel(view, sweeps))
     tuned_on = view.settings.tune_on
-    distributions = [
-        (view.style(model), _distribution(view, model)) for model in view.featured(view.most(3, 12), view.scored)
-    ]
     return {
         "title": "Thresholds",
         "loosening": _loosening(view),
         "panels": panels,
         "costed": costs is not None,
-        "currency": costs and costs.currency,
         "tuned": f"Each rule chose on {tuned_on}; the counts are those on {view.dataset}."
         if tuned_on not in (None, view.dataset)
         else "",
         "rules": [(model, _rules(view, model)) for model in view.scored[: view.most(1, 12)]],
-        "distributions": [(style, chart) for style, chart in distributions if chart],
-        "classes": [*map(Style, (view.cases(False), view.cases(True)), _CLASS_COLOURS), _CHOSEN],
+        "distributions": _distributions(view),
+        "classes": [*_class_styles(view), _CHOSEN],
         "gains": _gains(view, models),
     }

@@ -1,0 +1,90 @@
+"""The box at the top: the action, its reason, the failed checks, how sure it is, and the next step."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalreport.render.checks import Check, has_finding, not_compared, pending
+from evalreport.render.page_one.case import Case
+from evalreport.render.page_one.certainty import certainty
+from evalreport.render.page_one.next_step import Step, next_step
+from evalreport.render.page_one.reason import reason
+from evalreport.render.view import View
+from evalreport.results.rows import DRIFTS
+from evalreport.wording import listed
+
+_DOUBTS = [
+    *DRIFTS, "atypical_labels", "reference_replaced", "understated_band", "bands_out_of_order",
+    "threshold_outside_scores", "inverted_scores", "ratio_far_above_one",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Objection:
+    label: str
+    text: str
+    tone: str
+    evidence: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    tone: str
+    action: str
+    reason: str
+    objections: Sequence[Objection]
+    notes: Sequence[str]
+    certainty: str
+    step: Step
+
+
+def tone_of_the_run(view: View) -> str:
+    """Never green over drift, a failed back-test, a misread score, or figures that labels may yet overturn."""
+    results = view.results
+    if results.verdict != "fail" and (
+        has_finding(view, _DOUBTS) or results.gates["warns"].any() or not view.has_labels
+    ):
+        return "warn"
+    return results.verdict or "neutral"
+
+
+def _tone(case: Case) -> str:
+    """Red is for having no model to use. A model to use in a run that fails is amber."""
+    advice, of_the_run = case.view.advice, tone_of_the_run(case.view)
+    if advice.action == "reject":
+        return "fail"
+    is_in_doubt = advice.too_little_data or case.flaw or case.obstacles(case.model)
+    return "warn" if is_in_doubt or of_the_run == "fail" else of_the_run
+
+
+def _stated(view: View, check: Check) -> Objection:
+    label = "Warning" if check.warns else "Failed check" if check.status == "fail" else "Counts as a failed check"
+    where = "" if check.dataset == view.dataset else f" on {check.dataset}"
+    tone, text = "warning" if check.warns else "", check.plain_reason or check.reason
+    return Objection(label + where, text, tone, (check.anchor, "gates"))
+
+
+def _counted(checks: Sequence[Check]) -> Objection:
+    """By model."""
+    counts = [f"{total:,} of {model}" for model, total in Counter(check.model for check in checks).items()]
+    shown = counts if len(counts) <= 3 else [*counts[:2], f"those of {len(counts) - 2} more models"]
+    label, tone = ("More warnings", "warning") if checks[0].warns else ("More failed checks", "")
+    return Objection(label, f"{listed(shown)}.", tone, ("gates",))
+
+
+def _objections(case: Case) -> list[Objection]:
+    found: list[Objection] = []
+    failed = [check for check in case.objections if check.blocks]
+    warned = [check for check in case.objections if check.warns]
+    most = 2 if case.view.squeeze < 2 else 1
+    for checks, stated in ((failed, most), (warned, 1 if failed else most)):
+        found += [_stated(case.view, check) for check in checks[:stated]]
+        found += [_counted(checks[stated:])] if checks[stated:] else []
+    return found
+
+
+def answer(case: Case) -> Answer:
+    view = case.view
+    notes = [note for note in (not_compared(view.results), pending(view)) if note]
+    action = view.advice.action_sentence or view.advice.headline
+    return Answer(_tone(case), action, reason(case), _objections(case), notes, certainty(case), next_step(case))

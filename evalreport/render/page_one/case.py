@@ -1,0 +1,96 @@
+"""The facts that every part of page one must agree on: whose case it is, what stands in its way, and where."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from evalreport.render.checks import Check, needs_labels, numbered
+from evalreport.render.page_one.tally import Tallies, Tally
+from evalreport.render.view import Finding, View
+from evalreport.results.rows import ALL_MODELS, DRIFTS, GroupRow, ObstacleRow
+from evalreport.wording import WHOLE_DATASET
+
+_RESTATE_AN_OBSTACLE = ("broken_segment", "missing_predictions")
+
+
+@dataclass(frozen=True)
+class Spot:
+    """The group in which a model fails."""
+
+    model: str
+    group: GroupRow
+
+
+@dataclass(frozen=True)
+class Case:
+    view: View
+
+    @property
+    def model(self) -> str:
+        return self.view.in_question
+
+    @property
+    def other(self) -> str | None:
+        return self.view.advice.compared_with
+
+    @property
+    def to_use(self) -> str | None:
+        return self.view.advice.action_model
+
+    @property
+    def gain(self) -> float:
+        """Of the model over the other, in the recommended metric. Positive is better."""
+        return self.view.quality.metric.sign * (self.view.advice.difference or 0)
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        return Tallies(self.view)
+
+    def tallied(self, model: str, segment: str = WHOLE_DATASET) -> tuple[Tally | None, Tally | None]:
+        """The model's own, and that of the model or the earlier run that it is measured against."""
+        other = self.other if model == self.model else self.model
+        return self.tallies.of(model, segment), self.tallies.of(other, segment) if other else self.tallies.earlier(
+            segment
+        )
+
+    @cached_property
+    def _obstacles(self) -> list[ObstacleRow]:
+        return self.view.rows(ObstacleRow)
+
+    def obstacles(self, model: str | None) -> list[ObstacleRow]:
+        return [obstacle for obstacle in self._obstacles if obstacle.model == model]
+
+    @cached_property
+    def objections(self) -> list[Check]:
+        """The checks that block, then those that warn, each with those of the model in question first."""
+        checks = numbered(self.view.results).filter(pl.col("blocks") | pl.col("warns"))
+        if not self.view.has_labels:  # the sentence on the pending labels speaks for these
+            checks = checks.remove(needs_labels(self.view), dataset=self.view.dataset)
+        is_own = pl.col("model").is_in([self.model, ALL_MODELS])
+        return list(Check.from_frame(checks.sort("warns", ~is_own, maintain_order=True)))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return self.view.findings(pl.col("dataset") == self.view.dataset)
+
+    def restates_an_obstacle(self, finding: Finding) -> bool:
+        causes = {obstacle.cause for obstacle in self.obstacles(finding.model)}
+        return finding.severity == "critical" and finding.code in _RESTATE_AN_OBSTACLE and "worse_in_group" in causes
+
+    @cached_property
+    def flaw(self) -> Finding | None:
+        """The gravest of the model that would be in use. What has changed comes first."""
+        model = self.to_use or self.model
+        flaws = [own for own in self.findings if own.model == model and own.gist and not self.restates_an_obstacle(own)]
+        return min(flaws, key=lambda finding: finding.code not in DRIFTS, default=None)
+
+    @cached_property
+    def spot(self) -> Spot | None:
+        groups = self.view.groups
+        for model in dict.fromkeys(filter(None, [self.model, self.view.baseline])):
+            for obstacle in self.obstacles(model):
+                if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups and self.view.has_labels:
+                    return Spot(model, groups[obstacle.segment])
+        segment = self.view.anchors.segment_of(self.flaw) if self.flaw else None
+        return Spot(self.to_use or self.model, groups[segment]) if segment else None

@@ -1,0 +1,130 @@
+"""The models by prediction quality, with the one to use marked."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from evalreport.metrics.selections import LEADERBOARD
+from evalreport.metrics.stability import PSI
+from evalreport.render import charts
+from evalreport.render.elements import Cell, Head, Table, name, words
+from evalreport.render.page_one.scale import Scale
+from evalreport.render.view import VERDICTS, View, interval_text, sentence_case
+from evalreport.results.reading import Measure
+from evalreport.results.rows import ALL_MODELS, ObstacleRow
+
+PLOT_WIDTH = 150
+_PLAIN_VERDICTS = {"within_noise": "could be luck"}
+
+
+def _model_cell(view: View, model: str) -> Cell:
+    if model == view.advice.action_model:
+        return replace(view.model_cell(model), detail="← use this", tone="use")
+    is_ruled_out = not view.table(ObstacleRow, model=model).is_empty()
+    return replace(view.model_cell(model), detail="ruled out" if is_ruled_out else "")
+
+
+def _against_baseline(view: View, model: str) -> Cell:
+    test, scale = view.against_baseline(model, view.quality), Scale(view)
+    if test is None or test.difference is None:
+        return Cell("", "the model to beat" if model == view.baseline else "not tested")
+    verdict, gain = str(view.verdict(test, view.quality)), view.quality.metric.sign * test.difference
+    ways = (
+        ("less", "more")
+        if scale.is_total_cost
+        else ("better", "worse")
+        if view.quality.metric.direction
+        else ("higher", "lower")
+    )
+    text = f"{scale.size(gain)} {ways[gain < 0]}" if gain else "the same"
+    return Cell(text, (VERDICTS | _PLAIN_VERDICTS).get(verdict, "") if gain else "", gain, verdict)
+
+
+def _checks(view: View, model: str) -> Cell:
+    checks = view.results.gates.filter(pl.col("model").is_in([model, ALL_MODELS]))
+    failed, warned = int(checks["blocks"].sum()), int(checks["warns"].sum())
+    passed = checks.filter(status="pass", not_compared=False).height
+    if failed or warned:
+        text = f"fails {failed:,}" if failed else f"{warned:,} {'warnings' if warned > 1 else 'warning'}"
+        return Cell(text, f"of {checks.height:,}", failed + warned / checks.height, "worse" if failed else "warns")
+    if not passed:
+        return Cell("", "none made", 0)
+    return Cell(f"passes {passed:,}", f"{checks.height - passed:,} not judged" if passed < checks.height else "", 0)
+
+
+def _lay_measures(view: View) -> list[Measure]:
+    """For text, which has no chart to show them."""
+    measures = [] if view.medium in ("html", "pdf") else list(map(view.measure, LEADERBOARD[view.task.kind]))
+    return [measure for measure in measures if measure != view.quality or view.task.kind == "binary"]
+
+
+def _lay_head(measure: Measure) -> Head:
+    """A lay title would hide that the value is an average."""
+    return Head(sentence_case(measure.title) if measure.average else measure.metric.lay_title)
+
+
+def _without_labels(view: View, models: list[str]) -> Table:
+    measures = [Measure("threshold"), Measure("flag_rate")] if view.task.kind == "binary" else []
+    measures.append(Measure(PSI.name))
+    rows = [[view.model_cell(model), *(view.overall_cell(model, own) for own in measures)] for model in models]
+    return Table([name("Model"), *(Head(own.metric.heading) for own in measures)], rows)
+
+
+def _plots(view: View, models: list[str]) -> tuple[Head, list[Cell]]:
+    scale, rows = Scale(view), [view.overall(model, view.quality) for model in models]
+    ends = [[scale.shown(end) for end in (row.value, row.low, row.high)] for row in rows]
+    label = charts.as_percent if view.quality.metric.style == "percent" else charts.short
+    axis, cells = charts.linear("", [end for own in ends for end in own], label, steps=3), []
+    for row, (value, low, high) in zip(rows, ends, strict=True):
+        span = f" ({scale.format(row.low)} to {scale.format(row.high)})" if row.interval else ""
+        entry = (view.style(row.model), value, low, high, f"{row.model}: {scale.format(row.value)}{span}")
+        cells.append(Cell(plot=charts.dot_plot(axis, PLOT_WIDTH, [entry], scale.shown(view.no_skill(view.quality)))))
+    return Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])), cells
+
+
+def _quality(view: View, model: str) -> Cell:
+    scale, row = Scale(view), view.overall(model, view.quality)
+    span = interval_text(row, view.quality)
+    if scale.is_total_cost and span:
+        span = f"{scale.format(row.low)}–{scale.format(row.high)}"
+    is_drawn = view.medium in ("html", "pdf")
+    return Cell(scale.format(row.value), "" if is_drawn else span, row.value, "best", span or row.note or "")
+
+
+def _notes(view: View, shown: int) -> list[str]:
+    is_drawn, notes = view.medium in ("html", "pdf"), []
+    if not view.quality.metric.no_interval:
+        span = "A line shows" if is_drawn else "Brackets show"
+        notes.append(f"{span} where the true value lies, with {view.level} confidence.")
+    if view.results.verdict:
+        notes.append("A check is a requirement that was set for the models in advance.")
+    if view.task.kind == "binary" and not is_drawn:
+        notes.append(
+            f"Caught: the share of {view.cases()} that are flagged (recall). Flags "
+            f"right: the share of flags that are {view.cases()} (precision)."
+        )
+    if shown < len(view.models):
+        notes.append(f"The metric tables have all {len(view.models)} models.")
+    if view.focus != view.in_question and is_drawn:
+        notes.append(f"The pages that follow describe {view.focus}.")
+    return [" ".join(notes)] if notes else []
+
+
+def leaderboard(view: View, most: int | None = None) -> Table:
+    if not view.has_labels:
+        return _without_labels(view, view.featured(most or len(view.models)))
+    shown = {view.leader, view.in_question, *view.featured(most or len(view.models))}
+    models = [model for model in view.ranked if model in shown]
+    columns = [
+        (name("Model"), [_model_cell(view, model) for model in models]),
+        (Head(sentence_case(Scale(view).title)), [_quality(view, model) for model in models]),
+    ]
+    if view.medium in ("html", "pdf"):
+        columns.append(_plots(view, models))
+    if view.baseline and len(view.models) > 1:
+        columns.append((words(f"Against {view.baseline}"), [_against_baseline(view, model) for model in models]))
+    if view.results.verdict:
+        columns.append((words("Checks"), [_checks(view, model) for model in models]))
+    columns += [(_lay_head(own), [view.overall_cell(model, own) for model in models]) for own in _lay_measures(view)]
+    heads, cells = zip(*columns, strict=True)
+    return Table(heads, list(zip(*cells, strict=True)), _notes(view, len(models)))

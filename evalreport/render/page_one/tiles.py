@@ -1,0 +1,148 @@
+"""What the choice changes: three totals, with their differences already taken."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalreport.render.page_one.case import Case
+from evalreport.render.page_one.tally import Tally, false_alarms, more_or_fewer
+from evalreport.render.view import View, sentence_case
+from evalreport.results.reading import Measure
+from evalreport.results.rows import ConfusionRow, MetricRow
+from evalreport.wording import WHOLE_DATASET, count, decimal, percent
+
+
+@dataclass(frozen=True)
+class Tile:
+    figure: str
+    caption: str
+    comparison: str = ""
+
+
+def _difference(ours: float, theirs: float) -> str:
+    return sentence_case(more_or_fewer(ours - theirs))
+
+
+def _money(view: View, cost: float, theirs: Tally | None) -> Tile:
+    if theirs is None or theirs.cost is None:
+        return Tile(view.money(cost), "is what its mistakes cost")
+    saved, comparison = theirs.cost - cost, theirs.beside(view.money(theirs.cost))
+    amount = view.money(abs(saved))
+    if not round(saved, 6):
+        figure = "Same cost"
+    elif theirs.is_earlier:
+        figure = f"{amount} {'less' if saved > 0 else 'more'}"
+    else:
+        figure = f"Would save {amount}" if saved > 0 else f"Would add {amount}"
+    return Tile(figure, f"cost of mistakes: {view.money(cost)} in all", comparison)
+
+
+def _of_two_classes(view: View, ours: Tally, theirs: Tally | None) -> list[Tile]:
+    alarms, caught = ours.false_alarms or 0, f"of {count(ours.sought)} {view.cases()}"
+    if theirs is None:
+        tiles = [
+            Tile(f"{count(ours.found)} caught", caught, f"{count(ours.missed)} missed"),
+            Tile(false_alarms(count(alarms)), f"among {count(ours.negatives)} {view.cases(False)}"),
+            Tile(f"{count(ours.flagged)} flagged", f"{percent(ours.flagged / view.whole.weight)} of {view.rows_name}"),
+        ]
+    else:
+        their_alarms = theirs.false_alarms or 0
+        tiles = [
+            Tile(
+                f"{_difference(ours.found, theirs.found)} caught",
+                f"{count(ours.found)} {caught}",
+                theirs.beside(count(theirs.found)),
+            ),
+            Tile(
+                _difference(alarms, their_alarms),
+                f"false alarms: {count(alarms)} in all",
+                theirs.beside(count(their_alarms)),
+            ),
+            Tile(
+                _difference(ours.flagged, theirs.flagged),
+                f"{view.rows_name} flagged: {count(ours.flagged)} in all",
+                theirs.beside(count(theirs.flagged)),
+            ),
+        ]
+    return tiles if ours.cost is None else [_money(view, ours.cost, theirs), *tiles[:2]]
+
+
+def _errors(view: View, ours: Tally, theirs: Tally | None) -> Tile:
+    def per_hundred(tally: Tally) -> float:
+        return 100 * tally.missed / tally.sought
+
+    rate, what = decimal(per_hundred(ours), 1), "errors" if view.task.kind == "multiclass" else "with a wrong label"
+    if theirs is None:
+        return Tile(
+            f"{rate} per 100", f"{view.rows_name}: {what}", f"{count(ours.missed)} of {count(ours.sought)} in all"
+        )
+    gap = per_hundred(ours) - per_hundred(theirs)
+    figure = f"{decimal(abs(gap), 1)} {'more' if gap > 0 else 'fewer'}" if round(gap, 9) else "As many"
+    caption = f"errors per 100 {view.rows_name}" if what == "errors" else f"{view.rows_name} in 100 {what}"
+    return Tile(figure, f"{caption}: {rate}", theirs.beside(decimal(per_hundred(theirs), 1)))
+
+
+def _commonest_mistake(view: View, model: str) -> list[Tile]:
+    errors = view.rows(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=model)
+    if not errors:
+        return []
+    worst = max(errors, key=lambda error: error.weight)
+    times = "Once" if worst.weight == 1 else f"{count(worst.weight)} times"
+    return [Tile(times, f"it takes “{worst.actual}” for “{worst.predicted}”", "its commonest mistake")]
+
+
+def _labels_found(case: Case) -> list[Tile]:
+    def total(model: str, cell: str) -> float:
+        cells = case.view.table(
+            MetricRow, pl.col("class").is_not_null(), model=model, metric=cell, segment=WHOLE_DATASET
+        )
+        return float(cells["value"].sum())
+
+    found, alarms = total(case.model, "tp"), total(case.model, "fp")
+    if case.other is None:
+        return [
+            Tile(
+                f"{count(found)} labels found",
+                f"of {count(found + total(case.model, 'fn'))}",
+                f"with {false_alarms(count(alarms))}",
+            )
+        ]
+    with_alarms = f"and {false_alarms(more_or_fewer(alarms - total(case.other, 'fp')))}"
+    return [Tile(_difference(found, total(case.other, "tp")), f"labels found: {count(found)} in all", with_alarms)]
+
+
+def _worst_class(view: View, model: str) -> list[Tile]:
+    kind, tiles = "class" if view.task.kind == "multiclass" else "label", []
+    for label in view.worst_classes(model)[:1]:
+        found, missed, alarms = (view.value(model, Measure(cell, None, label)) or 0 for cell in ("tp", "fn", "fp"))
+        if missed or alarms:
+            figure, caption = f"{count(found)} of {count(found + missed)} found", f"in its worst {kind}, “{label}”"
+            tiles.append(Tile(figure, caption, f"with {false_alarms(count(alarms))}"))
+    return tiles
+
+
+def _heading(case: Case, theirs: Tally | None) -> str:
+    view, model = case.view, case.model
+    if theirs is None:
+        return f"What {model} does"
+    if theirs.is_earlier:
+        return f"What has changed since {theirs.name}"
+    return (
+        f"What switching to {model} would change"
+        if view.baseline
+        else f"What {model} would change, against {theirs.name}"
+    )
+
+
+def tiles(case: Case) -> tuple[str, list[Tile]]:
+    """With their heading."""
+    view = case.view
+    ours, theirs = case.tallied(case.model) if view.has_labels else (None, None)
+    if ours is None:
+        return "", []
+    if view.task.kind == "binary":
+        found = _of_two_classes(view, ours, theirs)
+    else:
+        second = _commonest_mistake(view, case.model) if view.task.kind == "multiclass" else _labels_found(case)
+        found = [_errors(view, ours, theirs), *second, *_worst_class(view, case.model)]
+    return view.counted(_heading(case, theirs)), found
