@@ -25,7 +25,7 @@ from evalreport.wording import printable
 
 _LONG_WORD = re.compile(r"\S{21}")
 _NEED_NO_LABELS = ("summary", "notes", "monitoring", "ratios", "datasets", "gates", "signatures", "appendix")
-_SCRIPTS = ("tables.js", "pointer.js", "explorer.js")
+_SCRIPTS = ("tables.js", "pointer.js", "address.js", "explorer.js")
 
 
 def _markdown(value: object) -> str:
