@@ -130,7 +130,8 @@ def _mix_shift(change: Change, split: ChangeRow) -> Finding:
         sentence, is_sure = f"{sentence} {doubt}", False
     finding = _finding(change, "mix_shift", "warning", f"{_movement(change)}. {sentence}", fallen)
     because = "because" if is_sure else "perhaps because"
-    return replace(finding, aside=f"scores worse than before, {because} the {change.compared_rows} have changed")
+    aside = f"scores worse than before, {because} the {change.compared_rows} have changed"
+    return replace(finding, aside=aside, cause=cause_in_words(change, split))
 
 
 def _cause(change: Change, split: ChangeRow, fallen: Fallen) -> tuple[str, bool]:

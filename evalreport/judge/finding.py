@@ -27,6 +27,7 @@ class Finding:
     evidence: str | None = None  # the sentence that then follows it
     segment: str | None = None
     aside: str | None = None  # in place of a caveat, where the model is not to blame; it follows "It"
+    cause: str | None = None  # of an aside, in lay words
     falling: Sequence[Falling] = ()  # the groups whose own trends are worth drawing
 
 

@@ -206,6 +206,11 @@ def _miscalibration(context: Context) -> Iterator[Finding]:
             yield Finding("miscalibration", severity, judgement.message, judgement.model)
 
 
+def _named(column: str, group: str) -> str:
+    """A bin means nothing without its column."""
+    return group if spoken(group) == group else f"{column} {spoken(group)}"
+
+
 def _gaps(context: Context) -> Iterator[Finding]:
     """Of the best model, and of that in focus."""
     reading = context.reading
@@ -215,8 +220,8 @@ def _gaps(context: Context) -> Iterator[Finding]:
         gaps = [gap for gap in gaps if Measure(gap.metric).metric.direction]
         if gaps and (gap := max(gaps, key=lambda gap: gap.gap)).gap >= LARGE_GAP:
             measure = Measure(gap.metric, gap.average)
-            highest = f"{measure.format(gap.highest_value)} in {spoken(gap.highest)}"
-            lowest = f"{measure.format(gap.lowest_value)} in {spoken(gap.lowest)}"
+            highest = f"{measure.format(gap.highest_value)} in {_named(gap.column, gap.highest)}"
+            lowest = f"{measure.format(gap.lowest_value)} in {_named(gap.column, gap.lowest)}"
             message = (
                 f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
             )

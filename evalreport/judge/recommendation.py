@@ -142,7 +142,7 @@ def recommend(reading: Reading, config: Config) -> Recommendation:
     doubts = misleading(reading)
     if config.primary_metric and config.primary_metric != usual.metric:
         measure = reading.measure(config.primary_metric)
-        why = f"It was chosen for this report. {measure.metric.meaning}"
+        why = f"It was chosen for this report. What it shows: {measure.metric.meaning}"
         if doubt := doubts.get(measure.name):
             why += f" Read it with care. {doubt}"
         choice = _Choice(

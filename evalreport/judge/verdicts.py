@@ -92,7 +92,7 @@ def _finding_row(reading: Reading, finding: Finding, said: Headline) -> FindingR
         severity=finding.severity,
         message=finding.message,
         in_headline=finding is said.finding,
-        gist=finding.caveat or finding.aside,
+        gist=f"{finding.aside}: {finding.cause}" if finding.cause else finding.caveat or finding.aside,
         column=group.column,
         group=group.group,
     )

@@ -24,5 +24,5 @@ PSI = Metric(
     SHIFT,
     direction=None, ideal=0, bounds=(0, math.inf), needs="reference", needs_labels=False,
     no_interval="noise alone makes it positive",
-    lay_phrase="shift",
+    lay_phrase="shift since the reference",
 )  # fmt: skip

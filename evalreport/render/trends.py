@@ -130,18 +130,18 @@ def _notes(view: View, runs: Sequence[TrendRow], main: _Series) -> list[str]:
 
 def _movement(view: View, series: _Series) -> str:
     points = [point for point in series.points if point.model == view.focus and point.comparable]
-    title = view.lay_title(series.measure)
+    title = series.measure.title
     if len(points) < 2:
         return f"the {title} in each run"
     first, last = (series.measure.format(point.value) for point in (points[0], points[-1]))
     return f"the {title} of {view.focus} went from {first} to {last}"
 
 
-def trend(view: View, height: int = 200) -> Trend | None:
+def trend(view: View, height: int = 200, with_panels: bool = True) -> Trend | None:
     series = _all_series(view)
     if not series:
         return None
-    main, *others = series
+    main, others = series[0], series[1:] if with_panels else []
     by_id = {point.run_id: point for own in series for point in own.points}
     runs = _Runs(view, sorted(by_id.values(), key=lambda run: run.position or 0))
     models, shown = view.featured(6), sorted(others, key=lambda own: own.segment == WHOLE_DATASET)[: view.most(6, 24)]

@@ -272,7 +272,9 @@ class Reading:
         """For a reader who knows no metric. A figure that is no plain share needs the metric's own title too."""
         if not (phrase := measure.metric.lay_phrase):
             return measure.title
-        cases, others = (self.cases(), self.cases(False)) if self.task.kind == "binary" else ("cases", "other rows")
+        cases, others = (
+            (self.cases(), self.cases(False)) if self.task.kind == "binary" else ("true cases", "other rows")
+        )
         phrase = phrase.format(cases=cases, others=others, rows=self.rows_name)
         is_plain = measure.metric.style == "percent" and not (measure.average or measure.class_name)
         return f"{phrase} ({measure.title})" if before_a_figure and not is_plain else phrase

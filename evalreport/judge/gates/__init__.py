@@ -42,7 +42,7 @@ class Checked:
         gating, check, measure = self.gating, self.check, self.gating.measure
         place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
         subject = check.column if check.model == ALL_MODELS and measure.name == PSI.name else check.model
-        plainly = f"The {gating.reading.lay_title(measure)} of {subject}{place} {check.plain_reason}"
+        plainly = f"For {subject}{place}, the {gating.reading.lay_title(measure)} {check.plain_reason}"
         return GateRow(
             name=gating.name + (f" by {check.column}" if check.column and not gating.gate.name else ""),
             dataset=gating.reading.dataset,

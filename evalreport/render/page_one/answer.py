@@ -10,7 +10,7 @@ from evalreport.render.page_one.certainty import certainty
 from evalreport.render.page_one.next_step import Step, next_step
 from evalreport.render.page_one.reason import reason
 from evalreport.render.view import View
-from evalreport.results.rows import DRIFTS
+from evalreport.results.rows import ALL_MODELS, DRIFTS
 from evalreport.wording import listed
 
 _DOUBTS = [
@@ -66,8 +66,9 @@ def _stated(view: View, check: Check) -> Objection:
 
 def _counted(checks: Sequence[Check]) -> Objection:
     """By model."""
-    counts = [f"{total:,} of {model}" for model, total in Counter(check.model for check in checks).items()]
-    shown = counts if len(counts) <= 3 else [*counts[:2], f"those of {len(counts) - 2} more models"]
+    subjects = Counter("the data" if check.model == ALL_MODELS else check.model for check in checks)
+    counts = [f"{total:,} for {subject}" for subject, total in subjects.items()]
+    shown = counts if len(counts) <= 3 else [*counts[:2], f"those for {len(counts) - 2} more models"]
     label, tone = ("More warnings", "warning") if checks[0].warns else ("More failed checks", "")
     return Objection(label, f"{listed(shown)}.", tone, ("gates",))
 

@@ -20,6 +20,7 @@ class Spot:
 
     model: str
     group: GroupRow
+    beside_its_other_groups: bool = False  # and not beside another model, or its own past
 
 
 @dataclass(frozen=True)
@@ -92,5 +93,6 @@ class Case:
             for obstacle in self.obstacles(model):
                 if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups and self.view.has_labels:
                     return Spot(model, groups[obstacle.segment])
-        segment = self.view.anchors.segment_of(self.flaw) if self.flaw else None
-        return Spot(self.to_use or self.model, groups[segment]) if segment else None
+        if self.flaw and (segment := self.view.anchors.segment_of(self.flaw)):
+            return Spot(str(self.flaw.model), groups[segment], self.flaw.code not in DRIFTS)
+        return None

@@ -21,12 +21,17 @@ def _range_of_the_difference(case: Case) -> str:
     if advice.difference_low is None or advice.difference_high is None:
         return ""
     least, most = sorted(view.quality.metric.sign * end for end in (advice.difference_low, advice.difference_high))
-    verb, good, bad, unit, size = "scores", "better", "worse", f" in {scale.title}", scale.size
+    counts_errors = view.task.kind != "binary" and view.quality.name in TALLIED[view.task.kind]
+
+    def size(gain: float) -> str:
+        return decimal(100 * abs(gain), 1) if counts_errors else scale.size(gain)
+
+    theirs = scale.format(view.value(str(case.other), view.quality))
+    verb, good, bad, unit = "scores", "better", "worse", f" than the {theirs} of {case.other} in {scale.title}"
     if scale.is_total_cost:
-        verb, good, bad, unit = "costs", "less", "more", ""
-    elif view.task.kind != "binary" and view.quality.name in TALLIED[view.task.kind]:
+        verb, good, bad, unit = "costs", "less", "more", " overall" if case.spot else ""
+    elif counts_errors:
         verb, good, bad, unit = "makes", "fewer", "more", f" errors per 100 {view.rows_name}"
-        size = lambda gain: decimal(100 * abs(gain), 1)  # noqa: E731
     ends = f"{size(least)} {bad} and {size(most)} {good}"
     if least * most > 0:
         ends = f"{size(least)} and {size(most)} {good}" if least > 0 else f"{size(most)} and {size(least)} {bad}"
@@ -47,7 +52,7 @@ def _of_the_difference(case: Case, is_decisive: bool) -> Iterator[str]:
     view, advice = case.view, case.view.advice
     verdict, span = advice.difference_verdict, _range_of_the_difference(case)
     if verdict in ("better", "worse"):
-        yield f"Sure: the difference is too large to be luck. {span}" if is_decisive else span
+        yield f"Confident: the difference is too large to be luck. {span}" if is_decisive else span
     elif verdict == "within_noise":
         yield f"{'Not sure which is better: the' if is_decisive else 'The overall'} difference could be luck. {span}"
         if (advice.difference_low or 0) * (advice.difference_high or 0) > 0:
@@ -80,7 +85,7 @@ def _of_a_failed_check(case: Case, model: str) -> str:
     view = case.view
     failed = [check for check in case.objections if check.blocks and check.model == model]
     if any(check.beyond_noise for check in failed):
-        return "Sure: the failure is too large to be luck."
+        return "Confident: the failure is too large to be luck."
     doubt = ""
     for check in (check for check in failed if check.status == "fail" and check.dataset == view.dataset):
         measure = view.scoped(check.metric, check.average, check.class_name)
@@ -89,7 +94,7 @@ def _of_a_failed_check(case: Case, model: str) -> str:
                 low, high = row.interval
                 span = f"with {view.level} confidence, the figure that fails lies between {measure.format(low)} and {measure.format(high)}"
                 if not low <= check.limit <= high:
-                    return f"Sure of the failure: {span}."
+                    return f"Confident of the failure: {span}."
                 doubt = doubt or f"The failure could be luck: {span}."
     if failed and all(check.status == "undecided" for check in failed):
         return "No failure is shown, but a check that cannot be made counts as failed."
@@ -99,13 +104,13 @@ def _of_a_failed_check(case: Case, model: str) -> str:
 def _of_the_obstacle(case: Case, model: str) -> str:
     first = case.obstacles(model)[0]
     if first.cause == "no_skill":
-        return f"Sure: there is enough data to rule out that {model} is much better than guessing."
+        return f"Confident: there is enough data to rule out that {model} is much better than guessing."
     if first.cause == "failed_check":
         return _of_a_failed_check(case, model)
     if case.view.follows_tuning(case.view.quality, model, case.view.baseline):
         return ""
     place = "" if first.segment == WHOLE_DATASET else f" in {describe_segment(first.segment)}"
-    return f"Sure: the failure{place} is too large to be luck."
+    return f"Confident: the failure{place} is too large to be luck."
 
 
 def _sentences(case: Case) -> Iterator[str]:
@@ -118,13 +123,13 @@ def _sentences(case: Case) -> Iterator[str]:
     blocked = next((model for model in (case.model, view.baseline) if case.obstacles(model)), None)
     verdict = _of_the_obstacle(case, blocked) if blocked and not advice.too_little_data else ""
     if not verdict and case.flaw and case.flaw.code == "model_decay" and case.flaw.severity == "critical":
-        verdict = "Sure that it has got worse: the decline is too large to be luck."
+        verdict = "Confident that it has got worse: the decline is too large to be luck."
     yield verdict
     if case.other and advice.action != "reject":
         yield from _of_the_difference(case, is_decisive=not (verdict or advice.too_little_data))
     if not case.other or advice.action == "reject" or advice.difference_low is None:
         if not (case.other or verdict or blocked or advice.too_little_data):
-            yield "Sure that it beats guessing."
+            yield "Confident that it beats guessing."
         if "confidence" not in verdict:
             yield _range_of_the_record(case)
     if view.task.kind == "binary" and view.whole.rough and not advice.too_little_data:

@@ -28,6 +28,7 @@ class Failing:
     table: Table | None = None
     chart: charts.Chart | None = None
     legend: Sequence[Style] = ()
+    covers: Sequence[str] = ()  # the findings that would only repeat it
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _of_groups(case: Case, spot: Spot, lens: Lens, is_failure: bool) -> Failing 
         rows.append(
             _Row(
                 label,
-                [side and lens.share(side) for side in own],
+                [lens.share(side) if side else None for side in own],
                 [lens.figure(side) if side else "n/a" for side in own],
             )
         )
@@ -84,7 +85,9 @@ def _of_groups(case: Case, spot: Spot, lens: Lens, is_failure: bool) -> Failing 
         caption += f" Too small to judge: {listed(small, 3)}."
     title = f"{spot.model} {lens.in_percent(ours)} in {describe_segment(spot.group.segment)}"
     table = _pairs(str(spot.group.column), [_style(view, side) for side in sides], rows, axis)
-    return Failing(f"Where it {'fails' if is_failure else 'does worst'}: {title}", caption, table)
+    return Failing(
+        f"Where it {'fails' if is_failure else 'does worst'}: {title}", caption, table, covers=("gap", "small_groups")
+    )
 
 
 def _weakest_group(case: Case, model: str) -> GroupRow | None:
@@ -133,7 +136,7 @@ def _of_classes(case: Case) -> Failing | None:
 def _of_bands(view: View, model: str) -> Failing | None:
     banding = Banding.of(view, model)
     tested = [band for band in banding.bands if band.p_value is not None]
-    worst = sorted(tested, key=lambda band: band.p_value or 0)[: _ROWS[view.squeeze] + 1]
+    worst = sorted(tested, key=lambda band: band.p_value or 0)[: _ROWS[view.squeeze]]
     rows = [
         _Row(
             Cell(banding.name(band), sort=place, tone="worse" * band.understated),
@@ -143,16 +146,19 @@ def _of_bands(view: View, model: str) -> Failing | None:
         for place, band in enumerate(tested)
         if band in worst
     ]
-    axis = charts.linear("", [0, *(value for row in rows for value in row.values)], charts.as_percent, 4)
+    axis = charts.square_root("", max(value or 0 for row in rows for value in row.values))
     styles = [replace(view.style(model), name="happened"), yardstick_style("predicted")]
     title = f"Where it fails: {model} predicts {fine_percent(worst[0].predicted)} in {banding.describe(worst[0])}, and {fine_percent(worst[0].observed)} happened"
-    caption = f"Share of {view.rows_name} that are {view.cases()}, by the risk that the model gave them."
-    return Failing(title, caption, _pairs(banding.column or "Score", styles, rows, axis))
+    caption = f"Share of {view.rows_name} that are {view.cases()}, by the risk that the model gave them. The scale stretches small shares."
+    if len(rows) < len(banding.bands):
+        caption += f" These are the worst {len(rows)} of {len(banding.bands)}."
+    return Failing(title, caption, _pairs(banding.column or "Score", styles, rows, axis), covers=("understated_band",))
 
 
 def _of_the_trend(view: View) -> Failing | None:
-    trend = trends.trend(view, height=150)
-    return trend and Failing(f"Over time: {trend.movement}", trend.caption, chart=trend.chart, legend=trend.legend)
+    if (trend := trends.trend(view, height=150, with_panels=False)) is None:
+        return None
+    return Failing(f"Over time: {trend.movement}", trend.caption, chart=trend.chart, legend=trend.legend)
 
 
 def _of_the_curve(case: Case, model: str) -> Failing | None:
@@ -185,7 +191,7 @@ def failing(case: Case) -> Failing | None:
         return found
     if flaw and flaw.code == "understated_band":
         return _of_bands(view, str(flaw.model))
-    if flaw and flaw.code in DRIFTS and (found := _of_the_trend(view)):
+    if flaw and flaw.code in DRIFTS and flaw.code != "mix_shift" and (found := _of_the_trend(view)):
         return found
     if view.task.kind != "binary":
         return _of_classes(case) or _of_the_trend(view)

@@ -19,7 +19,7 @@ _PLAIN_VERDICTS = {"within_noise": "could be luck"}
 
 def _model_cell(view: View, model: str) -> Cell:
     if model == view.advice.action_model:
-        return replace(view.model_cell(model), detail="← use this", tone="use")
+        return replace(view.model_cell(model), detail="use this", tone="use")
     is_ruled_out = not view.table(ObstacleRow, model=model).is_empty()
     return replace(view.model_cell(model), detail="ruled out" if is_ruled_out else "")
 
@@ -45,11 +45,15 @@ def _checks(view: View, model: str) -> Cell:
     failed, warned = int(checks["blocks"].sum()), int(checks["warns"].sum())
     passed = checks.filter(status="pass", not_compared=False).height
     if failed or warned:
-        text = f"fails {failed:,}" if failed else f"{warned:,} {'warnings' if warned > 1 else 'warning'}"
-        return Cell(text, f"of {checks.height:,}", failed + warned / checks.height, "worse" if failed else "warns")
+        text = (
+            f"fails {failed:,} of {checks.height:,}"
+            if failed
+            else f"{warned:,} {'warnings' if warned > 1 else 'warning'}"
+        )
+        return Cell(text, "", failed + warned / checks.height, "worse" if failed else "warns")
     if not passed:
         return Cell("", "none made", 0)
-    return Cell(f"passes {passed:,}", f"{checks.height - passed:,} not judged" if passed < checks.height else "", 0)
+    return Cell("passes", f"{checks.height - passed:,} not judged" if passed < checks.height else "", 0)
 
 
 def _lay_measures(view: View) -> list[Measure]:
@@ -73,8 +77,7 @@ def _without_labels(view: View, models: list[str]) -> Table:
 def _plots(view: View, models: list[str]) -> tuple[Head, list[Cell]]:
     scale, rows = Scale(view), [view.overall(model, view.quality) for model in models]
     ends = [[scale.shown(end) for end in (row.value, row.low, row.high)] for row in rows]
-    label = charts.as_percent if view.quality.metric.style == "percent" else charts.short
-    axis, cells = charts.linear("", [end for own in ends for end in own], label, steps=3), []
+    axis, cells = charts.linear("", [end for own in ends for end in own], scale.tick, steps=3), []
     for row, (value, low, high) in zip(rows, ends, strict=True):
         span = f" ({scale.format(row.low)} to {scale.format(row.high)})" if row.interval else ""
         entry = (view.style(row.model), value, low, high, f"{row.model}: {scale.format(row.value)}{span}")
@@ -127,4 +130,4 @@ def leaderboard(view: View, most: int | None = None) -> Table:
         columns.append((words("Checks"), [_checks(view, model) for model in models]))
     columns += [(_lay_head(own), [view.overall_cell(model, own) for model in models]) for own in _lay_measures(view)]
     heads, cells = zip(*columns, strict=True)
-    return Table(heads, list(zip(*cells, strict=True)), _notes(view, len(models)))
+    return Table(heads, list(zip(*cells, strict=True)), _notes(view, len(models)), layout="bracketed")

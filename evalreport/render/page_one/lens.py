@@ -73,7 +73,7 @@ class Lens:
 def lens_on(case: Case, spot: Spot) -> Lens:
     """Against the other model there, or else against the model's own record on the whole."""
     ours, theirs = case.tallied(spot.model, spot.group.segment)
-    usual = theirs or case.tallies.of(spot.model)
+    usual = theirs if theirs and not spot.beside_its_other_groups else case.tallies.of(spot.model)
     if ours is None or usual is None or ours.false_alarms is None:
         return Lens(case.view)
     return max(Lens(case.view), Lens(case.view, on_false_alarms=True), key=lambda lens: lens.harm(ours, usual))

@@ -7,7 +7,7 @@ from evalreport import significance
 from evalreport.render.page_one.case import Case, Spot
 from evalreport.render.page_one.certainty import about
 from evalreport.render.page_one.lens import lens_on
-from evalreport.render.page_one.tally import Tally, change, false_alarms, more_or_fewer, saving
+from evalreport.render.page_one.tally import Tally, cases, change, false_alarms, more_or_fewer, saving
 from evalreport.render.points import sweep_points
 from evalreport.results.reading import Measure
 from evalreport.results.rows import DRIFTS
@@ -51,7 +51,7 @@ def _partial_switch(case: Case, spot: Spot) -> str:
         sides.append(_without(tallies[0], tallies[1:]))
     ours, theirs = sides
     outcome = change(view, ours, theirs) if ours.cost is None else saving(view, (theirs.cost or 0) - ours.cost)
-    return f" Switching everywhere but there would {outcome}."
+    return f" Using it everywhere else would {outcome}."
 
 
 def _mend_a_group(case: Case, spot: Spot) -> Step:
@@ -59,8 +59,9 @@ def _mend_a_group(case: Case, spot: Spot) -> Step:
     groups = [own.segment for own in case.obstacles(spot.model) if own.segment != WHOLE_DATASET] or [segment]
     places = listed(list(map(describe_segment, dict.fromkeys(groups))), MOST_EXCEPTIONS)
     figure, (ours, theirs), lens = _partial_switch(case, spot), case.tallied(spot.model, segment), lens_on(case, spot)
-    if not figure and ours and theirs and theirs.is_earlier and lens.badness(ours) > lens.badness(theirs):
-        figure = f" Back at the rates of {theirs.name} in {spot.group.label}, it would {change(view, theirs, ours)}."
+    has_fallen = ours and theirs and theirs.is_earlier and lens.badness(ours) > lens.badness(theirs)
+    if ours and theirs and has_fallen and not spot.beside_its_other_groups:
+        figure = f" Back at its earlier rates in {spot.group.label}, it would {change(view, theirs, ours)}."
     evidence = case.flaw.evidence if case.flaw and case.flaw.code in DRIFTS else ()
     text = f"Have {spot.model} mended for {places}, and test it again.{figure}"
     return Step(text, (*evidence, view.anchors.of_group(segment), "segments", "gates"))
@@ -105,9 +106,9 @@ def _settle_a_trade_off(case: Case, ours: Tally, theirs: Tally) -> Step | None:
         return Step(text, ("thresholds", "curves"))
     if found * alarms <= 0:
         return None
-    sides = [f"{more_or_fewer(found)} {view.cases()} caught", false_alarms(more_or_fewer(alarms))]
+    sides = [f"{cases(view, more_or_fewer(found))} caught", false_alarms(more_or_fewer(alarms))]
     gain, price = sides if found > 0 else reversed(sides)
-    return Step(f"Confirm that {gain} are worth {price}.", ("confusion", "metrics"))
+    return Step(f"Confirm that the gain, {gain}, is worth the price, {price}.", ("confusion", "metrics"))
 
 
 def _review_the_worst_class(case: Case) -> Step | None:

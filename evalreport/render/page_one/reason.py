@@ -7,7 +7,7 @@ from evalreport.render.page_one.case import Case
 from evalreport.render.page_one.lens import lens_on
 from evalreport.render.page_one.tally import change, record, saving
 from evalreport.results.rows import DRIFTS
-from evalreport.wording import count
+from evalreport.wording import count, percent
 
 _STANDINGS = {
     "better": "is clearly better than",
@@ -24,10 +24,13 @@ def _there(case: Case, model: str, segment: str | None) -> str:
     if spot is None or (model, segment) != (spot.model, spot.group.segment):
         return "."
     lens, (ours, theirs) = lens_on(case, spot), case.tallied(model, spot.group.segment)
-    if ours is None or (theirs and lens.badness(ours) <= lens.badness(theirs)):
+    whole = case.tallies.of(model)
+    usual = theirs if theirs and not spot.beside_its_other_groups else whole
+    if ours is None or usual is None or lens.badness(ours) <= lens.badness(usual):
         return "."
-    beside = f", {theirs.beside(count(lens.part(theirs)))}" if theirs else ""
-    return f": there it {lens.in_counts(ours)}{beside}."
+    if usual is whole:
+        return f": there it {lens.in_counts(ours)}, or {percent(lens.share(ours), 0)}, against {percent(lens.share(usual), 0)} overall."
+    return f": there it {lens.in_counts(ours)}, {usual.beside(count(lens.part(usual)))}."
 
 
 def _ruled_out(case: Case, model: str, opening: str) -> str:
@@ -83,7 +86,7 @@ def _among_others(case: Case, other: str) -> Iterator[str]:
         yield _ruled_out(case, case.model, "But it" if is_ahead else case.model)
     yield from _others_ruled_out(case)
     if flaw := _flaw(case):
-        yield flaw
+        yield f"But {flaw}"
 
 
 def _flaw(case: Case) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evalreport.metrics.costs import COST
 from evalreport.render import charts
 from evalreport.render.view import View, sentence_case
+from evalreport.wording import currency_affixes
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,15 @@ class Scale:
     def format(self, value: float | None) -> str:
         return self.view.money(self.shown(value)) if self.is_total_cost else self.view.quality.format(value)
 
+    def tick(self, shown: float) -> str:
+        metric = self.view.quality.metric
+        symbol = currency_affixes(metric.currency)[0] if metric.currency else ""
+        return (
+            charts.as_percent(shown)
+            if metric.style == "percent"
+            else (symbol if len(symbol) == 1 else "") + charts.short(shown)
+        )
+
     def size(self, difference: float) -> str:
         size = abs(difference)
         return self.format(size) if self.is_total_cost else self.view.quality.format_difference(size)
@@ -41,7 +51,7 @@ class Scale:
             sentence = f"Prediction quality is the total {self.title} on these {view.rows_name}"
         if metric.direction:
             sentence += f", and {metric.direction} is better"
-        ends = [] if unskilled is None else [f"with no skill it is {self.format(unskilled)}"]
+        ends = [] if unskilled is None else [f"with no skill it is {self.format(unskilled) if unskilled else 0}"]
         if metric.ideal is not None and math.isfinite(metric.ideal) and not self.is_total_cost:
             as_text = charts.as_percent if metric.style == "percent" and metric.ideal else charts.short
             ends.append(f"a perfect model scores {as_text(metric.ideal)}")

@@ -30,8 +30,10 @@ class Tally:
     def flagged(self) -> float:
         return self.found + (self.false_alarms or 0)
 
-    def beside(self, figure: str) -> str:
+    def beside(self, figure: str, is_named: bool = True) -> str:
         """Its own figure, after another's."""
+        if self.is_earlier and not is_named:
+            return f"against {figure} at its earlier rate"
         return (
             f"against {figure} at the rate of {self.name}" if self.is_earlier else f"against {figure} for {self.name}"
         )
@@ -93,6 +95,10 @@ def false_alarms(amount: str) -> str:
     return f"{amount} false {'alarm' if amount.split()[0] == '1' else 'alarms'}"
 
 
+def cases(view: View, amount: str) -> str:
+    return f"{amount} {view.cases().removesuffix('s' if amount.split()[0] == '1' else '')}"
+
+
 def right_answers(view: View, rows: str) -> str:
     """Follows "gets"."""
     return f"{rows} right" if view.task.kind == "multiclass" else f"every label right on {rows}"
@@ -111,10 +117,11 @@ def change(view: View, ours: Tally, theirs: Tally) -> str:
     """Follows "would". A trade-off shows both sides."""
     found = ours.found - theirs.found
     if ours.false_alarms is None or theirs.false_alarms is None:
-        return f"get {right_answers(view, f'{more_or_fewer(found)} {view.rows_name}')}"
+        rows = f"of the {view.rows_name}" if abs(found) == 1 else view.rows_name
+        return f"get {right_answers(view, f'{more_or_fewer(found)} {rows}')}"
     alarms = ours.false_alarms - theirs.false_alarms
     joint = ", but" if found * alarms > 0 else " and"
-    return f"catch {more_or_fewer(found)} {view.cases()}{joint} raise {false_alarms(more_or_fewer(alarms))}"
+    return f"catch {cases(view, more_or_fewer(found))}{joint} raise {false_alarms(more_or_fewer(alarms))}"
 
 
 def saving(view: View, amount: float) -> str:

@@ -26,44 +26,47 @@ def _difference(ours: float, theirs: float) -> str:
 def _money(view: View, cost: float, theirs: Tally | None) -> Tile:
     if theirs is None or theirs.cost is None:
         return Tile(view.money(cost), "is what its mistakes cost")
-    saved, comparison = theirs.cost - cost, theirs.beside(view.money(theirs.cost))
+    saved = round(theirs.cost - cost, 6)
     amount = view.money(abs(saved))
-    if not round(saved, 6):
-        figure = "Same cost"
+    if not saved:
+        figure = "No change"
     elif theirs.is_earlier:
         figure = f"{amount} {'less' if saved > 0 else 'more'}"
     else:
         figure = f"Would save {amount}" if saved > 0 else f"Would add {amount}"
-    return Tile(figure, f"cost of mistakes: {view.money(cost)} in all", comparison)
+    return Tile(
+        figure,
+        "in the cost of mistakes",
+        f"{view.money(cost)}, {theirs.beside(view.money(theirs.cost), is_named=False)}",
+    )
+
+
+def _alone(view: View, tally: Tally) -> list[Tile]:
+    share = percent(tally.flagged / view.whole.weight)
+    return [
+        Tile(
+            f"{count(tally.found)} caught", f"of {count(tally.sought)} {view.cases()}", f"{count(tally.missed)} missed"
+        ),
+        Tile(false_alarms(count(tally.false_alarms)), f"among {count(tally.negatives)} {view.cases(False)}"),
+        Tile(f"{count(tally.flagged)} flagged", f"{share} of {view.rows_name}"),
+    ]
+
+
+def _compared(view: View, ours: Tally, theirs: Tally) -> list[Tile]:
+    def tile(what: str, own: float, other: float, out_of: str = "") -> Tile:
+        return Tile(
+            _difference(own, other), what, f"{count(own)}{out_of}, {theirs.beside(count(other), is_named=False)}"
+        )
+
+    return [
+        tile(f"{view.cases()} caught", ours.found, theirs.found, f" of {count(ours.sought)}"),
+        tile("false alarms", ours.false_alarms or 0, theirs.false_alarms or 0),
+        tile(f"{view.rows_name} flagged", ours.flagged, theirs.flagged),
+    ]
 
 
 def _of_two_classes(view: View, ours: Tally, theirs: Tally | None) -> list[Tile]:
-    alarms, caught = ours.false_alarms or 0, f"of {count(ours.sought)} {view.cases()}"
-    if theirs is None:
-        tiles = [
-            Tile(f"{count(ours.found)} caught", caught, f"{count(ours.missed)} missed"),
-            Tile(false_alarms(count(alarms)), f"among {count(ours.negatives)} {view.cases(False)}"),
-            Tile(f"{count(ours.flagged)} flagged", f"{percent(ours.flagged / view.whole.weight)} of {view.rows_name}"),
-        ]
-    else:
-        their_alarms = theirs.false_alarms or 0
-        tiles = [
-            Tile(
-                f"{_difference(ours.found, theirs.found)} caught",
-                f"{count(ours.found)} {caught}",
-                theirs.beside(count(theirs.found)),
-            ),
-            Tile(
-                _difference(alarms, their_alarms),
-                f"false alarms: {count(alarms)} in all",
-                theirs.beside(count(their_alarms)),
-            ),
-            Tile(
-                _difference(ours.flagged, theirs.flagged),
-                f"{view.rows_name} flagged: {count(ours.flagged)} in all",
-                theirs.beside(count(theirs.flagged)),
-            ),
-        ]
+    tiles = _compared(view, ours, theirs) if theirs else _alone(view, ours)
     return tiles if ours.cost is None else [_money(view, ours.cost, theirs), *tiles[:2]]
 
 
@@ -71,15 +74,14 @@ def _errors(view: View, ours: Tally, theirs: Tally | None) -> Tile:
     def per_hundred(tally: Tally) -> float:
         return 100 * tally.missed / tally.sought
 
-    rate, what = decimal(per_hundred(ours), 1), "errors" if view.task.kind == "multiclass" else "with a wrong label"
+    rate, what = decimal(per_hundred(ours), 1), f"errors per 100 {view.rows_name}"
+    if view.task.kind == "multilabel":
+        what = f"{view.rows_name} in 100 with a wrong label"
     if theirs is None:
-        return Tile(
-            f"{rate} per 100", f"{view.rows_name}: {what}", f"{count(ours.missed)} of {count(ours.sought)} in all"
-        )
+        return Tile(rate, what, f"{count(ours.missed)} of {count(ours.sought)} in all")
     gap = per_hundred(ours) - per_hundred(theirs)
     figure = f"{decimal(abs(gap), 1)} {'more' if gap > 0 else 'fewer'}" if round(gap, 9) else "As many"
-    caption = f"errors per 100 {view.rows_name}" if what == "errors" else f"{view.rows_name} in 100 {what}"
-    return Tile(figure, f"{caption}: {rate}", theirs.beside(decimal(per_hundred(theirs), 1)))
+    return Tile(figure, what, f"{rate}, {theirs.beside(decimal(per_hundred(theirs), 1), is_named=False)}")
 
 
 def _commonest_mistake(view: View, model: str) -> list[Tile]:
@@ -108,7 +110,7 @@ def _labels_found(case: Case) -> list[Tile]:
             )
         ]
     with_alarms = f"and {false_alarms(more_or_fewer(alarms - total(case.other, 'fp')))}"
-    return [Tile(_difference(found, total(case.other, "tp")), f"labels found: {count(found)} in all", with_alarms)]
+    return [Tile(_difference(found, total(case.other, "tp")), "right labels found", with_alarms)]
 
 
 def _worst_class(view: View, model: str) -> list[Tile]:

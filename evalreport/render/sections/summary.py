@@ -5,7 +5,7 @@ import polars as pl
 from evalreport.render.checks import failures, gate_verdict, not_compared, pending, warnings
 from evalreport.render.page_one.answer import answer, tone_of_the_run
 from evalreport.render.page_one.case import Case
-from evalreport.render.page_one.failing import failing
+from evalreport.render.page_one.failing import Failing, failing
 from evalreport.render.page_one.leaderboard import leaderboard
 from evalreport.render.page_one.scale import Scale
 from evalreport.render.page_one.tiles import tiles
@@ -21,12 +21,13 @@ def _findings(view: View) -> list[Finding]:
     return view.findings((pl.col("dataset") == view.dataset) | pl.col("code").is_in(DROPS))
 
 
-def _also_worth_knowing(case: Case) -> list[Finding]:
-    """What the answer has not said. Those of the model in question come first, with the grave ones of the data."""
+def _also_worth_knowing(case: Case, chart: Failing | None) -> list[Finding]:
+    """What the page has not said. Those of the model in question come first, with the grave ones of the data."""
 
     def is_said(finding: Finding) -> bool:
-        is_the_flaw = finding == case.flaw and finding.code in ("understated_band",)
-        return is_the_flaw or (finding.model == case.model and case.restates_an_obstacle(finding))
+        if chart and finding.code in chart.covers and finding.model in (None, case.model):
+            return True
+        return finding.model == case.model and case.restates_an_obstacle(finding)
 
     def is_of_another(finding: Finding) -> bool:
         return finding.model not in (case.model, case.to_use) and not (
@@ -75,12 +76,13 @@ def _of_the_gates(view: View) -> dict[str, object]:
 
 def build(view: View) -> dict[str, object]:
     case, most = Case(view), _FINDINGS[view.squeeze]
-    (heading, figures), also = tiles(case), _also_worth_knowing(case)
+    chart = None if view.medium == "md" else failing(case)
+    (heading, figures), also = tiles(case), _also_worth_knowing(case, chart)
     return _of_the_gates(view) | {
         "answer": answer(case),
         "tiles_heading": heading,
         "tiles": figures,
-        "failing": view.medium != "md" and failing(case),
+        "failing": chart,
         "scale": Scale(view).sentence,
         "leaderboard": leaderboard(view, _MODELS[view.squeeze]),
         "quality": Scale(view).title,
