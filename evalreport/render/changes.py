@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalreport.metrics.formulas import Rescaled
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.styles import Style, bar_style, guide
@@ -82,7 +83,9 @@ def splits(view: View) -> list[Split]:
     """The models that got worse come first."""
     harmed = {row.model for row in view.rows(FindingRow, pl.col("code").is_in(["model_decay", "mix_shift"]))}
     by_subject: dict[tuple[str, Measure], list[ChangeRow]] = {}
-    for row in view.rows(ChangeRow):
+    formula = view.quality.metric.formula
+    twin = formula.source if isinstance(formula, Rescaled) else ""  # whose split is the same one, scaled
+    for row in view.rows(ChangeRow, pl.col("metric") != twin):
         by_subject.setdefault((row.model, view.scoped(row.metric, row.average)), []).append(row)
     ranked = view.featured(len(view.models), (model for model, _ in by_subject))
     found = []

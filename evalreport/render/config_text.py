@@ -39,18 +39,20 @@ def _short(value: Any, key: str = "") -> Any:
     return short
 
 
+def _lines(key: str, value: object) -> list[str]:
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    # The innermost lists and mappings go on one line, unless that is the top level.
+    yaml.default_flow_style, yaml.width = None if isinstance(value, dict | list) else False, 1_000_000
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump({key: value}, text)
+    return text.getvalue().splitlines()
+
+
 def config_lines(resolved: Mapping[str, Any]) -> list[str]:
     try:
         given = Config.model_validate(resolved).model_dump(mode="json", by_alias=True, exclude_defaults=True)
     except ValidationError:  # a masked secret, or a rule that came after the run
         given = dict(resolved)
-    yaml, text = YAML(typ="safe", pure=True), StringIO()
-    yaml.default_flow_style, yaml.width = None, 1_000_000
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    written = _short(given)
-    # Key by key, as a config of plain values alone would else come out on one line.
-    for key, value in sorted(written.items(), key=lambda entry: entry[0] != "title"):
-        yaml.default_flow_style = None if isinstance(value, dict | list) else False
-        yaml.dump({key: value}, text)
-    return text.getvalue().splitlines()
+    entries = sorted(_short(given).items(), key=lambda entry: entry[0] != "title")
+    return [line for key, value in entries for line in _lines(key, value)]

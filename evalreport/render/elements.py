@@ -11,7 +11,8 @@ from evalreport.render.charts import Chart, DotPlot
 from evalreport.render.styles import Style
 
 _UP_TO_THE_POINT = re.compile(r"\D*[\d,]+")
-_WIDTHS = {".": 0.5, "%": 1.66, "\xa0": 0.4}  # in digits
+_WIDTHS = {".": 0.5, "%": 1.66, ",": 0.5, " ": 0.4, "\xa0": 0.4}  # in digits
+_GAP = 1
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,14 @@ def words(text: str) -> Head:
     return Head(text, "words")
 
 
+def _width(text: str) -> float:
+    return sum(_WIDTHS.get(letter, 1) for letter in text)
+
+
 def _tail(figure: str) -> float:
     """The width of what follows its whole part."""
     whole = _UP_TO_THE_POINT.match(figure)
-    return sum(_WIDTHS.get(letter, 1) for letter in figure[whole.end() :]) if whole else 0
+    return _width(figure[whole.end() :]) if whole else 0
 
 
 @dataclass(frozen=True)
@@ -68,18 +73,22 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     footnotes: Sequence[str] = field(default_factory=list)
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
-    # dense: in smaller type, for many columns. grid: its words may wrap. bracketed: a detail after a text is in brackets.
+    # dense: in smaller type, for many columns. bracketed: a detail after a text is in brackets. grid: likewise, and words wrap.
     layout: Literal["", "aligned", "stacked", "prose", "dense", "grid", "bracketed"] = ""
     totals: Sequence[Sequence[Cell]] = ()  # rows that stay at the bottom when it is sorted
     sorts_columns: bool = False  # each row can also put the columns in the order of its values
 
-    def indent(self, cell: Cell, column: int) -> float:
-        """The room after a figure, in digits, that puts its decimal point under those of its column."""
-        return round(self._widest_tails[column] - _tail(cell.text), 2)
+    def room(self, cell: Cell, column: int) -> tuple[float, float]:
+        """Before a cell's detail and for it, in digits, so that its column's decimal points stand under each other."""
+        tail, detail = self._widest[column]
+        return round(tail - _tail(cell.text) + _GAP, 2), round(detail, 2)
 
     @cached_property
-    def _widest_tails(self) -> list[float]:
-        return [max(_tail(cell.text) for cell in column) for column in zip(*self.rows, *self.totals, strict=True)]
+    def _widest(self) -> list[tuple[float, float]]:
+        return [
+            (max(_tail(cell.text) for cell in column), max(_width(cell.detail) for cell in column))
+            for column in zip(*self.rows, *self.totals, strict=True)
+        ]
 
     @property
     def headings(self) -> list[tuple[str, int]]:

@@ -71,6 +71,13 @@ ODD_CASES = {
     ),
     "hundred_classes": lambda: run(multiclass(4000, classes=100), scores="a_{class}"),
     "multilabel": lambda: run(multilabel().with_columns(is_c1=0), **MULTILABEL, segments=["g"]),
+    "long_names": lambda: run(
+        binary(2000).with_columns(g=(pl.int_range(2000) % 5).cast(pl.String) + " very long group name" * 120),
+        **TWO_MODELS,
+        baseline="b",
+        segments=["g"],
+        gates=[{"metric": "recall", "min": 0.99, "segments": "all"}],
+    ),
     "many_groups": lambda: run(
         binary(80_000).with_columns(g=pl.int_range(80_000) % 2000), **TWO_MODELS, baseline="b", segments=["g"]
     ),

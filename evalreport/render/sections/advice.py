@@ -32,7 +32,7 @@ def _trade_offs(view: View) -> Iterator[str]:
         ][:1]:
             theirs, ours = (measure.format(view.value(own, measure)) for own in (model, best))
             yield (
-                f"{best} leads in {view.quality.title}, but {model} is clearly better in its "
+                f"{best} leads in {view.quality.title}, but {model} does clearly better by the "
                 f"{view.lay_title(measure)}: {theirs} against {ours}."
             )
 

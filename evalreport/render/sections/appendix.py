@@ -52,11 +52,9 @@ def _glossary(view: View) -> Table:
         shown.add(PSI.name)
     metrics = [metric for metric in view.settings.catalogue.values() if metric.name in shown and metric.is_measure]
     rows = [[Cell(metric.heading), Cell(metric.meaning, metric.definition)] for metric in metrics]
-    terms = (
-        {"Threshold": "The score from which a row is flagged. Page one calls it the cut-off."}
-        if view.has_curves
-        else {}
-    )
+    terms = {}
+    if view.has_curves and view.task.kind != "multiclass":
+        terms["Threshold"] = "The score from which a row is flagged. Page one calls it the cut-off."
     if view.baseline and len(view.models) > 1:
         terms["Baseline"] = "The model to beat, such as the one in use."
     if view.results.verdict:

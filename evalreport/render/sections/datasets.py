@@ -1,6 +1,7 @@
 """The same models across datasets, and across runs where the monitoring section does not show that."""
 
 from itertools import product
+from typing import Literal
 
 import polars as pl
 
@@ -12,6 +13,10 @@ from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import RecommendationRow
 
 DATASETS_ABREAST = 4
+
+
+def _layout(readings: list[Reading]) -> Literal["aligned", "stacked"]:
+    return "aligned" if len(readings) < DATASETS_ABREAST else "stacked"
 
 
 def _across_datasets(view: View) -> list[Table]:
@@ -38,7 +43,9 @@ def _across_datasets(view: View) -> list[Table]:
                     *(percent_cell(own.prevalence if own.has_labels else None) for own in shown),
                 ]
             )
-        tables.append(Table([name("Model"), *(Head(own.dataset) for own in shown)], rows, totals=sizes))
+        tables.append(
+            Table([name("Model"), *(Head(own.dataset) for own in shown)], rows, layout=_layout(shown), totals=sizes)
+        )
         if view.task.kind == "binary" and (discrimination := _discrimination(view, shown)).rows:
             tables.append(discrimination)
     return tables
@@ -51,7 +58,11 @@ def _discrimination(view: View, readings: list[Reading]) -> Table:
         if any(row.value is not None for row in found):
             cells = (view.value_cell(row, measure) for row in found)
             rows.append([view.model_cell(model), Cell(measure.metric.heading), *cells])
-    return Table([name("Model"), name("Further metric"), *(Head(own.dataset) for own in readings)], rows)
+    return Table(
+        [name("Model"), name("Further metric"), *(Head(own.dataset) for own in readings)],
+        rows,
+        layout=_layout(readings),
+    )
 
 
 def build(view: View) -> dict[str, object] | None:

@@ -10,7 +10,7 @@ import polars as pl
 from evalreport import significance
 from evalreport.metrics.selections import BY_GROUP, BY_GROUP_IF_COMPUTED, BY_GROUP_OF_THE_BASELINE
 from evalreport.render import charts
-from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.elements import Cell, Head, Table, left_out, name, words
 from evalreport.render.points import sweep_points
 from evalreport.render.sections.curves import curve_chart
 from evalreport.render.styles import NO_SKILL
@@ -46,8 +46,11 @@ class _Column:
         places = [(own.model, own.segment) for own in view.rows(ObstacleRow)]
         findings = view.rows(FindingRow, column=self.title, code="broken_segment")
         places += [(str(own.model), str(view.anchors.segment_of(own))) for own in findings]
-        order = view.featured(len(view.models))
-        return sorted((place for place in places if place[1] in segments), key=lambda place: order.index(place[0]))
+        # One that is worse overall is no surprise in a group, and would only crowd out the model in focus.
+        behind = {own.model for own in view.rows(FindingRow, code="worse_than_baseline")} - {view.focus}
+        order = [model for model in view.featured(len(view.models)) if model not in behind]
+        here = [(model, segment) for model, segment in places if model in order and segment in segments]
+        return sorted(here, key=lambda place: order.index(place[0]))
 
     @property
     def subject(self) -> str:
@@ -209,12 +212,13 @@ def _across_score_bands(view: View) -> list[str]:
 def _gaps(view: View) -> Table | None:
     gaps = [gap for gap in view.rows(GapRow, model=view.focus) if not gap.across_score_bands]
     gaps.sort(key=lambda gap: (not gap.beyond_noise, -gap.gap))
-    shown, rows = gaps[: view.most(12, 80)], []
+    clear = sum(gap.beyond_noise for gap in gaps)
+    shown, rows = gaps[: view.most(min(max(clear, 3), 10), 80)], []
     for gap in shown:
         measure = Measure(gap.metric, gap.average)
         ends = [
-            Cell(measure.format(gap.highest_value), f"in {spoken(gap.highest)}", gap.highest_value),
-            Cell(measure.format(gap.lowest_value), f"in {spoken(gap.lowest)}", gap.lowest_value),
+            Cell(measure.format(gap.highest_value), spoken(gap.highest), gap.highest_value),
+            Cell(measure.format(gap.lowest_value), spoken(gap.lowest), gap.lowest_value),
         ]
         size = [
             Cell(measure.format_difference(gap.gap), sort=gap.gap),
@@ -224,7 +228,7 @@ def _gaps(view: View) -> Table | None:
         rows.append([Cell(gap.column), Cell(sentence_case(measure.title)), *ends, *size, verdict])
     head = [
         name("Column"),
-        name("Metric"),
+        words("Metric"),
         name("Higher"),
         name("Lower"),
         Head("Gap"),
@@ -237,7 +241,7 @@ def _gaps(view: View) -> Table | None:
         notes.append(f"The flag rate's quotient is not that of the rows that pass, such as approvals. That is {where}.")
     if by_design := _across_score_bands(view):
         notes.append(f"Left out, as bands of a score differ by design: {listed(by_design)}.")
-    return Table(head, rows, notes) if rows else None
+    return Table(head, rows, notes, layout="bracketed") if rows else None
 
 
 def _weak_spots(view: View) -> Table | None:
