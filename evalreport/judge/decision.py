@@ -114,21 +114,18 @@ class _Contest:
 def _imperative(reading: Reading, decided: RecommendationRow) -> str:
     model, is_alone = decided.action_model, len(reading.models) == 1
     if model is None:
-        return (
-            f"Do not rely on {reading.models[0]} as it stands."
-            if is_alone
-            else "Do not rely on any of these models yet."
-        )
+        return f"Do not rely on {f'{reading.models[0]} as it stands' if is_alone else 'any of these models yet'}."
     reference = reading.settings.reference
     is_monitored = bool(is_alone and reference and reference.run and not reading.is_the_reference)
-    if decided.action != "keep" and not is_monitored:
-        if decided.too_little_data:
-            return f"Use {model} only on trial."
-        return f"Switch to {model}." if decided.action == "switch" else f"Use {model}."
-    has_changed = not reading.table(FindingRow, pl.col("code").is_in(DRIFTS)).is_empty()
-    is_challenged = decided.ranking[0] != model
-    until = " for now" if decided.too_little_data or has_changed or is_challenged else ""
-    return f"Keep using {model}{until}." if is_alone else f"Keep {model}{until}."
+    if decided.action == "keep" or is_monitored:
+        has_changed = not reading.table(FindingRow, pl.col("code").is_in(DRIFTS)).is_empty()
+        until = " for now" if decided.too_little_data or has_changed or decided.ranking[0] != model else ""
+        order = f"Keep using {model}{until}" if is_alone else f"Keep {model}{until}"
+    elif decided.too_little_data:
+        order = f"Use {model} only on trial"
+    else:
+        order = f"Switch to {model}" if decided.action == "switch" else f"Use {model}"
+    return f"{order}, but not at its present cut-off." if reading.gives_one_answer(model) else f"{order}."
 
 
 def _sentence(reading: Reading, decided: RecommendationRow) -> str:

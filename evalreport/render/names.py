@@ -7,8 +7,8 @@ import polars as pl
 
 from evalreport.results import Results
 
-LONGEST = 60
-_HEAD, _TAIL = 28, 12
+LONGEST = 40
+_HEAD, _TAIL = 20, 12
 
 
 class Shortener:

@@ -75,8 +75,8 @@ class View(Reading):
         return section in self.appearance.sections and f"sections/{section}.html.j2" not in self.results.run.assets
 
     def worst_classes(self, model: str) -> list[str]:
-        """By F1, which counts both misses and false alarms, among the classes that occur."""
-        present = [own.class_name for own in self.rows(ClassRow) if own.rows]
+        """By F1, which counts both misses and false alarms, among the classes that occur. On a tie, the larger."""
+        present = [own.class_name for own in sorted(self.rows(ClassRow), key=lambda own: -own.weight) if own.rows]
         return sorted(present, key=lambda label: self.value(model, Measure("f1", None, label)) or 0)
 
     @property

@@ -184,6 +184,10 @@ class Reading:
     def value(self, model: str, measure: Measure) -> float | None:
         return self.overall(model, measure).value
 
+    def gives_one_answer(self, model: str) -> bool:
+        """At its threshold, a binary model flags nothing or everything."""
+        return self.task.kind == "binary" and self.value(model, Measure("flag_rate")) in (0, 1)
+
     def against_baseline(self, model: str, measure: Measure) -> ComparisonRow | None:
         """On the whole dataset, for a measure of no single class."""
         return self._comparisons.get((model, measure))

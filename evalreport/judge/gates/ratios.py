@@ -14,7 +14,7 @@ from evalreport.judge.gaps import GroupValue, judged
 from evalreport.judge.gates.check import Check, Gating
 from evalreport.judge.gates.limits import told_apart
 from evalreport.judge.gates.strictness import untestable
-from evalreport.results.reading import Measure, Place
+from evalreport.results.reading import Place
 from evalreport.results.rows import GroupRow, RatioRow
 from evalreport.wording import decimal
 
@@ -89,7 +89,7 @@ class Ratios:
         check = replace(check, value=row.ratio, reason=f"is {rate}.")
         if yardstick is None or row.ratio is None:
             return check.blocked(str(row.note))
-        if gating.reading.value(check.model, Measure("flag_rate")) in (0, 1):  # so every group is treated alike
+        if gating.reading.gives_one_answer(check.model):  # so every group is treated alike
             return check.blocked(f"But {check.model} gives one answer to all {gating.reading.rows_name}.")
         other = yardstick.group
         if gating.estimates.is_small(other):

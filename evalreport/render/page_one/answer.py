@@ -53,7 +53,7 @@ def _tone(case: Case) -> str:
     advice, of_the_run = case.view.advice, tone_of_the_run(case.view)
     if advice.action == "reject":
         return "fail"
-    is_in_doubt = advice.too_little_data or case.flaw or case.obstacles(case.model)
+    is_in_doubt = advice.too_little_data or case.flaw or case.obstacles(case.model) or case.gives_one_answer
     return "warn" if is_in_doubt or of_the_run == "fail" else of_the_run
 
 
@@ -64,28 +64,33 @@ def _stated(view: View, check: Check) -> Objection:
     return Objection(label + where, text, tone, (check.anchor, "gates"))
 
 
-def _counted(checks: Sequence[Check]) -> Objection:
+def _counted(checks: Sequence[Check], follows: bool) -> Objection:
     """By model."""
     subjects = Counter("the data" if check.model == ALL_MODELS else check.model for check in checks)
     counts = [f"{total:,} for {subject}" for subject, total in subjects.items()]
     shown = counts if len(counts) <= 3 else [*counts[:2], f"those for {len(counts) - 2} more models"]
-    label, tone = ("More warnings", "warning") if checks[0].warns else ("More failed checks", "")
-    return Objection(label, f"{listed(shown)}.", tone, ("gates",))
+    label, tone = ("warnings", "warning") if checks[0].warns else ("failed checks", "")
+    return Objection(f"More {label}" if follows else f"Other models' {label}", f"{listed(shown)}.", tone, ("gates",))
 
 
 def _objections(case: Case) -> list[Objection]:
-    found: list[Objection] = []
+    """Those of the other challengers are only counted."""
+    view, found = case.view, list[Objection]()
     failed = [check for check in case.objections if check.blocks]
     warned = [check for check in case.objections if check.warns]
-    most = 2 if case.view.squeeze < 2 else 1
-    for checks, stated in ((failed, most), (warned, 1 if failed else most)):
-        found += [_stated(case.view, check) for check in checks[:stated]]
-        found += [_counted(checks[stated:])] if checks[stated:] else []
+    most = 2 if view.squeeze < 2 else 1
+    for checks, room in ((failed, most), (warned, 1 if failed else most)):
+        stated = [check for check in checks if check.model in (case.model, view.baseline, ALL_MODELS)][:room]
+        found += [_stated(view, check) for check in stated]
+        if rest := [check for check in checks if check not in stated]:
+            found.append(_counted(rest, follows=bool(stated)))
     return found
 
 
 def answer(case: Case) -> Answer:
     view = case.view
     notes = [note for note in (not_compared(view.results), pending(view)) if note]
+    if view.task.weight_type == "sampling" and view.has_labels:
+        notes.append("The counts on this page are weighted.")
     action = view.advice.action_sentence or view.advice.headline
     return Answer(_tone(case), action, reason(case), _objections(case), notes, certainty(case), next_step(case))

@@ -21,6 +21,7 @@ class Spot:
     model: str
     group: GroupRow
     beside_its_other_groups: bool = False  # and not beside another model, or its own past
+    metric: str | None = None  # of the check that it fails there
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Case:
         """Of the model over the other, in the recommended metric. Positive is better."""
         return self.view.quality.metric.sign * (self.view.advice.difference or 0)
 
+    @property
+    def gives_one_answer(self) -> bool:
+        """The model that would be in use flags nothing, or everything."""
+        return self.view.gives_one_answer(self.to_use or self.model)
+
     @cached_property
     def tallies(self) -> Tallies:
         return Tallies(self.view)
@@ -61,6 +67,12 @@ class Case:
 
     def obstacles(self, model: str | None) -> list[ObstacleRow]:
         return [obstacle for obstacle in self._obstacles if obstacle.model == model]
+
+    def gravest_obstacle(self, model: str) -> ObstacleRow:
+        """Of several failed checks, that in the group which the page shows."""
+        first, *others = self.obstacles(model)
+        shown = self.spot.group.segment if self.spot and self.spot.model == model else None
+        return next((own for own in others if (own.cause, own.segment) == (first.cause, shown)), first)
 
     @cached_property
     def objections(self) -> list[Check]:
@@ -86,13 +98,27 @@ class Case:
         flaws = [own for own in self.findings if own.model == model and own.gist and not self.restates_an_obstacle(own)]
         return min(flaws, key=lambda finding: finding.code not in DRIFTS, default=None)
 
+    def _failed_group(self, model: str) -> Spot | None:
+        """Of a check that the model passes on the whole: the group that is furthest from the limit."""
+        view = self.view
+        failed = [own for own in self.objections if own.blocks and (own.model, own.dataset) == (model, view.dataset)]
+        everywhere = {check.name for check in failed if check.segment == WHOLE_DATASET}
+        failed = [check for check in failed if check.name not in everywhere and check.segment in view.groups]
+        if not failed:
+            return None
+        alike = (check for check in failed if check.name == failed[0].name)
+        worst = max(alike, key=lambda check: abs((check.value or 0) - (check.limit or 0)))
+        return Spot(model, view.groups[worst.segment], metric=worst.metric)
+
     @cached_property
     def spot(self) -> Spot | None:
         groups = self.view.groups
-        for model in dict.fromkeys(filter(None, [self.model, self.view.baseline])):
-            for obstacle in self.obstacles(model):
-                if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups and self.view.has_labels:
+        for model in dict.fromkeys(filter(None, [self.model, self.view.baseline])) if self.view.has_labels else ():
+            for obstacle in (own for own in self.obstacles(model) if own.cause == "worse_in_group"):
+                if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups:
                     return Spot(model, groups[obstacle.segment])
+            if spot := self._failed_group(model):
+                return spot
         if self.flaw and (segment := self.view.anchors.segment_of(self.flaw)):
             return Spot(str(self.flaw.model), groups[segment], self.flaw.code not in DRIFTS)
         return None

@@ -78,7 +78,7 @@ def _range_of_the_record(case: Case) -> str:
     does = f"gets {right_answers(view, f'{share} {view.rows_name}')}"
     if view.task.kind == "binary":
         does = f"catches {share} {view.cases()}"
-    return f"With {view.level} confidence, {case.model} {does} like these."
+    return f"With {view.level} confidence, on {view.rows_name} like these {case.model} {does}."
 
 
 def _of_a_failed_check(case: Case, model: str) -> str:
@@ -130,10 +130,11 @@ def _sentences(case: Case) -> Iterator[str]:
     if not case.other or advice.action == "reject" or advice.difference_low is None:
         if not (case.other or verdict or blocked or advice.too_little_data):
             yield "Confident that it beats guessing."
-        if "confidence" not in verdict:
+        has_no_skill = any(obstacle.cause == "no_skill" for obstacle in case.obstacles(case.model))
+        if "confidence" not in verdict and not has_no_skill:
             yield _range_of_the_record(case)
     if view.task.kind == "binary" and view.whole.rough and not advice.too_little_data:
-        yield f"With under {significance.ROUGH_BELOW} {view.units_name} of one kind, such a range is itself rough."
+        yield f"With under {significance.ROUGH_BELOW} {view.units_name} of one kind, the figures are rough."
 
 
 def certainty(case: Case) -> str:

@@ -55,6 +55,11 @@ def _style(view: View, tally: Tally) -> Style:
     return yardstick_style(f"at the rate of {tally.name}") if tally.is_earlier else view.style(tally.name)
 
 
+def _is_judged(group: GroupRow) -> bool:
+    """A group of a task with many classes need not hold them all."""
+    return not group.small and (group.positives is None or group.rarest_class_rows >= significance.FEWEST_OF_A_CLASS)
+
+
 def _of_groups(case: Case, spot: Spot, lens: Lens, is_failure: bool) -> Failing | None:
     view, column = case.view, case.view.columns[str(spot.group.column)]
     tallied = {group.segment: case.tallied(spot.model, group.segment) for group in column}
@@ -62,7 +67,7 @@ def _of_groups(case: Case, spot: Spot, lens: Lens, is_failure: bool) -> Failing 
     if ours is None or lens.share(ours) is None:
         return None
     badness = {segment: lens.badness(own) for segment, (own, _) in tallied.items() if own and lens.whole(own)}
-    judged = [group for group in column if group.segment in badness and (not group.small or group == spot.group)]
+    judged = [group for group in column if group.segment in badness and (_is_judged(group) or group == spot.group)]
     shown = sorted(judged, key=lambda group: (group != spot.group, -badness[group.segment]))[: _ROWS[view.squeeze]]
     sides = [ours, theirs] if theirs else [ours]
     rows = []
@@ -81,8 +86,11 @@ def _of_groups(case: Case, spot: Spot, lens: Lens, is_failure: bool) -> Failing 
     axis = charts.linear("", [0, *shares], charts.as_percent, 4) if lens.on_false_alarms else charts.unit("")
     caption = f"{view.counted(lens.title)}, by {spot.group.column}"
     caption += f": the worst {len(shown)} of {len(judged):,} groups." if len(shown) < len(judged) else "."
-    if small := [group.label for group in column if group.small and group != spot.group]:
+    if small := [group.label for group in column if not _is_judged(group) and group != spot.group]:
         caption += f" Too small to judge: {listed(small, 3)}."
+    gaps = view.table(GapRow, model=spot.model, column=spot.group.column, metric="recall", beyond_noise=True)
+    if not is_failure and len(shown) > 1 and gaps.is_empty():
+        caption += " The differences between them could be luck."
     title = f"{spot.model} {lens.in_percent(ours)} in {describe_segment(spot.group.segment)}"
     table = _pairs(str(spot.group.column), [_style(view, side) for side in sides], rows, axis)
     return Failing(
@@ -94,13 +102,9 @@ def _weakest_group(case: Case, model: str) -> GroupRow | None:
     """Among those with cases enough to tell. Bands of a score differ by design."""
     view, lens = case.view, Lens(case.view)
     by_design = set(view.table(GapRow, across_score_bands=True)["column"])
-    groups = [
-        group for group in view.groups.values() if group.column and group.column not in by_design and not group.small
-    ]
+    groups = [own for column in view.columns.keys() - by_design for own in view.columns[column] if _is_judged(own)]
     tallied = [(group, tally) for group in groups if (tally := case.tallies.of(model, group.segment))]
-    enough = [(group, tally) for group, tally in tallied if group.rarest_class_rows >= significance.FEWEST_OF_A_CLASS]
-    steady = [(group, tally) for group, tally in enough if not group.rough] or enough
-    return max(steady, key=lambda own: lens.badness(own[1]))[0] if steady else None
+    return max(tallied, key=lambda own: (lens.badness(own[1]), own[0].segment))[0] if tallied else None
 
 
 def _of_classes(case: Case) -> Failing | None:
@@ -165,7 +169,8 @@ def _of_the_curve(case: Case, model: str) -> Failing | None:
     view, tally = case.view, case.tallies.of(model)
     if view.task.kind != "binary" or tally is None or not (tally.sought and tally.negatives):
         return None
-    title = f"Where it fails: {model} misses {percent(tally.missed / tally.sought, 0)} of {view.cases()}"
+    missed, flagged = percent(tally.missed / tally.sought, 0), Lens(view, on_false_alarms=True).in_percent(tally)
+    title = f"Where it fails: {model} misses {missed} of {view.cases()} and {flagged}"
     models = list(dict.fromkeys(filter(None, [model, case.model, case.other])))
     if view.has_curves and (scored := [own for own in models if own in view.scored])[:1] == [model]:
         caption = (

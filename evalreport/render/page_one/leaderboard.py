@@ -19,7 +19,8 @@ _PLAIN_VERDICTS = {"within_noise": "could be luck"}
 
 def _model_cell(view: View, model: str) -> Cell:
     if model == view.advice.action_model:
-        return replace(view.model_cell(model), detail="use this", tone="use")
+        is_a_trial = view.advice.too_little_data and view.advice.action != "keep"
+        return replace(view.model_cell(model), detail="on trial" if is_a_trial else "use this", tone="use")
     is_ruled_out = not view.table(ObstacleRow, model=model).is_empty()
     return replace(view.model_cell(model), detail="ruled out" if is_ruled_out else "")
 
@@ -125,7 +126,12 @@ def leaderboard(view: View, most: int | None = None) -> Table:
     if view.medium in ("html", "pdf"):
         columns.append(_plots(view, models))
     if view.baseline and len(view.models) > 1:
-        columns.append((words(f"Against {view.baseline}"), [_against_baseline(view, model) for model in models]))
+        columns.append(
+            (
+                words(f"Against {view.baseline if len(view.baseline) <= 20 else 'the baseline'}"),
+                [_against_baseline(view, model) for model in models],
+            )
+        )
     if view.results.verdict:
         columns.append((words("Checks"), [_checks(view, model) for model in models]))
     columns += [(_lay_head(own), [view.overall_cell(model, own) for model in models]) for own in _lay_measures(view)]

@@ -8,6 +8,9 @@ from evalreport.render.page_one.tally import Tally, false_alarms, right_answers
 from evalreport.render.view import View
 from evalreport.wording import count, percent
 
+_OF_CATCHES = ("recall", "false_negative_rate", "recall_by_value", "negative_predictive_value")
+_OF_FALSE_ALARMS = ("false_positive_rate", "specificity", "precision", "pass_rate", "flag_rate")
+
 
 @dataclass(frozen=True)
 class Lens:
@@ -76,4 +79,6 @@ def lens_on(case: Case, spot: Spot) -> Lens:
     usual = theirs if theirs and not spot.beside_its_other_groups else case.tallies.of(spot.model)
     if ours is None or usual is None or ours.false_alarms is None:
         return Lens(case.view)
+    if spot.metric in _OF_CATCHES + _OF_FALSE_ALARMS:
+        return Lens(case.view, spot.metric in _OF_FALSE_ALARMS)
     return max(Lens(case.view), Lens(case.view, on_false_alarms=True), key=lambda lens: lens.harm(ours, usual))

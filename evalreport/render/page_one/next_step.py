@@ -70,6 +70,11 @@ def _mend_a_group(case: Case, spot: Spot) -> Step:
 def _mend(case: Case) -> Step:
     """The model in question is ruled out."""
     model, first = case.model, case.obstacles(case.model)[0]
+    ranking = case.view.overall(model, case.view.measure("roc_auc")).low
+    if first.cause == "no_skill" and case.view.quality.metric.at_threshold and (ranking or 0) > 0.5:
+        return Step(
+            f"Choose another cut-off for {model}: its scores themselves beat guessing.", ("thresholds", "metrics")
+        )
     if first.cause == "no_skill":
         text = (
             f"Check that the predictions of {model} are matched to the right labels. If they are, it needs retraining."
@@ -165,6 +170,10 @@ def next_step(case: Case) -> Step:
         return Step(f"Collect more labelled {view.rows_name}{enough} and run this report again.")
     if case.obstacles(case.model) and (case.to_use is None or case.gain > 0):
         return _mend(case)
+    if case.gives_one_answer:
+        model = case.to_use or case.model
+        answer = "everything" if view.value(model, Measure("flag_rate")) else "nothing"
+        return Step(f"Choose another cut-off for {model}: at this one it flags {answer}.", ("thresholds", "metrics"))
     if step := _after_a_flaw(case):
         return step
     if advice.action == "keep" and case.other:

@@ -7,7 +7,7 @@ from evalreport.render.page_one.case import Case
 from evalreport.render.page_one.lens import lens_on
 from evalreport.render.page_one.tally import change, record, saving
 from evalreport.results.rows import DRIFTS
-from evalreport.wording import count, percent
+from evalreport.wording import count, listed, percent
 
 _STANDINGS = {
     "better": "is clearly better than",
@@ -34,14 +34,15 @@ def _there(case: Case, model: str, segment: str | None) -> str:
 
 
 def _ruled_out(case: Case, model: str, opening: str) -> str:
-    first = case.obstacles(model)[0]
+    first = case.gravest_obstacle(model)
     return f"{opening} {first.reason}{_there(case, model, first.segment)}"
 
 
 def _comparison(case: Case, other: str) -> str:
     view, quality = case.view, case.view.quality
     if view.advice.difference is None:
-        return f"{case.model} cannot be compared with {other}, as one of them has no value for {quality.title}."
+        lacking = listed([model for model in (case.model, other) if view.value(model, quality) is None])
+        return f"The models cannot be compared, as {quality.title} has no value for {lacking}."
     standing = _STANDINGS.get(
         str(view.advice.difference_verdict), f"scores {'better' if case.gain > 0 else 'worse'} than"
     )

@@ -1,7 +1,7 @@
 """Confusion matrices: actual classes in rows, predicted in columns, with the commonest confusions beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -87,9 +87,7 @@ def _of_many_classes(view: View, model: str, classes: list[str], worst: float) -
     }
     columns: list[str | None] = [*classes, *([None] if len(classes) < len(view.task.classes) else []), *strays]
     numbered = max(map(len, classes)) > LONGEST_HEAD * max(1, 10 / len(columns))
-    heads = [
-        str(place) if numbered and label in classes else label or "other" for place, label in enumerate(columns, 1)
-    ]
+    heads = [str(place) if numbered and label in classes else label or "rest" for place, label in enumerate(columns, 1)]
     rows = [
         (
             f"{actual} ({place})" if numbered else actual,
@@ -97,6 +95,9 @@ def _of_many_classes(view: View, model: str, classes: list[str], worst: float) -
         )
         for place, actual in enumerate(classes, 1)
     ]
+    if None in columns:  # the sum of many cells, which would outshine each single one
+        for _, row in rows:
+            row[len(classes)] = replace(row[len(classes)], colours=shade(0))
     return Matrix(view.style(model), "", heads, rows, commonest_confusions(view, model))
 
 

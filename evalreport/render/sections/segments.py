@@ -20,13 +20,23 @@ from evalreport.results.rows import (
     ComparisonRow,
     FindingRow,
     GapRow,
+    GateRow,
     GroupRow,
     MetricRow,
     MissingPredictionRow,
     ObstacleRow,
     WeakSpotRow,
 )
-from evalreport.wording import column_name, decimal, describe_segment, group_name, listed, p_value, spoken
+from evalreport.wording import (
+    WHOLE_DATASET,
+    column_name,
+    decimal,
+    describe_segment,
+    group_name,
+    listed,
+    p_value,
+    spoken,
+)
 
 PLOT_WIDTH = 280
 
@@ -47,10 +57,15 @@ class _Column:
         findings = view.rows(FindingRow, column=self.title, code="broken_segment")
         places += [(str(own.model), str(view.anchors.segment_of(own))) for own in findings]
         # One that is worse overall is no surprise in a group, and would only crowd out the model in focus.
-        behind = {own.model for own in view.rows(FindingRow, code="worse_than_baseline")} - {view.focus}
-        order = [model for model in view.featured(len(view.models)) if model not in behind]
+        behind = {own.model for own in view.rows(FindingRow, code="worse_than_baseline")}
+        behind |= {model for model, segment in places if segment == WHOLE_DATASET}
+        order = [model for model in view.featured(len(view.models)) if model not in behind or model == view.focus]
         here = [(model, segment) for model, segment in places if model in order and segment in segments]
         return sorted(here, key=lambda place: order.index(place[0]))
+
+    @cached_property
+    def _failed_checks(self) -> set[Place]:
+        return {(check.model, check.segment) for check in self.view.rows(GateRow, blocks=True)}
 
     @property
     def subject(self) -> str:
@@ -110,6 +125,8 @@ class _Column:
             return Cell("", self._why_undefined(row))
         if group.small:
             return Cell("", "too small to judge")
+        if (self.subject, group.segment) in self._failed_checks and not self._judged(group, "worse"):
+            return Cell(f"{self.subject} fails a check", tone="worse")
         for verdict in ("worse", "better"):
             if models := self._judged(group, verdict):
                 subject = (
@@ -156,7 +173,7 @@ class _Column:
         if binary:
             head.append(Head(view.counted(sentence_case(view.cases()))))
         head.append(Head(kind="plot", plot=charts.dot_plot(axis, width, [])))
-        head.append(Head("Against baseline" if self.tests else "", "remark"))
+        head.append(Head("Against baseline" if self.tests else "Remark", "remark"))
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
         if self.title in _across_score_bands(view):
             notes.append(

@@ -12,8 +12,8 @@ from evalreport.render.page_one.tiles import tiles
 from evalreport.render.view import DROPS, Finding, View
 from evalreport.wording import count, percent
 
-MOST_SQUEEZE = 4
-_MODELS, _FINDINGS = (12, 6, 4, 3, 2), (4, 3, 2, 1, 1)  # by squeeze
+MOST_SQUEEZE = 5  # which gives up the chart
+_MODELS, _FINDINGS = (12, 6, 4, 3, 2, 2), (4, 3, 2, 1, 1, 1)  # by squeeze
 
 
 def _findings(view: View) -> list[Finding]:
@@ -30,9 +30,7 @@ def _also_worth_knowing(case: Case, chart: Failing | None) -> list[Finding]:
         return finding.model == case.model and case.restates_an_obstacle(finding)
 
     def is_of_another(finding: Finding) -> bool:
-        return finding.model not in (case.model, case.to_use) and not (
-            finding.model is None and finding.severity != "note"
-        )
+        return finding.severity == "note" if finding.model is None else finding.model not in (case.model, case.to_use)
 
     return sorted((finding for finding in _findings(case.view) if not is_said(finding)), key=is_of_another)
 
@@ -76,7 +74,7 @@ def _of_the_gates(view: View) -> dict[str, object]:
 
 def build(view: View) -> dict[str, object]:
     case, most = Case(view), _FINDINGS[view.squeeze]
-    chart = None if view.medium == "md" else failing(case)
+    chart = None if view.medium == "md" or view.squeeze == MOST_SQUEEZE else failing(case)
     (heading, figures), also = tiles(case), _also_worth_knowing(case, chart)
     return _of_the_gates(view) | {
         "answer": answer(case),
