@@ -32,9 +32,7 @@ def _tuned_in_sample(reading: Reading) -> Finding:
     chosen = f"Thresholds were chosen on these same {reading.rows_name}"
     if reading.whole.rarest_class_effective >= SLIGHT_OPTIMISM_FROM:
         return Finding("threshold_tuned_in_sample", "note", f"{chosen}, so the counts are a little optimistic.")
-    message = (
-        f"{chosen}, with few of one class, so the counts are clearly better than new {reading.rows_name} would give."
-    )
+    message = f"{chosen}, with few of one class, so the counts flatter: expect worse on new {reading.rows_name}."
     return Finding("threshold_tuned_in_sample", "note", message)
 
 

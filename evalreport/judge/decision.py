@@ -16,6 +16,7 @@ from evalreport.results.tables import conform
 from evalreport.wording import WHOLE_DATASET
 
 POWER_Z = 0.84  # a true difference of the size that was seen would then be shown four times in five
+PLAINLY_FEWER = 0.5  # of the baseline's catches
 _TURNED: dict[LeadVerdict, LeadVerdict] = {"better": "worse", "worse": "better", "higher": "lower", "lower": "higher"}
 
 
@@ -28,8 +29,8 @@ class _Difference:
     standard_error: float | None = None
 
     def turned(self) -> "_Difference":
-        size, high, low = (None if value is None else -value for value in (self.size, self.low, self.high))
-        return _Difference(_TURNED.get(self.verdict, self.verdict), size, low, high, self.standard_error)
+        size, low, high = (None if value is None else -value for value in (self.size, self.low, self.high))
+        return replace(self, verdict=_TURNED.get(self.verdict, self.verdict), size=size, low=high, high=low)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ class _Contest:
     def eligible(self) -> list[str]:
         """Best first."""
         ruled_out = {obstacle.model for obstacle in self.obstacles}
-        return [model for model in self.advice.ranking if model not in ruled_out]
+        eligible = [model for model in self.advice.ranking if model not in ruled_out]
+        # Without labels, all that tells them apart is whether they give both answers.
+        return eligible if self.reading.has_labels else sorted(eligible, key=self.reading.gives_one_answer)
 
     def action(self) -> tuple[Action, str | None]:
         baseline, eligible = self.reading.baseline, self.eligible
@@ -63,7 +66,7 @@ class _Contest:
     def pair(self, to_use: str | None) -> tuple[str, str | None]:
         """The model in question, and the one to compare it with."""
         baseline, ranking = self.reading.baseline, self.advice.ranking
-        if len(ranking) == 1:
+        if len(ranking) == 1 or (to_use is None and ranking[0] == baseline):
             return ranking[0], None
         if baseline:
             challenger = next(model for model in ranking if model != baseline)
@@ -105,10 +108,27 @@ class _Contest:
         return round(reading.whole.rows * ((reading.z + POWER_Z) * difference.standard_error / difference.size) ** 2)
 
     def lacks_data(self, model: str, difference: _Difference) -> bool:
-        if not self.reading.has_labels or self.reading.value(model, self.measure) is None:
+        if not self.reading.has_labels:
             return True
         standing = skill(self.reading, model, self.measure).standing
         return standing in ("too_few", "unclear") or difference.verdict == "too_small"
+
+    def is_badly_set(self, model: str) -> bool:
+        """A metric of the scores says nothing of the threshold, at which a better model may do plainly worse."""
+        reading, baseline = self.reading, self.reading.baseline
+        if reading.gives_one_answer(model):
+            return True
+        if reading.task.kind != "binary" or self.measure.metric.at_threshold or baseline in (None, model):
+            return False
+
+        def is_worse(name: str, by: float) -> bool:
+            """Clearly, and by this share of the baseline's value."""
+            test, theirs = reading.against_baseline(model, Measure(name)), reading.value(str(baseline), Measure(name))
+            return test is not None and test.verdict == "worse" and abs(test.difference or 0) >= by * (theirs or 0)
+
+        if reading.settings.costs:
+            return is_worse("cost", 0)
+        return is_worse("recall", PLAINLY_FEWER) or (is_worse("recall", 0) and is_worse("false_positive_rate", 0))
 
 
 def _imperative(reading: Reading, decided: RecommendationRow) -> str:
@@ -118,14 +138,15 @@ def _imperative(reading: Reading, decided: RecommendationRow) -> str:
     reference = reading.settings.reference
     is_monitored = bool(is_alone and reference and reference.run and not reading.is_the_reference)
     if decided.action == "keep" or is_monitored:
-        has_changed = not reading.table(FindingRow, pl.col("code").is_in(DRIFTS)).is_empty()
-        until = " for now" if decided.too_little_data or has_changed or decided.ranking[0] != model else ""
+        has_changed = not reading.table(FindingRow, pl.col("code").is_in(DRIFTS), model=model).is_empty()
+        is_unsettled = decided.ranking[0] != model or (not is_alone and decided.difference is None)
+        until = " for now" if decided.too_little_data or has_changed or is_unsettled else ""
         order = f"Keep using {model}{until}" if is_alone else f"Keep {model}{until}"
-    elif decided.too_little_data:
+    elif decided.too_little_data or reading.value(model, reading.scoped(decided.metric, decided.average)) is None:
         order = f"Use {model} only on trial"
     else:
         order = f"Switch to {model}" if decided.action == "switch" else f"Use {model}"
-    return f"{order}, but not at its present cut-off." if reading.gives_one_answer(model) else f"{order}."
+    return f"{order}, but not at its present cut-off." if decided.badly_set else f"{order}."
 
 
 def _sentence(reading: Reading, decided: RecommendationRow) -> str:
@@ -142,6 +163,7 @@ def _decided(contest: _Contest) -> RecommendationRow:
         action=action,
         action_model=to_use,
         too_little_data=contest.lacks_data(to_use or model, difference),
+        badly_set=to_use is not None and contest.is_badly_set(to_use),
         in_question=model,
         compared_with=other,
         difference=difference.size,

@@ -14,9 +14,7 @@ def earlier_rates(now: Reading, basis: Basis | None) -> Iterator[EarlierRateRow]
     model, *others = now.models
     if others or basis is None or basis.is_itself or not now.has_labels:
         return
-    names = [
-        name for name in TALLIED[now.task.kind] if name in now.settings.catalogue and not basis.obstacle(now, name)
-    ]
+    names = [name for name in TALLIED[now.task.kind] if not basis.obstacle(now, name)]
     if not names:
         return
     then = basis.reading

@@ -28,6 +28,7 @@ class Finding:
     segment: str | None = None
     aside: str | None = None  # in place of a caveat, where the model is not to blame; it follows "It"
     cause: str | None = None  # of an aside, in lay words
+    column: str | None = None  # of a finding on a whole segment column
     falling: Sequence[Falling] = ()  # the groups whose own trends are worth drawing
 
 

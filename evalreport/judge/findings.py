@@ -225,7 +225,7 @@ def _gaps(context: Context) -> Iterator[Finding]:
             message = (
                 f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
             )
-            yield Finding("gap", "note", message, model)
+            yield Finding("gap", "note", message, model, column=gap.column)
 
 
 _RULES = (

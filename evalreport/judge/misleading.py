@@ -45,9 +45,10 @@ def _with_two_classes(reading: Reading) -> Iterator[tuple[str, str]]:
         beaten = all((reading.value(model, Measure("accuracy")) or 1) < idle for model in reading.models)
         every = "every model here" if len(reading.models) > 1 else "this model"
         answer = "nothing at all" if share < 0.5 else "everything"
+        useless = f" yet catches no {cases}." if share < 0.5 else " yet tells nothing apart."
         yield (
             "accuracy",
-            f"Flagging {answer} is {percent(idle)} accurate" + (f", which beats {every}." if beaten else "."),
+            f"Flagging {answer} is {percent(idle)} accurate" + (f", which beats {every}," if beaten else ",") + useless,
         )
     yield (
         "recall",
@@ -81,7 +82,10 @@ def _with_many_classes(reading: Reading) -> Iterator[tuple[str, str]]:
     shares = class_shares(reading)
     if reading.task.kind == "multilabel":
         idle = 1 - sum(shares.values()) / len(reading.task.classes)
-        yield "accuracy", f"Giving no label at all gets {percent(idle)} of the yes-or-no answers right."
+        yield (
+            "accuracy",
+            f"Giving no label at all gets {percent(idle)} of the single yes-or-no answers right, yet finds nothing.",
+        )
         yield "exact_match", "One wrong label counts the same as getting every label wrong."
     elif min(shares.values()) < 1 / len(shares) / 2:
         commonest = max(shares, key=shares.__getitem__)

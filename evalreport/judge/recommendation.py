@@ -142,7 +142,12 @@ def recommend(reading: Reading, config: Config) -> Recommendation:
     doubts = misleading(reading)
     if config.primary_metric and config.primary_metric != usual.metric:
         measure = reading.measure(config.primary_metric)
-        why = f"It was chosen for this report. What it shows: {measure.metric.meaning}"
+        by = (
+            f", to judge a model by its {reading.lay_title(measure, before_a_figure=False)}"
+            if measure.metric.lay_phrase
+            else ""
+        )
+        why = f"The report's author chose it{by}. What it shows: {measure.metric.meaning}"
         if doubt := doubts.get(measure.name):
             why += f" Read it with care. {doubt}"
         choice = _Choice(

@@ -93,6 +93,6 @@ def _finding_row(reading: Reading, finding: Finding, said: Headline) -> FindingR
         message=finding.message,
         in_headline=finding is said.finding,
         gist=f"{finding.aside}: {finding.cause}" if finding.cause else finding.caveat or finding.aside,
-        column=group.column,
+        column=finding.column or group.column,
         group=group.group,
     )

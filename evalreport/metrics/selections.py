@@ -14,7 +14,7 @@ SAMPLING_CHECK = ("average_precision", "average_precision_adjusted")  # whether 
 
 # The rates from which page one counts what a model gets right and wrong.
 TALLIED = {
-    "binary": ("recall", "false_positive_rate", "cost"),
+    "binary": ("recall", "false_positive_rate"),
     "multiclass": ("accuracy",),
     "multilabel": ("exact_match",),
 }

@@ -65,7 +65,7 @@ def needs_labels(view: View) -> pl.Expr:
 
 
 def failures(view: View, most: int) -> tuple[list[str], str | None]:
-    """The reasons of the first failed checks, first those of the model in question, and a sentence that counts the rest."""
+    """The reasons of the first failed checks, led by the model in question, and a sentence that counts the rest."""
     failed = view.results.gates.filter("blocks").sort(pl.col("model") != view.in_question, maintain_order=True)
     if not view.has_labels:  # `pending` speaks for these
         failed = failed.remove(needs_labels(view), dataset=view.dataset)
@@ -100,6 +100,6 @@ def pending(view: View) -> str | None:
     doubt = "" if is_typical else " Those are not typical of the rest, so the figures may move."
     share = percent(whole.pending_rows / whole.all_rows, 0)
     return (
-        f"{whole.pending_rows:,} of the {whole.all_rows:,} {view.rows_name} ({share}) are waiting for their labels. "
-        f"Quality is judged on the other {whole.rows:,}.{doubt}"
+        f"{whole.pending_rows:,} of the {whole.all_rows:,} {view.rows_name} ({share}) are waiting for their labels, "
+        f"the true outcomes. Quality is judged on the other {whole.rows:,}.{doubt}"
     )

@@ -73,7 +73,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     footnotes: Sequence[str] = field(default_factory=list)
     # aligned: details form a column of their own. stacked: they go below the text. prose: the last column is text.
-    # dense: in smaller type, for many columns. bracketed: a detail after a text is in brackets. grid: likewise, and words wrap.
+    # dense: in smaller type, for many columns.
+    # bracketed: a detail after a text is in brackets. grid: likewise, and words wrap.
     layout: Literal["", "aligned", "stacked", "prose", "dense", "grid", "bracketed"] = ""
     totals: Sequence[Sequence[Cell]] = ()  # rows that stay at the bottom when it is sorted
     sorts_columns: bool = False  # each row can also put the columns in the order of its values

@@ -53,8 +53,11 @@ def _tone(case: Case) -> str:
     advice, of_the_run = case.view.advice, tone_of_the_run(case.view)
     if advice.action == "reject":
         return "fail"
-    is_in_doubt = advice.too_little_data or case.flaw or case.obstacles(case.model) or case.gives_one_answer
-    return "warn" if is_in_doubt or of_the_run == "fail" else of_the_run
+    is_in_doubt = (
+        advice.too_little_data or case.flaw or case.obstacles(case.model) or advice.badly_set or case.has_slipped
+    )
+    is_unranked = any(case.view.value(model, case.view.quality) is None for model in (case.model, case.other) if model)
+    return "warn" if is_in_doubt or is_unranked or of_the_run == "fail" else of_the_run
 
 
 def _stated(view: View, check: Check) -> Objection:
@@ -81,6 +84,8 @@ def _objections(case: Case) -> list[Objection]:
     most = 2 if view.squeeze < 2 else 1
     for checks, room in ((failed, most), (warned, 1 if failed else most)):
         stated = [check for check in checks if check.model in (case.model, view.baseline, ALL_MODELS)][:room]
+        if len(checks) == len(stated) + 1 and stated and not view.squeeze:  # counting one takes as much room
+            stated = checks
         found += [_stated(view, check) for check in stated]
         if rest := [check for check in checks if check not in stated]:
             found.append(_counted(rest, follows=bool(stated)))

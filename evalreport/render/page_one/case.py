@@ -1,5 +1,6 @@
 """The facts that every part of page one must agree on: whose case it is, what stands in its way, and where."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +9,11 @@ import polars as pl
 from evalreport.render.checks import Check, needs_labels, numbered
 from evalreport.render.page_one.tally import Tallies, Tally
 from evalreport.render.view import Finding, View
+from evalreport.results.reading import Measure
 from evalreport.results.rows import ALL_MODELS, DRIFTS, GroupRow, ObstacleRow
 from evalreport.wording import WHOLE_DATASET
 
+SLIPPED = 1.2  # times the earlier mistakes, beside their noise
 _RESTATE_AN_OBSTACLE = ("broken_segment", "missing_predictions")
 
 
@@ -20,8 +23,8 @@ class Spot:
 
     model: str
     group: GroupRow
-    beside_its_other_groups: bool = False  # and not beside another model, or its own past
-    metric: str | None = None  # of the check that it fails there
+    measure: Measure  # in which it does
+    is_against_its_whole: bool = False  # and not against another model, or its own past
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,13 @@ class Case:
         return self.view.quality.metric.sign * (self.view.advice.difference or 0)
 
     @property
-    def gives_one_answer(self) -> bool:
-        """The model that would be in use flags nothing, or everything."""
-        return self.view.gives_one_answer(self.to_use or self.model)
+    def has_slipped(self) -> bool:
+        """A model without a rival does much worse than its earlier rates, whether or not a test has shown that."""
+        ours, theirs = self.tallied(self.model)
+        if ours is None or theirs is None or not theirs.is_earlier:
+            return False
+        mistakes = [(ours.missed, theirs.missed), (ours.false_alarms or 0, theirs.false_alarms or 0)]
+        return any(now > SLIPPED * earlier + 3 * math.sqrt(earlier + 1) for now, earlier in mistakes)
 
     @cached_property
     def tallies(self) -> Tallies:
@@ -57,9 +64,8 @@ class Case:
     def tallied(self, model: str, segment: str = WHOLE_DATASET) -> tuple[Tally | None, Tally | None]:
         """The model's own, and that of the model or the earlier run that it is measured against."""
         other = self.other if model == self.model else self.model
-        return self.tallies.of(model, segment), self.tallies.of(other, segment) if other else self.tallies.earlier(
-            segment
-        )
+        theirs = self.tallies.of(other, segment) if other else self.tallies.earlier(segment)
+        return self.tallies.of(model, segment), theirs
 
     @cached_property
     def _obstacles(self) -> list[ObstacleRow]:
@@ -88,8 +94,11 @@ class Case:
         return self.view.findings(pl.col("dataset") == self.view.dataset)
 
     def restates_an_obstacle(self, finding: Finding) -> bool:
-        causes = {obstacle.cause for obstacle in self.obstacles(finding.model)}
-        return finding.severity == "critical" and finding.code in _RESTATE_AN_OBSTACLE and "worse_in_group" in causes
+        obstacles = self.obstacles(finding.model)
+        if finding.code not in _RESTATE_AN_OBSTACLE:
+            return False
+        is_there = self.view.anchors.segment_of(finding) in {obstacle.segment for obstacle in obstacles}
+        return is_there or (finding.severity == "critical" and any(own.cause == "worse_in_group" for own in obstacles))
 
     @cached_property
     def flaw(self) -> Finding | None:
@@ -104,11 +113,14 @@ class Case:
         failed = [own for own in self.objections if own.blocks and (own.model, own.dataset) == (model, view.dataset)]
         everywhere = {check.name for check in failed if check.segment == WHOLE_DATASET}
         failed = [check for check in failed if check.name not in everywhere and check.segment in view.groups]
+        # A ratio fails in two groups at once, and may do so where the model is at its best.
+        ratios = {(gate.metric, gate.min_ratio) for gate in view.settings.gates if gate.min_ratio}
+        failed = [check for check in failed if (check.metric, check.limit) not in ratios]
         if not failed:
             return None
         alike = (check for check in failed if check.name == failed[0].name)
         worst = max(alike, key=lambda check: abs((check.value or 0) - (check.limit or 0)))
-        return Spot(model, view.groups[worst.segment], metric=worst.metric)
+        return Spot(model, view.groups[worst.segment], view.scoped(worst.metric, worst.average, worst.class_name))
 
     @cached_property
     def spot(self) -> Spot | None:
@@ -116,9 +128,12 @@ class Case:
         for model in dict.fromkeys(filter(None, [self.model, self.view.baseline])) if self.view.has_labels else ():
             for obstacle in (own for own in self.obstacles(model) if own.cause == "worse_in_group"):
                 if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups:
-                    return Spot(model, groups[obstacle.segment])
+                    return Spot(model, groups[obstacle.segment], self.view.quality)
             if spot := self._failed_group(model):
                 return spot
         if self.flaw and (segment := self.view.anchors.segment_of(self.flaw)):
-            return Spot(str(self.flaw.model), groups[segment], self.flaw.code not in DRIFTS)
+            is_standing = self.flaw.code not in DRIFTS
+            by_ranking = is_standing and self.view.has("roc_auc")
+            measure = self.view.measure("roc_auc") if by_ranking else self.view.quality
+            return Spot(str(self.flaw.model), groups[segment], measure, is_against_its_whole=is_standing)
         return None

@@ -1,15 +1,19 @@
 """How sure the action is, in words and a range."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from evalreport import significance
 from evalreport.metrics.selections import TALLIED
+from evalreport.render.checks import Check, has_finding
 from evalreport.render.page_one.case import Case
+from evalreport.render.page_one.lens import Lens, lens_on
 from evalreport.render.page_one.scale import Scale
-from evalreport.render.page_one.tally import right_answers
 from evalreport.results.reading import Measure
 from evalreport.results.rows import MetricRow
 from evalreport.wording import WHOLE_DATASET, decimal, describe_segment, percent
+
+_MOST_CHECKS = 20  # whose ranges are looked up
 
 
 def about(rows: float) -> str:
@@ -27,15 +31,18 @@ def _range_of_the_difference(case: Case) -> str:
         return decimal(100 * abs(gain), 1) if counts_errors else scale.size(gain)
 
     theirs = scale.format(view.value(str(case.other), view.quality))
-    verb, good, bad, unit = "scores", "better", "worse", f" than the {theirs} of {case.other} in {scale.title}"
+    verb, good, bad, unit = "scores", " better", " worse", f" than the {theirs} of {case.other} in {scale.title}"
     if scale.is_total_cost:
-        verb, good, bad, unit = "costs", "less", "more", " overall" if case.spot else ""
+        verb, good, bad, unit = "would cost", " less", " more", " overall" if case.spot else ""
+        verb, good = ("would save", "") if least > 0 else (verb, good)
     elif counts_errors:
-        verb, good, bad, unit = "makes", "fewer", "more", f" errors per 100 {view.rows_name}"
-    ends = f"{size(least)} {bad} and {size(most)} {good}"
-    if least * most > 0:
-        ends = f"{size(least)} and {size(most)} {good}" if least > 0 else f"{size(most)} and {size(least)} {bad}"
-    return f"With {view.level} confidence, {case.model} {verb} between {ends}{unit}."
+        verb, good, bad, unit = "makes", " fewer", " more", f" errors per 100 {view.rows_name}"
+    if least * most <= 0:
+        ends = f"between {size(least)}{bad} and {size(most)}{good}"
+    else:
+        near, far = map(size, sorted((least, most), key=abs))
+        ends = (f"about {near}" if near == far else f"between {near} and {far}") + (good if least > 0 else bad)
+    return f"With {view.level} confidence, {case.model} {verb} {ends}{unit}."
 
 
 def _passes_a_check_for_a_gain(case: Case) -> bool:
@@ -65,52 +72,84 @@ def _of_the_difference(case: Case, is_decisive: bool) -> Iterator[str]:
         yield "The two score exactly the same here."
     elif view.follows_tuning(view.quality, case.model, case.other):
         yield f"The difference is not tested, as the cut-offs were fitted to these same {view.rows_name}."
+    elif verdict == "untested" and all(
+        view.overall(model, view.quality).interval for model in (case.model, str(case.other))
+    ):
+        yield "Not sure which is better: their ranges overlap, so the difference could be luck."
     elif not advice.too_little_data:
         yield "The difference between the two could not be tested."
 
 
 def _range_of_the_record(case: Case) -> str:
-    view = case.view
-    row = view.overall(case.model, Measure(TALLIED[view.task.kind][0]))
-    if row.interval is None:
+    """In the group where the model fails, if that is in what it finds."""
+    view, spot, segment = case.view, case.spot, WHOLE_DATASET
+    if spot and spot.model == case.model and lens_on(case, spot) == Lens(view):
+        segment = spot.group.segment
+    row = view.by_group(MetricRow, Measure(TALLIED[view.task.kind][0])).get((case.model, segment))
+    if row is None or row.interval is None:
         return ""
     share = f"between {percent(row.low, 0)} and {percent(row.high, 0)} of"
-    does = f"gets {right_answers(view, f'{share} {view.rows_name}')}"
-    if view.task.kind == "binary":
-        does = f"catches {share} {view.cases()}"
-    return f"With {view.level} confidence, on {view.rows_name} like these {case.model} {does}."
+    where = f"on {view.rows_name} like these" if segment == WHOLE_DATASET else f"in {describe_segment(segment)}"
+    return f"With {view.level} confidence, {where} {case.model} {Lens(view).does(share)}."
 
 
-def _of_a_failed_check(case: Case, model: str) -> str:
-    view = case.view
+@dataclass(frozen=True)
+class _Verdict:
+    sentence: str = ""
+    has_a_range: bool = False
+
+
+def _against_a_limit(case: Case, check: Check) -> tuple[bool, str] | None:
+    """Whether the value's whole range is past a plain minimum or maximum, and that range."""
+    view, measure = case.view, case.view.scoped(check.metric, check.average, check.class_name)
+    limits = {limit for gate in view.settings.gates if gate.metric == check.metric for limit in (gate.min, gate.max)}
+    if check.status != "fail" or check.dataset != view.dataset or check.limit is None or check.limit not in limits:
+        return None
+    row = view.by_group(MetricRow, measure).get((check.model, check.segment))
+    if row is None or row.interval is None or row.value != check.value:
+        return None
+    low, high = row.interval
+    return not low <= check.limit <= high, f"between {measure.format(low)} and {measure.format(high)}"
+
+
+def _of_a_failed_check(case: Case, model: str) -> _Verdict:
     failed = [check for check in case.objections if check.blocks and check.model == model]
     if any(check.beyond_noise for check in failed):
-        return "Confident: the failure is too large to be luck."
-    doubt = ""
-    for check in (check for check in failed if check.status == "fail" and check.dataset == view.dataset):
-        measure = view.scoped(check.metric, check.average, check.class_name)
-        for row in view.rows(MetricRow, measure.selects, model=model, segment=check.segment):
-            if row.interval and check.limit is not None and row.value == check.value:
-                low, high = row.interval
-                span = f"with {view.level} confidence, the figure that fails lies between {measure.format(low)} and {measure.format(high)}"
-                if not low <= check.limit <= high:
-                    return f"Confident of the failure: {span}."
-                doubt = doubt or f"The failure could be luck: {span}."
+        return _Verdict("Confident: the failure is too large to be luck.")
     if failed and all(check.status == "undecided" for check in failed):
-        return "No failure is shown, but a check that cannot be made counts as failed."
-    return doubt
+        return _Verdict("No failure is shown, but a check that cannot be made counts as failed.")
+    ranges = [found for check in failed[:_MOST_CHECKS] if (found := _against_a_limit(case, check))]
+    if not ranges:
+        return _Verdict()
+    is_clear, span = max(ranges, key=lambda found: found[0])
+    opening = "Confident of the failure" if is_clear else "The failure could be luck"
+    return _Verdict(f"{opening}: with {case.view.level} confidence, the figure that fails lies {span}.", True)
 
 
-def _of_the_obstacle(case: Case, model: str) -> str:
+def _of_the_obstacle(case: Case, model: str) -> _Verdict:
     first = case.obstacles(model)[0]
     if first.cause == "no_skill":
-        return f"Confident: there is enough data to rule out that {model} is much better than guessing."
+        return _Verdict(f"Confident: the range of {model} leaves no room for a real gain over guessing.", True)
     if first.cause == "failed_check":
         return _of_a_failed_check(case, model)
     if case.view.follows_tuning(case.view.quality, model, case.view.baseline):
-        return ""
+        return _Verdict()
     place = "" if first.segment == WHOLE_DATASET else f" in {describe_segment(first.segment)}"
-    return f"Confident: the failure{place} is too large to be luck."
+    return _Verdict(f"Confident: the failure{place} is too large to be luck.")
+
+
+def _verdict(case: Case) -> _Verdict:
+    """On whatever decides, if that is not the difference between two models."""
+    view, flaw = case.view, case.flaw
+    if view.advice.too_little_data:
+        return _Verdict("Not sure at all.")
+    if blocked := next((model for model in (case.model, view.baseline) if model and case.obstacles(model)), None):
+        return _of_the_obstacle(case, blocked)
+    if flaw and flaw.code == "model_decay" and flaw.severity == "critical":
+        return _Verdict("Confident that it has got worse: the decline is too large to be luck.")
+    if flaw and flaw.code == "mix_shift" and not has_finding(view, ["atypical_labels"]):
+        return _Verdict("Confident that the drop is real: it is too large to be luck.")
+    return _Verdict("" if case.other else "Confident that it beats guessing.")
 
 
 def _sentences(case: Case) -> Iterator[str]:
@@ -118,21 +157,12 @@ def _sentences(case: Case) -> Iterator[str]:
     if not view.has_labels:
         yield "Not sure. Without labels, nobody can tell right answers from wrong ones."
         return
-    if advice.too_little_data:
-        yield "Not sure at all."
-    blocked = next((model for model in (case.model, view.baseline) if case.obstacles(model)), None)
-    verdict = _of_the_obstacle(case, blocked) if blocked and not advice.too_little_data else ""
-    if not verdict and case.flaw and case.flaw.code == "model_decay" and case.flaw.severity == "critical":
-        verdict = "Confident that it has got worse: the decline is too large to be luck."
-    yield verdict
-    if case.other and advice.action != "reject":
-        yield from _of_the_difference(case, is_decisive=not (verdict or advice.too_little_data))
-    if not case.other or advice.action == "reject" or advice.difference_low is None:
-        if not (case.other or verdict or blocked or advice.too_little_data):
-            yield "Confident that it beats guessing."
-        has_no_skill = any(obstacle.cause == "no_skill" for obstacle in case.obstacles(case.model))
-        if "confidence" not in verdict and not has_no_skill:
-            yield _range_of_the_record(case)
+    verdict, compares = _verdict(case), case.other is not None and advice.action != "reject"
+    yield verdict.sentence
+    if compares:
+        yield from _of_the_difference(case, is_decisive=not verdict.sentence)
+    if not verdict.has_a_range and (not compares or advice.difference_low is None):
+        yield _range_of_the_record(case)
     if view.task.kind == "binary" and view.whole.rough and not advice.too_little_data:
         yield f"With under {significance.ROUGH_BELOW} {view.units_name} of one kind, the figures are rough."
 

@@ -19,7 +19,8 @@ _PLAIN_VERDICTS = {"within_noise": "could be luck"}
 
 def _model_cell(view: View, model: str) -> Cell:
     if model == view.advice.action_model:
-        is_a_trial = view.advice.too_little_data and view.advice.action != "keep"
+        is_unjudged = view.advice.too_little_data or view.value(model, view.quality) is None
+        is_a_trial = is_unjudged and view.advice.action != "keep"
         return replace(view.model_cell(model), detail="on trial" if is_a_trial else "use this", tone="use")
     is_ruled_out = not view.table(ObstacleRow, model=model).is_empty()
     return replace(view.model_cell(model), detail="ruled out" if is_ruled_out else "")
@@ -30,14 +31,10 @@ def _against_baseline(view: View, model: str) -> Cell:
     if test is None or test.difference is None:
         return Cell("", "the model to beat" if model == view.baseline else "not tested")
     verdict, gain = str(view.verdict(test, view.quality)), view.quality.metric.sign * test.difference
-    ways = (
-        ("less", "more")
-        if scale.is_total_cost
-        else ("better", "worse")
-        if view.quality.metric.direction
-        else ("higher", "lower")
-    )
-    text = f"{scale.size(gain)} {ways[gain < 0]}" if gain else "the same"
+    above, below = ("better", "worse") if view.quality.metric.direction else ("higher", "lower")
+    if scale.is_total_cost:
+        above, below = "less", "more"
+    text = f"{scale.size(gain)} {above if gain > 0 else below}" if gain else "the same"
     return Cell(text, (VERDICTS | _PLAIN_VERDICTS).get(verdict, "") if gain else "", gain, verdict)
 
 
@@ -54,7 +51,7 @@ def _checks(view: View, model: str) -> Cell:
         return Cell(text, "", failed + warned / checks.height, "worse" if failed else "warns")
     if not passed:
         return Cell("", "none made", 0)
-    return Cell("passes", f"{checks.height - passed:,} not judged" if passed < checks.height else "", 0)
+    return Cell("passes", f"{checks.height - passed:,} could not be made" if passed < checks.height else "", 0)
 
 
 def _lay_measures(view: View) -> list[Measure]:
@@ -95,13 +92,33 @@ def _quality(view: View, model: str) -> Cell:
     return Cell(scale.format(row.value), "" if is_drawn else span, row.value, "best", span or row.note or "")
 
 
+def _overlap_despite_a_lead(view: View) -> bool:
+    advice = view.advice
+    if advice.difference_verdict not in ("better", "worse"):
+        return False
+    ours, theirs = (
+        view.overall(str(model), view.quality).interval for model in (advice.in_question, advice.compared_with)
+    )
+    return ours is not None and theirs is not None and max(ours[0], theirs[0]) < min(ours[1], theirs[1])
+
+
 def _notes(view: View, shown: int) -> list[str]:
     is_drawn, notes = view.medium in ("html", "pdf"), []
     if not view.quality.metric.no_interval:
         span = "A line shows" if is_drawn else "Brackets show"
         notes.append(f"{span} where the true value lies, with {view.level} confidence.")
+    if is_drawn and _overlap_despite_a_lead(view):
+        notes.append(f"Lines may overlap though a lead is clear, as all models face the same {view.rows_name}.")
     if view.results.verdict:
         notes.append("A check is a requirement that was set for the models in advance.")
+    if view.results.gates["warns"].any():
+        notes.append("A warning comes from one that was set not to rule a model out.")
+    model = view.advice.action_model or view.in_question
+    if (cut_off := view.value(model, Measure("threshold"))) is not None:
+        side = "below" if model in view.flagging_low_scores else "above"
+        notes.append(
+            f"{model} flags at a score of {Measure('threshold').format(cut_off)} or {side}: its cut-off, or threshold."
+        )
     if view.task.kind == "binary" and not is_drawn:
         notes.append(
             f"Caught: the share of {view.cases()} that are flagged (recall). Flags "
@@ -109,7 +126,7 @@ def _notes(view: View, shown: int) -> list[str]:
         )
     if shown < len(view.models):
         notes.append(f"The metric tables have all {len(view.models)} models.")
-    if view.focus != view.in_question and is_drawn:
+    if view.focus != view.in_question and is_drawn and len(view.appearance.sections) > 1:
         notes.append(f"The pages that follow describe {view.focus}.")
     return [" ".join(notes)] if notes else []
 

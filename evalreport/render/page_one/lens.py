@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 
+from evalreport.metrics.selections import TALLIED
 from evalreport.render.page_one.case import Case, Spot
 from evalreport.render.page_one.tally import Tally, false_alarms, right_answers
 from evalreport.render.view import View
 from evalreport.wording import count, percent
 
-_OF_CATCHES = ("recall", "false_negative_rate", "recall_by_value", "negative_predictive_value")
-_OF_FALSE_ALARMS = ("false_positive_rate", "specificity", "precision", "pass_rate", "flag_rate")
+SHOWS_FROM = 1  # standard errors of harm
+_COUNTED = {"recall": False, "false_negative_rate": False, "false_positive_rate": True, "specificity": True}
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Lens:
     on_false_alarms: bool = False
 
     def part(self, tally: Tally) -> float:
-        return tally.false_alarms or 0 if self.on_false_alarms else tally.found
+        return (tally.false_alarms or 0) if self.on_false_alarms else tally.found
 
     def whole(self, tally: Tally) -> float:
         return tally.negatives if self.on_false_alarms else tally.sought
@@ -41,15 +42,13 @@ class Lens:
     def in_counts(self, tally: Tally) -> str:
         """Follows the model's name."""
         return (
-            f"raises {false_alarms(count(self.part(tally)))}"
-            if self.on_false_alarms
-            else self._does(self.figure(tally))
+            f"raises {false_alarms(count(self.part(tally)))}" if self.on_false_alarms else self.does(self.figure(tally))
         )
 
     def in_percent(self, tally: Tally) -> str:
-        return self._does(f"{percent(self.share(tally), 0)} of")
+        return self.does(f"{percent(self.share(tally), 0)} of")
 
-    def _does(self, amount: str) -> str:
+    def does(self, amount: str) -> str:
         view = self.view
         if view.task.kind != "binary":
             return f"gets {right_answers(view, f'{amount} {view.rows_name}')}"
@@ -73,12 +72,26 @@ class Lens:
         )
 
 
-def lens_on(case: Case, spot: Spot) -> Lens:
-    """Against the other model there, or else against the model's own record on the whole."""
-    ours, theirs = case.tallied(spot.model, spot.group.segment)
-    usual = theirs if theirs and not spot.beside_its_other_groups else case.tallies.of(spot.model)
-    if ours is None or usual is None or ours.false_alarms is None:
-        return Lens(case.view)
-    if spot.metric in _OF_CATCHES + _OF_FALSE_ALARMS:
-        return Lens(case.view, spot.metric in _OF_FALSE_ALARMS)
-    return max(Lens(case.view), Lens(case.view, on_false_alarms=True), key=lambda lens: lens.harm(ours, usual))
+def lenses(view: View) -> list[Lens]:
+    return [Lens(view), Lens(view, on_false_alarms=True)] if view.task.kind == "binary" else [Lens(view)]
+
+
+def yardstick(case: Case, spot: Spot) -> Tally | None:
+    """The other model there, or the earlier rates, or else the model's own record on the whole."""
+    _, theirs = case.tallied(spot.model, spot.group.segment)
+    return theirs if theirs and not spot.is_against_its_whole else case.tallies.of(spot.model)
+
+
+def lens_on(case: Case, spot: Spot) -> Lens | None:
+    """None if the failure does not show in the counts, as one of ranking or of a single class need not."""
+    view, measure = case.view, spot.measure
+    ours, usual = case.tallies.of(spot.model, spot.group.segment), yardstick(case, spot)
+    if ours is None or usual is None or measure.class_name:
+        return None
+    if view.task.kind == "binary" and measure.name in _COUNTED:
+        lens = Lens(view, on_false_alarms=_COUNTED[measure.name])
+        return lens if lens.whole(ours) else None
+    if measure.name in TALLIED[view.task.kind]:
+        return Lens(view)
+    lens = max(lenses(view), key=lambda own: own.harm(ours, usual))
+    return lens if lens.harm(ours, usual) >= SHOWS_FROM else None

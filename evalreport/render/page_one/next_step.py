@@ -7,14 +7,15 @@ from evalreport import significance
 from evalreport.render.page_one.case import Case, Spot
 from evalreport.render.page_one.certainty import about
 from evalreport.render.page_one.lens import lens_on
-from evalreport.render.page_one.tally import Tally, cases, change, false_alarms, more_or_fewer, saving
+from evalreport.render.page_one.tally import Tally, cases, change, false_alarms, more_or_fewer, saving, worst_class
 from evalreport.render.points import sweep_points
 from evalreport.results.reading import Measure
-from evalreport.results.rows import DRIFTS
+from evalreport.results.rows import ALL_MODELS, DRIFTS, ThresholdRow
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed
 
 WORTH_COLLECTING = 20  # times the rows at hand
 MOST_EXCEPTIONS = 3  # groups that a partial switch may leave out
+_OF_THE_CUT_OFF = ("thresholds", "metrics")
 
 
 @dataclass(frozen=True)
@@ -51,35 +52,39 @@ def _partial_switch(case: Case, spot: Spot) -> str:
         sides.append(_without(tallies[0], tallies[1:]))
     ours, theirs = sides
     outcome = change(view, ours, theirs) if ours.cost is None else saving(view, (theirs.cost or 0) - ours.cost)
-    return f" Using it everywhere else would {outcome}."
+    return f" Or, if two models can run side by side, use it everywhere else, which would {outcome}."
 
 
 def _mend_a_group(case: Case, spot: Spot) -> Step:
     view, segment = case.view, spot.group.segment
     groups = [own.segment for own in case.obstacles(spot.model) if own.segment != WHOLE_DATASET] or [segment]
-    places = listed(list(map(describe_segment, dict.fromkeys(groups))), MOST_EXCEPTIONS)
-    figure, (ours, theirs), lens = _partial_switch(case, spot), case.tallied(spot.model, segment), lens_on(case, spot)
-    has_fallen = ours and theirs and theirs.is_earlier and lens.badness(ours) > lens.badness(theirs)
-    if ours and theirs and has_fallen and not spot.beside_its_other_groups:
-        figure = f" Back at its earlier rates in {spot.group.label}, it would {change(view, theirs, ours)}."
+    text = f"Have {spot.model} mended for {listed(list(map(describe_segment, dict.fromkeys(groups))), MOST_EXCEPTIONS)}"
+    text += ", and test it again."
+    (ours, theirs), lens = case.tallied(spot.model, segment), lens_on(case, spot)
+    if lens and ours and theirs and theirs.is_earlier and not spot.is_against_its_whole and lens.harm(ours, theirs) > 0:
+        text += f" Back at its earlier rates in {spot.group.label}, it would {change(view, theirs, ours)}."
+    if case.to_use is None:
+        text += f" Until then, have the {view.rows_name} there checked another way."
     evidence = case.flaw.evidence if case.flaw and case.flaw.code in DRIFTS else ()
-    text = f"Have {spot.model} mended for {places}, and test it again.{figure}"
-    return Step(text, (*evidence, view.anchors.of_group(segment), "segments", "gates"))
+    return Step(text + _partial_switch(case, spot), (*evidence, view.anchors.of_group(segment), "segments", "gates"))
+
+
+def _without_skill(case: Case) -> Step:
+    view, model = case.view, case.model
+    if not view.quality.metric.at_threshold or (view.overall(model, view.measure("roc_auc")).low or 0) <= 0.5:
+        text = f"Check that the predictions of {model} are matched to the right labels. If so, it needs retraining."
+        return Step(text, ("curves", "metrics"))
+    text = f"Choose another cut-off for {model}: its scores themselves beat guessing."
+    if view.quality.name == "cost" and view.rows(ThresholdRow, model=model, rule="min_cost", chosen=True):
+        text = "Check the costs. Its scores beat guessing, but at these costs one answer for all does about as well."
+    return Step(text, _OF_THE_CUT_OFF)
 
 
 def _mend(case: Case) -> Step:
     """The model in question is ruled out."""
     model, first = case.model, case.obstacles(case.model)[0]
-    ranking = case.view.overall(model, case.view.measure("roc_auc")).low
-    if first.cause == "no_skill" and case.view.quality.metric.at_threshold and (ranking or 0) > 0.5:
-        return Step(
-            f"Choose another cut-off for {model}: its scores themselves beat guessing.", ("thresholds", "metrics")
-        )
     if first.cause == "no_skill":
-        text = (
-            f"Check that the predictions of {model} are matched to the right labels. If they are, it needs retraining."
-        )
-        return Step(text, ("curves", "metrics"))
+        return _without_skill(case)
     if case.spot and case.spot.model == model:
         return _mend_a_group(case, case.spot)
     if first.cause == "worse_in_group":
@@ -91,48 +96,60 @@ def _mend(case: Case) -> Step:
     return Step(f"Have the cause of the failed check found and mended, and test {model} again.", anchors)
 
 
-def _settle_a_trade_off(case: Case, ours: Tally, theirs: Tally) -> Step | None:
-    view, model = case.view, case.model
+def _a_better_cut_off(case: Case, ours: Tally, theirs: Tally) -> Step | None:
+    """The strictest at which the model beats the other on both counts."""
+    view, model, cut_off = case.view, case.model, Measure("threshold")
+    if view.value(model, cut_off) is None:  # its own predictions decide
+        return None
+    sweep = sweep_points(view, [WHOLE_DATASET]).get((model, WHOLE_DATASET, None), [])
+    point = next((own for own in sweep if own.tp >= theirs.found and own.fp < (theirs.false_alarms or 0)), None)
+    if point is None:
+        return None
+    outcome = change(view, replace(ours, found=point.tp, false_alarms=point.fp), theirs)
+    now, better = map(cut_off.format, (view.value(model, cut_off), point.threshold))
+    text = (
+        f"Consider moving its cut-off, the score from which it flags, from {now} to about {better}. "
+        f"Against {theirs.name} it would then {outcome}."
+    )
+    return Step(text, _OF_THE_CUT_OFF)
+
+
+def _settle_a_trade_off(case: Case) -> Step | None:
+    view, (ours, theirs) = case.view, case.tallied(case.model)
+    if not (case.other and ours and theirs) or view.task.kind != "binary" or view.quality.name == "cost":
+        return None
     found, alarms = ours.found - theirs.found, (ours.false_alarms or 0) - (theirs.false_alarms or 0)
-    if found >= 0 >= alarms or ours.false_alarms is None or view.quality.name == "cost":
+    if found >= 0 and alarms <= 0:
         return None
-    # Where the model's own predictions decide, there is no cut-off to move.
-    has_cut_off = view.value(model, Measure("threshold")) is not None
-    sweep = sweep_points(view, [WHOLE_DATASET]).get((model, WHOLE_DATASET, None), []) if has_cut_off else []
-    for point in (point for point in sweep if point.tp >= theirs.found and point.fp < (theirs.false_alarms or 0)):
-        cut_off, outcome = (
-            Measure("threshold").format(point.threshold),
-            replace(ours, found=point.tp, false_alarms=point.fp),
-        )
-        text = (
-            f"Choose the cut-off of {model}, the score at which it flags. At about {cut_off} it would "
-            f"{change(view, outcome, theirs)} than {theirs.name}, on these {view.rows_name}."
-        )
-        return Step(text, ("thresholds", "curves"))
-    if found * alarms <= 0:
-        return None
+    if (step := _a_better_cut_off(case, ours, theirs)) or found * alarms <= 0:
+        return step
     sides = [f"{cases(view, more_or_fewer(found))} caught", false_alarms(more_or_fewer(alarms))]
     gain, price = sides if found > 0 else reversed(sides)
     return Step(f"Confirm that the gain, {gain}, is worth the price, {price}.", ("confusion", "metrics"))
 
 
+def _set_the_cut_off(case: Case, model: str) -> Step:
+    view, (ours, theirs) = case.view, case.tallied(model)
+    text = f"First choose another cut-off for {model}, the score from which it flags."
+    if view.gives_one_answer(model):
+        answer = "everything" if view.value(model, Measure("flag_rate")) else "nothing"
+        return Step(f"{text} At this one it flags {answer}.", _OF_THE_CUT_OFF)
+    return (_a_better_cut_off(case, ours, theirs) if ours and theirs else None) or Step(text, _OF_THE_CUT_OFF)
+
+
 def _review_the_worst_class(case: Case) -> Step | None:
-    view, model = case.view, case.to_use or case.model
-    for label in view.worst_classes(model)[:1] if view.task.kind != "binary" else ():
-        found, missed, alarms = (view.value(model, Measure(cell, None, label)) or 0 for cell in ("tp", "fn", "fp"))
-        kind, evidence = (
-            "class" if view.task.kind == "multiclass" else "label",
-            (view.anchors.of_class(label), "classes"),
+    view, model = case.view, case.model
+    if (worst := worst_class(view, model)) is None:
+        return None
+    evidence = (view.anchors.of_class(worst.name), "classes")
+    if worst.false_alarms > worst.found:
+        catches = f"{count(worst.found)} {'catch' if worst.found == 1 else 'catches'}"
+        text = (
+            f"Have the {worst.title} reviewed before relying on it: {model} raises {worst.alarms} there for {catches}."
         )
-        if alarms > found:
-            figures = f"{false_alarms(count(alarms))} for {count(found)} {'catch' if found == 1 else 'catches'}"
-            return Step(
-                f"Before relying on {kind} {label}, have it reviewed: {model} raises {figures} there.", evidence
-            )
-        if missed or alarms:
-            figures = f"misses {count(missed)} of {count(found + missed)} and raises {false_alarms(count(alarms))}"
-            return Step(f"Keep an eye on its worst {kind}, {label}, where {model} {figures}.", evidence)
-    return None
+        return Step(text, evidence)
+    misses = f"misses {count(worst.missed)} of {count(worst.found + worst.missed)}"
+    return Step(f"Keep an eye on the {worst.title}, where {model} {misses} and raises {worst.alarms}.", evidence)
 
 
 def _after_a_flaw(case: Case) -> Step | None:
@@ -143,7 +160,7 @@ def _after_a_flaw(case: Case) -> Step | None:
     texts = {
         "mix_shift": f"Find out whether the change in the {case.view.rows_name} will last. If so, retrain on them.",
         "score_drift": f"Find out what has changed in the inputs of {flaw.model}.",
-        "understated_band": f"Have the risk estimates of {flaw.model} corrected before anyone relies on them.",
+        "understated_band": f"Use {flaw.model} only to rank and flag, until its risk estimates have been corrected.",
     }
     usual = "Find out why, and plan to retrain it." if flaw.code in DRIFTS else "Have that looked into."
     return Step(texts.get(flaw.code, usual), flaw.evidence)
@@ -154,34 +171,50 @@ def _keep(case: Case) -> Step:
     if case.gain <= 0 or view.advice.difference_verdict not in ("within_noise", "untested"):
         return Step("Nothing needs to change.")
     if view.follows_tuning(view.quality, case.model, case.other):
-        return Step("Set the cut-offs on other data, and compare the models again.", ("thresholds", "metrics"))
+        return Step("Set the cut-offs on other data, and compare the models again.", _OF_THE_CUT_OFF)
     if needed and needed > WORTH_COLLECTING * view.whole.rows:
         return Step("Nothing needs to change: any gain is too small to be worth proving.")
     rows = f"about {about(needed)}" if needed and needed > view.whole.rows else "more"
     return Step(f"Compare {case.model} again on {rows} {view.rows_name}.")
 
 
-def next_step(case: Case) -> Step:
-    view, advice = case.view, case.view.advice
+def _before_any_verdict(case: Case) -> Step | None:
+    view = case.view
     if not view.has_labels:
         return Step("Run this report again when the labels have arrived.", ("monitoring",))
-    if advice.too_little_data:
+    if view.advice.too_little_data:
         enough = f", with at least {significance.ROUGH_BELOW} of each kind," if view.whole.rough else ","
         return Step(f"Collect more labelled {view.rows_name}{enough} and run this report again.")
-    if case.obstacles(case.model) and (case.to_use is None or case.gain > 0):
+    if case.to_use and any(view.value(model, view.quality) is None for model in (case.model, case.other) if model):
+        return Step("Compare the models by a measure for which each has a value.")
+    return None
+
+
+def _heed_the_checks(case: Case) -> Step | None:
+    """Those that do not decide the action, and that it must not make one forget."""
+    view = case.view
+    if view.advice.action == "switch" and case.gain < 0:
+        return Step(f"Weigh mending {view.baseline} against that loss before you switch.", ("gates",))
+    warned = [check for check in case.objections if check.warns and check.model in (case.to_use, ALL_MODELS)]
+    return Step("Have the warning above looked into.", (warned[0].anchor, "gates")) if warned else None
+
+
+def next_step(case: Case) -> Step:
+    view, advice = case.view, case.view.advice
+    if step := _before_any_verdict(case):
+        return step
+    if case.to_use is None or (case.obstacles(case.model) and case.gain > 0):
         return _mend(case)
-    if case.gives_one_answer:
-        model = case.to_use or case.model
-        answer = "everything" if view.value(model, Measure("flag_rate")) else "nothing"
-        return Step(f"Choose another cut-off for {model}: at this one it flags {answer}.", ("thresholds", "metrics"))
-    if step := _after_a_flaw(case):
+    if advice.badly_set:
+        return _set_the_cut_off(case, case.to_use)
+    if step := _after_a_flaw(case) or _heed_the_checks(case):
         return step
     if advice.action == "keep" and case.other:
         return _keep(case)
-    ours, theirs = case.tallied(case.model)
-    step = _settle_a_trade_off(case, ours, theirs) if ours and theirs and case.other else None
-    if step := step or _review_the_worst_class(case):
+    if case.has_slipped:
+        return Step(f"Find out why {case.model} does worse than at its earlier rates.", ("monitoring", "metrics"))
+    if step := _settle_a_trade_off(case) or _review_the_worst_class(case):
         return step
-    if advice.difference_verdict in ("within_noise", "tied") and advice.action == "choose":
-        return Step(f"If {case.other} is cheaper or simpler to run, nothing here speaks against taking it instead.")
+    if advice.difference_verdict in ("within_noise", "tied") and not case.obstacles(case.other):
+        return Step(f"If {case.other} is cheaper or simpler to run, no clear loss speaks against taking it instead.")
     return Step(f"Run this report again on newer {view.rows_name}, to see that the result holds.")

@@ -51,7 +51,11 @@ class Scale:
             sentence = f"Prediction quality is the total {self.title} on these {view.rows_name}"
         if metric.direction:
             sentence += f", and {metric.direction} is better"
-        ends = [] if unskilled is None else [f"with no skill it is {self.format(unskilled) if unskilled else 0}"]
+        ends = (
+            []
+            if unskilled in (None, metric.ideal)
+            else [f"with no skill it is {self.format(unskilled) if unskilled else 0}"]
+        )
         if metric.ideal is not None and math.isfinite(metric.ideal) and not self.is_total_cost:
             as_text = charts.as_percent if metric.style == "percent" and metric.ideal else charts.short
             ends.append(f"a perfect model scores {as_text(metric.ideal)}")

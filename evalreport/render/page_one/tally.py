@@ -1,11 +1,14 @@
 """What a model gets right and wrong, in totals, and the words for them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import polars as pl
 
 from evalreport.metrics.selections import TALLIED
 from evalreport.render.view import View
-from evalreport.results.reading import Measure, Place
+from evalreport.results.reading import Measure
 from evalreport.results.rows import EarlierRateRow, GroupRow, MetricRow
 from evalreport.wording import WHOLE_DATASET, count
 
@@ -39,23 +42,15 @@ class Tally:
         )
 
 
-def _total(rate: float | None, size: float) -> float:
-    return round((rate or 0) * size, 6)  # a whole count stays whole
-
-
-def _from_rates(view: View, name: str, group: GroupRow, rates: dict[str, float | None], earlier: bool) -> Tally | None:
-    def total(rate: float | None, size: float) -> float:
-        return round(_total(rate, size)) if earlier and size >= 10 else _total(rate, size)
-
+def _from_rates(view: View, name: str, group: GroupRow, rates: Sequence[float | None]) -> Tally | None:
+    """`rates` are those of `TALLIED`. The totals are rounded so that a whole count stays whole."""
     if view.task.kind != "binary":
-        right = rates.get(TALLIED[view.task.kind][0])
-        return None if right is None else Tally(name, total(right, group.weight), group.weight, is_earlier=earlier)
-    positives = group.positives or 0
-    negatives, recall, alarms, cost = group.weight - positives, *map(rates.get, TALLIED["binary"])
+        return None if rates[0] is None else Tally(name, round(rates[0] * group.weight, 6), group.weight)
+    (recall, alarms), positives = rates, group.positives or 0
+    negatives = group.weight - positives
     if not group.weight or (positives and recall is None) or (negatives and alarms is None):
         return None
-    cost = None if cost is None else _total(cost, group.weight)
-    return Tally(name, total(recall, positives), positives, total(alarms, negatives), negatives, cost, earlier)
+    return Tally(name, round((recall or 0) * positives, 6), positives, round((alarms or 0) * negatives, 6), negatives)
 
 
 @dataclass(frozen=True)
@@ -63,26 +58,43 @@ class Tallies:
     view: View
 
     @cached_property
-    def _rates(self) -> dict[str, dict[Place, MetricRow]]:
-        return {name: self.view.by_group(MetricRow, Measure(name)) for name in TALLIED[self.view.task.kind]}
+    def _values(self) -> dict[tuple[str, str, str], float | None]:
+        """By metric, model and segment."""
+        wanted = pl.col("metric").is_in([*TALLIED[self.view.task.kind], "cost"]) & pl.col("class").is_null()
+        rows = self.view.table(MetricRow, wanted, average=None).select("metric", "model", "segment", "value")
+        return {(metric, model, segment): value for metric, model, segment, value in rows.iter_rows()}
 
     @cached_property
-    def _earlier(self) -> dict[str, list[EarlierRateRow]]:
-        found: dict[str, list[EarlierRateRow]] = {}
-        for row in self.view.rows(EarlierRateRow):
-            found.setdefault(row.segment, []).append(row)
-        return found
+    def _earlier(self) -> dict[tuple[str, str], EarlierRateRow]:
+        return {(row.metric, row.segment): row for row in self.view.rows(EarlierRateRow)}
 
     def of(self, model: str, segment: str = WHOLE_DATASET) -> Tally | None:
         """None where the model gives no answers."""
-        rates = {name: rows[model, segment].value for name, rows in self._rates.items() if (model, segment) in rows}
-        return _from_rates(self.view, model, self.view.groups[segment], rates, earlier=False)
+        view, group, cost = self.view, self.view.groups[segment], self._values.get(("cost", model, segment))
+        rates = [self._values.get((metric, model, segment)) for metric in TALLIED[view.task.kind]]
+        tally = _from_rates(view, model, group, rates)
+        return replace(tally, cost=round(cost * group.weight, 6)) if tally and cost is not None else tally
 
     def earlier(self, segment: str = WHOLE_DATASET) -> Tally | None:
-        if not (rows := self._earlier.get(segment)):
+        """What the earlier rates would give on these rows, in whole counts."""
+        view, costs = self.view, self.view.settings.costs
+        rows = [self._earlier.get((metric, segment)) for metric in TALLIED[view.task.kind]]
+        name = next((row.reference for row in rows if row), None)
+        tally = name and _from_rates(view, name, view.groups[segment], [row.value if row else None for row in rows])
+        if not tally:
             return None
-        rates: dict[str, float | None] = {row.metric: row.value for row in rows}
-        return _from_rates(self.view, rows[0].reference, self.view.groups[segment], rates, earlier=True)
+        tally = replace(tally, found=_whole(tally.found, tally.sought), is_earlier=True)
+        if tally.false_alarms is None:
+            return tally
+        alarms, cost = _whole(tally.false_alarms, tally.negatives), None
+        if costs and not costs.columns:  # no rate tells which rows' own costs would have been spared
+            cost = alarms * costs.numbers["false_positive"] + tally.missed * costs.numbers["false_negative"]
+        return replace(tally, false_alarms=alarms, cost=cost)
+
+
+def _whole(amount: float, out_of: float) -> float:
+    """Weights may add up to very little, and then stay as they are."""
+    return min(round(amount), out_of) if out_of >= 10 else amount
 
 
 def more_or_fewer(difference: float) -> str:
@@ -129,3 +141,28 @@ def saving(view: View, amount: float) -> str:
     if not round(amount, 6):
         return "cost the same"
     return f"save {view.money(amount)}" if amount > 0 else f"cost {view.money(-amount)} more"
+
+
+@dataclass(frozen=True)
+class ClassTally:
+    name: str
+    title: str  # such as "class “8”"
+    found: float
+    missed: float
+    false_alarms: float
+
+    @property
+    def alarms(self) -> str:
+        return false_alarms(count(self.false_alarms))
+
+
+def class_tally(view: View, model: str, name: str) -> ClassTally:
+    found, missed, alarms = (view.value(model, Measure(cell, None, name)) or 0 for cell in ("tp", "fn", "fp"))
+    return ClassTally(name, f"{'class' if view.task.kind == 'multiclass' else 'label'} “{name}”", found, missed, alarms)
+
+
+def worst_class(view: View, model: str) -> ClassTally | None:
+    """None in a binary task, and without any mistake."""
+    names = [] if view.task.kind == "binary" else view.worst_classes(model)
+    worst = class_tally(view, model, names[0]) if names else None
+    return worst if worst and (worst.missed or worst.false_alarms) else None

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport.render.page_one.case import Case
-from evalreport.render.page_one.tally import Tally, false_alarms, more_or_fewer
+from evalreport.render.page_one.tally import Tally, false_alarms, more_or_fewer, worst_class
 from evalreport.render.view import View, sentence_case
-from evalreport.results.reading import Measure
 from evalreport.results.rows import ConfusionRow, MetricRow
 from evalreport.wording import WHOLE_DATASET, count, decimal, percent
 
@@ -89,8 +88,8 @@ def _commonest_mistake(view: View, model: str) -> list[Tile]:
     if not errors:
         return []
     worst = max(errors, key=lambda error: error.weight)
-    times = "Once" if worst.weight == 1 else f"{count(worst.weight)} times"
-    return [Tile(times, f"it takes “{worst.actual}” for “{worst.predicted}”", "its commonest mistake")]
+    mistaken = f"of class “{worst.actual}” taken for “{worst.predicted}”"
+    return [Tile(f"{count(worst.weight)} wrong", mistaken, "its commonest mistake")]
 
 
 def _labels_found(case: Case) -> list[Tile]:
@@ -114,13 +113,12 @@ def _labels_found(case: Case) -> list[Tile]:
 
 
 def _worst_class(view: View, model: str) -> list[Tile]:
-    kind, tiles = "class" if view.task.kind == "multiclass" else "label", []
-    for label in view.worst_classes(model)[:1]:
-        found, missed, alarms = (view.value(model, Measure(cell, None, label)) or 0 for cell in ("tp", "fn", "fp"))
-        if missed or alarms:
-            figure, caption = f"{count(found)} of {count(found + missed)} found", f"in its worst {kind}, “{label}”"
-            tiles.append(Tile(figure, caption, f"with {false_alarms(count(alarms))}"))
-    return tiles
+    """Led by its larger fault."""
+    if (worst := worst_class(view, model)) is None:
+        return []
+    missed = f"{count(worst.missed)} of {count(worst.found + worst.missed)} missed"
+    larger, smaller = (worst.alarms, missed) if worst.false_alarms > worst.missed else (missed, worst.alarms)
+    return [Tile(larger, f"in its worst {worst.title}", f"and {smaller}")]
 
 
 def _heading(case: Case, theirs: Tally | None) -> str:
@@ -129,11 +127,9 @@ def _heading(case: Case, theirs: Tally | None) -> str:
         return f"What {model} does"
     if theirs.is_earlier:
         return f"What has changed since {theirs.name}"
-    return (
-        f"What switching to {model} would change"
-        if view.baseline
-        else f"What {model} would change, against {theirs.name}"
-    )
+    if not view.baseline:
+        return f"What {model} would change, against {theirs.name}"
+    return f"{'What' if model == case.to_use else 'Not advised: what'} switching to {model} would change"
 
 
 def tiles(case: Case) -> tuple[str, list[Tile]]:

@@ -5,8 +5,9 @@ import polars as pl
 from evalreport.render.checks import failures, gate_verdict, not_compared, pending, warnings
 from evalreport.render.page_one.answer import answer, tone_of_the_run
 from evalreport.render.page_one.case import Case
-from evalreport.render.page_one.failing import Failing, failing
+from evalreport.render.page_one.failing import failing
 from evalreport.render.page_one.leaderboard import leaderboard
+from evalreport.render.page_one.pairs import Failing
 from evalreport.render.page_one.scale import Scale
 from evalreport.render.page_one.tiles import tiles
 from evalreport.render.view import DROPS, Finding, View
@@ -23,11 +24,19 @@ def _findings(view: View) -> list[Finding]:
 
 def _also_worth_knowing(case: Case, chart: Failing | None) -> list[Finding]:
     """What the page has not said. Those of the model in question come first, with the grave ones of the data."""
+    spot, column = case.spot, chart.column if chart else None
 
     def is_said(finding: Finding) -> bool:
-        if chart and finding.code in chart.covers and finding.model in (None, case.model):
+        if finding == case.flaw or (column and finding.code == "small_groups"):
             return True
-        return finding.model == case.model and case.restates_an_obstacle(finding)
+        is_at_the_spot = spot is not None and (finding.column, finding.group) == (spot.group.column, spot.group.group)
+        is_in_the_chart = finding.code == "gap" and finding.column == column
+        is_repeated = (
+            is_in_the_chart
+            or case.restates_an_obstacle(finding)
+            or (is_at_the_spot and finding.code == "broken_segment")
+        )
+        return finding.model == case.model and is_repeated
 
     def is_of_another(finding: Finding) -> bool:
         return finding.severity == "note" if finding.model is None else finding.model not in (case.model, case.to_use)

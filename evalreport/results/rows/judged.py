@@ -51,7 +51,8 @@ class RecommendationRow(Row):
     action_model: str | None = None  # the one to use
     action_sentence: str | None = None
     too_little_data: bool | None = None
-    # The comparison that the action rests on. The model in question is the one to use, else the best challenger.
+    badly_set: bool | None = None  # the model to use needs another threshold first
+    # The comparison that the action rests on. The model in question is the one to use, else its best rival.
     in_question: str | None = None
     compared_with: str | None = None
     difference: float | None = None  # in the recommended metric: the first of those two, minus the second
@@ -138,7 +139,7 @@ class FindingRow(Row):
     message: str
     in_headline: bool
     gist: str | None = None  # of a flaw, in lay words that follow the model's name
-    column: str | None = None  # with `group`, where in `groups` it lies
+    column: str | None = None  # the segment column that it is about, and the group, as in `groups`
     group: str | None = None
 
 
