@@ -48,6 +48,7 @@ def test_mlflow_gets_metrics_parameters_and_files(tmp_path, monkeypatch):
         value(report, "roc_auc", model=name) for name in models
     ]
     assert (logged.info.status, logged.data.params["evalreport.label"]) == ("FINISHED", "y")
+    assert [logged.data.tags[f"evalreport.{key}"] for key in ("action", "action_model")] == ["choose", "a (v1)"]
     assert {file.path for file in client.list_artifacts(logged.info.run_id, "evalreport")} == {
         "evalreport/summary.md",
         "evalreport/report.json",
@@ -132,4 +133,5 @@ def test_airflow_runs_the_operator_and_does_not_retry_a_failed_gate(tmp_path):
         summaries = [json.loads(text) for (text,) in database.execute("select value from xcom order by timestamp")]
     assert tasks == [("success", 1, 2), ("failed", 1, 2)], results[0].stdout + results[0].stderr
     assert [summary["verdict"] for summary in summaries] == ["pass", "fail"]
+    assert [(summary["action"], summary["action_model"]) for summary in summaries] == [("choose", "a"), ("choose", "b")]
     assert (tmp_path / "reports/2026-03-09/report.html").exists()

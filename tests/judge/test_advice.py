@@ -54,7 +54,7 @@ def test_a_shared_top_score_calls_for_plain_average_precision(share, metric):
 
 def test_the_rules_for_many_classes():
     uneven = advice(multiclass(), **TWO_CLASSIFIERS)
-    assert (uneven["metric"], uneven["average"], uneven["avoid"][0]["metric"]) == ("f1", "macro", "accuracy")
+    assert (uneven["metric"], uneven["average"], uneven["good_for"][0]["metric"]) == ("f1", "macro", "accuracy")
     assert advice(multiclass().group_by("y").head(40), **TWO_CLASSIFIERS)["metric"] == "accuracy"
     labels = advice(multilabel(), **MULTILABEL)
     assert (labels["metric"], labels["average"], labels["avoid"][0]["metric"]) == (
@@ -67,12 +67,15 @@ def test_the_rules_for_many_classes():
 def test_misleading_metrics_come_with_this_datasets_proof():
     frame = binary(4000, prevalence=0.03)
     avoid = {entry["metric"]: entry["reason"] for entry in advice(frame, **TWO_MODELS)["avoid"]}
-    assert (
-        f"{1 - frame['y'].mean():.1%} accurate" in avoid["accuracy"]
-        and {"recall", "precision", "roc_auc"} <= avoid.keys()
-    )
-    assert "poor choice" in advice(frame, **TWO_MODELS, primary_metric="accuracy")["why"]
-    assert "another order" in str(advice(frame.with_columns(a=a**0.2), **TWO_MODELS)["avoid"])
+    assert f"{1 - frame['y'].mean():.1%} accurate" in avoid["accuracy"] and list(avoid) == ["accuracy", "roc_auc"]
+    assert "Read it with care" in advice(frame, **TWO_MODELS, primary_metric="accuracy")["why"]
+
+
+@pytest.mark.parametrize("keys", [{"gates": [{"metric": "roc_auc", "min": 0.5}]}, {"primary_metric": "gini"}])
+def test_a_metric_that_the_report_relies_on_is_never_one_to_avoid(keys):
+    found = advice(binary(4000, prevalence=0.03), **TWO_MODELS, **keys)
+    assert [entry["metric"] for entry in found["avoid"]] == ["accuracy"]
+    assert [entry["metric"] for entry in found["good_for"]] == ["recall", "precision", "roc_auc"]
 
 
 @pytest.mark.parametrize(

@@ -89,8 +89,9 @@ def test_groups_do_not_excuse_harm_that_the_headline_states():
 def test_page_one_counts_the_failed_checks_that_it_leaves_out_and_begins_with_the_leaders():
     gates = [{"metric": "roc_auc", "min": 0.99, "segments": "all", "models": [model]} for model in "ba"]
     report = run(FRAME, **TWO_MODELS, segments=["g", "h"], gates=gates)
-    for page in (render_page(report, "html", only="summary"), render_page(report, "md")):
-        assert re.findall(r"The ROC AUC of (\w)", page) == ["a", "a"] and "10 more checks failed, of a and b." in page
+    page, summary = render_page(report, "html", only="summary"), render_page(report, "md")
+    assert re.findall(r"Failed check:</b> For (\w)", page) == ["a", "a"] and "4 for a and 6 for b." in page
+    assert re.findall(r"The ROC AUC of (\w)", summary) == ["a", "a"] and "10 more checks failed, of a and b." in summary
     assert "2 more checks failed, of b." in terminal.summary(report)
 
 

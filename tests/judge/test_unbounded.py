@@ -11,7 +11,8 @@ from evalreport.judge.skill import skill
 from evalreport.metrics import CATALOGUE, PER_CLASS
 from evalreport.metrics.counts import FN, FP, TN, TP
 from evalreport.metrics.formulas import OfCounts
-from evalreport.render.sections.summary import scale_sentence
+from evalreport.render.page_one.scale import Scale
+from evalreport.render.pages import render_page
 from evalreport.render.view import View
 from evalreport.results import Results
 from evalreport.results.reading import Measure
@@ -40,12 +41,12 @@ def test_a_wide_interval_is_not_taken_for_no_skill(view):
 
 
 def test_no_perfect_score_is_named_without_an_ideal(view):
-    assert scale_sentence(view) == "Prediction quality is MCC, with its 95% interval. With no skill it is 0.000."
+    assert Scale(view).sentence == "Prediction quality is MCC, and higher is better. With no skill it is 0."
 
 
 def test_page_one_promises_no_interval_where_the_metric_has_none():
-    sentence = scale_sentence(View(run(binary(), score="a", primary_metric="ks"), "test", "md"))
-    assert sentence.startswith("Prediction quality is KS. ")
+    pages = [render_page(run(binary(), score="a", primary_metric=name), "md") for name in ("ks", "roc_auc")]
+    assert ["where the true value lies" in page for page in pages] == [False, True]
 
 
 @pytest.mark.parametrize(("rows", "verdict"), [(200, "fail"), (8, "pass")])

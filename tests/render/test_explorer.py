@@ -9,41 +9,13 @@ import pytest
 
 from evalreport.render.pages import render_page
 from evalreport.wording import count, money, percent
-from tests.support import MULTILABEL, TWO_CLASSIFIERS, TWO_MODELS, binary, multiclass, multilabel, run, value
+from tests.support import MULTILABEL, ROOT, TWO_CLASSIFIERS, TWO_MODELS, binary, multiclass, multilabel, run, value
 
 pytestmark = pytest.mark.extras
 PRICED = {"false_positive": 0.25, "false_negative": "w", "currency": "€"}
 CELLS = ("tp", "fp", "fn", "tn")
 PHONE = {"width": 390, "height": 800}
-RELEASED_TEMPLATE = """\
-{% import "charts/svg.html.j2" as svg %}
-<p class="caption" id="explorer-needs-script">The explorer needs JavaScript. The same counts are in sweeps.csv.</p>
-<div id="explorer-body" hidden>
-  <p class="caption">Drag the threshold, or use the arrow keys. Every stop has exact counts. {{ section.note }}</p>
-  <div class="controls">
-    {% for key, label, options in [("model", "Model", section.models), ("segment", "Segment", section.segments), ("class", "Label", section.classes)] %}
-    <label{{ " hidden" if not options }}>{{ label }} <select id="explorer-{{ key }}">{% for option in options %}<option>{{ option }}</option>{% endfor %}</select></label>
-    {% endfor %}
-  </div>
-  <div class="controls">
-    <label class="slider"><span>Threshold <output data-shows="threshold"></output></span><input id="explorer-threshold" type="range" min="0" step="1"></label>
-    <button id="explorer-reset" type="button">Back to the chosen one</button>
-  </div>
-  <div><div class="half">
-    <table class="matrix">
-      <tr><td class="corner"></td><th scope="col">passed</th><th scope="col">flagged</th></tr>
-      <tr><th scope="row">{{ section.negative }}</th><td data-shows="tn"></td><td data-shows="fp"></td></tr>
-      <tr><th scope="row">{{ section.positive }}</th><td data-shows="fn"></td><td data-shows="tp"></td></tr>
-    </table>
-  </div><dl class="half readout">
-    {% for key, label in [("recall", "Recall"), ("precision", "Precision"), ("f1", "F1"), ("false_positive_rate", "False positive rate"), ("flag_rate", "Flag rate"), ("cost", "Total cost")] if key != "cost" or section.costed %}
-    <div><dt>{{ label }}</dt><dd data-shows="{{ key }}"></dd></div>
-    {% endfor %}
-  </dl></div>
-  <div>{% for chart in section.charts %}<div class="half">{{ svg.chart(chart) }}</div>{% endfor %}</div>
-</div>
-<script type="application/json" id="explorer-data">{{ section.data | tojson }}</script>
-"""  # noqa: E501
+RELEASED_TEMPLATE = (ROOT / "tests/fixtures/version_1_templates/explorer.html.j2").read_text()
 
 
 @pytest.fixture

@@ -136,7 +136,7 @@ def test_branding_survives_in_the_saved_report(tmp_path):
     (tmp_path / "logo.png").unlink(), (tmp_path / "mine" / "advice.html.j2").unlink()
     Report.load(tmp_path / "first").write(tmp_path, "html,pdf")
     pdf, pages = PdfReader(tmp_path / "report.pdf"), pdf_pages(tmp_path)
-    assert len(pages) == 2 and "churn cases caught" in pages[0] and "600 customers" in pages[0]
+    assert len(pages) == 2 and "of 160 churn cases" in pages[0] and "600 customers" in pages[0]
     assert "Our own words on adjusted average precision." in pages[1]
     assert list(pdf.pages[0].mediabox) == [0, 0, 612, 792] and len(pdf.pages[0].images) == 1 and pdf.outline
     assert "#123abc" in (tmp_path / "report.html").read_text()

@@ -40,7 +40,7 @@ def test_notes_are_markdown_without_html_or_images_and_outlive_their_file(encodi
     (tmp_path / "notes.md").unlink()
     html = section(Report.load(tmp_path / "out"), "notes")
     tags = Page(html).tags
-    assert "<h2>Our opinion</h2>" in html and "<h3>Scope</h3>" in html and {"strong", "table"} <= set(tags)
+    assert "<h2>Our opinion</h2>" in html and '<h3 id="notes-scope">Scope<' in html and {"strong", "table"} <= set(tags)
     assert not {"script", "b", "img", "chart"} & set(tags) and 'href="javascript' not in html
     assert all(text in "".join(Page(html).texts) for text in ("<b>raw</b> {{ 7*7 }}", "Zürich", "a <chart>"))
 
@@ -81,9 +81,9 @@ def test_faults_are_named(document, content, message, tmp_path, monkeypatch):
 
 def test_the_detail_pages_describe_the_model_in_focus():
     report = run(binary(), **TWO_MODELS, segments=["g"], bands={"quantiles": 3}, report={"focus": "b"})
-    assert "a is the best model" in text_of(report, "summary") and "follow describe b." in text_of(report, "summary")
-    assert re.findall(r"<bdi>(\w)</bdi>", section(report, "summary")) == ["a", "b"]
-    assert "What b does in each group" in text_of(report, "segments")
+    assert "Use a." in text_of(report, "summary") and "follow describe b." in text_of(report, "summary")
+    assert re.findall(r"<bdi>(\w)</bdi>", section(report, "summary"))[-2:] == ["a", "b"]
+    assert re.findall(r'class="spanning">(\w)<', section(report, "segments")) == ["b"]
     assert "would choose for b" in text_of(report, "thresholds") and "table is for b" in text_of(report, "calibration")
     assert re.findall(r"<bdi>([ab])</bdi>", section(report, "bands"))[0] == "b"
     classes = run(multiclass(), **TWO_CLASSIFIERS, report={"focus": "b"})
@@ -112,8 +112,11 @@ def test_no_table_leaves_a_count_unlabelled(weight_type):
     reports.append(run(multiclass(), **TWO_CLASSIFIERS, **weights, segments=["g"]))
     for report in reports:
         html = render_page(report, "html")
-        html = html.replace(section(report, "summary"), "")  # its "Caught" is a share
-        heads = set(re.findall(r"<th [^>]*>([^<]+)</th>", re.sub("<h3>Gains.*?</section>", "", html, flags=re.DOTALL)))
+        heads = set(
+            re.findall(
+                r"<th [^>]*>([^<]+)</th>", re.sub('<h3 id="thresholds-gains.*?</section>', "", html, flags=re.DOTALL)
+            )
+        )
         assert not heads & {"Rows", "Positives", "Negatives", "Caught", "Missed", "False alarms", "Rightly passed"}
         assert "counts are weighted" in text_of(report, "confusion")
 

@@ -133,11 +133,11 @@ def test_a_probability_on_the_edge_of_a_bin_falls_where_its_complement_does(scor
 @pytest.mark.parametrize("keys", [{}, {"score_for": 0}])
 def test_a_scorecard_that_is_read_the_wrong_way_is_never_green(keys):
     report = run(scorecard(), score="points", threshold=530, gates=[{"metric": "accuracy", "min": 0.1}], **keys)
-    assert report.verdict == "pass" and 'class="answer warn"' in render_page(report, "html")
+    assert report.verdict == "pass" and re.search('class="answer (warn|fail)"', render_page(report, "html"))
 
 
 def test_the_caveat_on_a_tuned_threshold_follows_the_sentence_that_it_refers_to():
     report = run(scorecard(), models={"card": LOW, "new": {"score": "b"}}, baseline="card")
     page = render_page(report, "html")
-    assert re.search(r"was chosen on [^.]+\. As that was on these same rows", page)
+    assert re.search(r"was chosen on [^.]+\. As thresholds were chosen on these same rows", page)
     assert "For card, a score at or below the threshold is flagged." in page

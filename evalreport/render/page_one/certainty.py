@@ -72,9 +72,7 @@ def _of_the_difference(case: Case, is_decisive: bool) -> Iterator[str]:
         yield "The two score exactly the same here."
     elif view.follows_tuning(view.quality, case.model, case.other):
         yield f"The difference is not tested, as the cut-offs were fitted to these same {view.rows_name}."
-    elif verdict == "untested" and all(
-        view.overall(model, view.quality).interval for model in (case.model, str(case.other))
-    ):
+    elif verdict == "untested" and Scale(view).ranges_overlap:
         yield "Not sure which is better: their ranges overlap, so the difference could be luck."
     elif not advice.too_little_data:
         yield "The difference between the two could not be tested."

@@ -92,22 +92,12 @@ def _quality(view: View, model: str) -> Cell:
     return Cell(scale.format(row.value), "" if is_drawn else span, row.value, "best", span or row.note or "")
 
 
-def _overlap_despite_a_lead(view: View) -> bool:
-    advice = view.advice
-    if advice.difference_verdict not in ("better", "worse"):
-        return False
-    ours, theirs = (
-        view.overall(str(model), view.quality).interval for model in (advice.in_question, advice.compared_with)
-    )
-    return ours is not None and theirs is not None and max(ours[0], theirs[0]) < min(ours[1], theirs[1])
-
-
 def _notes(view: View, shown: int) -> list[str]:
     is_drawn, notes = view.medium in ("html", "pdf"), []
     if not view.quality.metric.no_interval:
         span = "A line shows" if is_drawn else "Brackets show"
         notes.append(f"{span} where the true value lies, with {view.level} confidence.")
-    if is_drawn and _overlap_despite_a_lead(view):
+    if is_drawn and view.advice.difference_verdict in ("better", "worse") and Scale(view).ranges_overlap:
         notes.append(f"Lines may overlap though a lead is clear, as all models face the same {view.rows_name}.")
     if view.results.verdict:
         notes.append("A check is a requirement that was set for the models in advance.")

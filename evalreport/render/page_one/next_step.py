@@ -106,9 +106,10 @@ def _a_better_cut_off(case: Case, ours: Tally, theirs: Tally) -> Step | None:
     if point is None:
         return None
     outcome = change(view, replace(ours, found=point.tp, false_alarms=point.fp), theirs)
+    opening = "First move" if view.advice.badly_set else "Consider moving"
     now, better = map(cut_off.format, (view.value(model, cut_off), point.threshold))
     text = (
-        f"Consider moving its cut-off, the score from which it flags, from {now} to about {better}. "
+        f"{opening} its cut-off, the score from which it flags, from {now} to about {better}. "
         f"Against {theirs.name} it would then {outcome}."
     )
     return Step(text, _OF_THE_CUT_OFF)

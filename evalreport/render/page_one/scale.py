@@ -27,6 +27,13 @@ class Scale:
     def format(self, value: float | None) -> str:
         return self.view.money(self.shown(value)) if self.is_total_cost else self.view.quality.format(value)
 
+    @property
+    def ranges_overlap(self) -> bool:
+        """Those of the two models that the action compares."""
+        view, pair = self.view, (self.view.advice.in_question, self.view.advice.compared_with)
+        ours, theirs = (view.overall(str(model), view.quality).interval for model in pair)
+        return ours is not None and theirs is not None and max(ours[0], theirs[0]) < min(ours[1], theirs[1])
+
     def tick(self, shown: float) -> str:
         metric = self.view.quality.metric
         symbol = currency_affixes(metric.currency)[0] if metric.currency else ""
