@@ -59,8 +59,8 @@
     tip.hidden = false;
     const { x, y } = new DOMPoint(point.x, point.y).matrixTransform(svg.getScreenCTM());
     tip.style.left = "0"; // or the edge of the window would narrow it before it is measured
-    tip.style.left = `${Math.max(Math.min(x + 12, document.documentElement.clientWidth - tip.offsetWidth - 4), 4)}px`;
-    tip.style.top = `${y > tip.offsetHeight + 16 ? y - tip.offsetHeight - 12 : y + 12}px`;
+    tip.style.left = `${scrollX + Math.max(Math.min(x + 12, document.documentElement.clientWidth - tip.offsetWidth - 4), 4)}px`;
+    tip.style.top = `${scrollY + (y > tip.offsetHeight + 16 ? y - tip.offsetHeight - 12 : y + 12)}px`;
   }
 
   function hide() {
@@ -104,6 +104,6 @@
     svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || hide());
     if (svg.classList.contains("chart")) followKeys(svg, series);
   }
-  addEventListener("scroll", hide, true);
+  addEventListener("pointerdown", (event) => event.target.closest("svg") || hide()); // a touch never leaves
   addEventListener("keydown", (event) => event.key === "Escape" && hide());
 })();

@@ -61,7 +61,8 @@ def _verdict(bins: pl.DataFrame, reading: Reading) -> tuple[CalibrationVerdict, 
     opening = "is right on average but" if right_on_average else "is"
     if (spread_out := leaning(sides)) and not of_top_class:
         verdict = "overconfident" if spread_out > 0 else "underconfident"
-        return verdict, f"{opening} {verdict}: {example}"
+        chances = "too near to" if spread_out > 0 else "too far from"
+        return verdict, f"{opening} {verdict}, with chances {chances} 0% or 100%: {example}"
     if share[off] @ np.abs(predicted - observed)[off] > MATERIAL * rarer:
         return "uneven", f"{opening} off in places: {example}"
     averages = f"it predicts {percent(stated)} on average, and {percent(happened)} happened"

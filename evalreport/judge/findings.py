@@ -222,9 +222,8 @@ def _gaps(context: Context) -> Iterator[Finding]:
             measure = Measure(gap.metric, gap.average)
             highest = f"{measure.format(gap.highest_value)} in {_named(gap.column, gap.highest)}"
             lowest = f"{measure.format(gap.lowest_value)} in {_named(gap.column, gap.lowest)}"
-            message = (
-                f"The {measure.title} of {model} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
-            )
+            what = reading.lay_title(measure)
+            message = f"For {model}, the {what} differs by {gap.column} beyond noise: it is {highest} and {lowest}."
             yield Finding("gap", "note", message, model, column=gap.column)
 
 

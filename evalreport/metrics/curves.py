@@ -152,6 +152,8 @@ _OF_PRECISION: dict[str, Any] = {
     "no_skill": lambda share, _: share,
     "few_rows": "positives",
     "lifted_by_sampling": True,
+    "lay_phrase": "skill at putting {cases} first",
+    "lay_reading": "about the share of flags that are right, averaged over all cut-offs",
 }
 
 # In the order of the report's tables.
@@ -163,7 +165,7 @@ METRICS = (
         ROC_AREA,
         needs="scores", moves_with_prevalence=False, undefined=ONE_CLASS, no_skill=lambda *_: 0.5,
         few_rows="newcombe",
-        lay_phrase="skill at ranking",
+        lay_phrase="skill at ranking", lay_reading="the chance that a true case is ranked above another row",
     ),
     Metric(
         "gini", "Gini", "Ranking skill",
@@ -196,21 +198,18 @@ METRICS = (
         "Σ (Rₖ − Rₖ₋₁) Pₖ over the distinct scores, with R₀ = 0",
         "How cleanly the positives sit at the top of the list: precision, averaged over every level of recall.",
         _STEPS, **_OF_PRECISION,
-        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "average_precision_adjusted", "adjusted average precision", "Clean top of the list, adjusted",
         "trapezoid area under precision against recall from the top score down, over 1 − recall at the top score",
         "Average precision over the part of the curve that exists, scaled to full width. It misleads on tied scores.",
         _ADJUSTED_TRAPEZOIDS, **_OF_PRECISION,
-        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "pr_auc", "PR AUC", "Area of right flags",
         "trapezoid area under precision against recall, starting from (0, 1)",
         "The area under the precision-recall curve. It flatters tied scores.",
         _TRAPEZOIDS, **_OF_PRECISION,
-        lay_phrase="skill at putting {cases} first",
     ),
     Metric(
         "best_f1", "best F1", "Best balance in reach",

@@ -59,6 +59,7 @@ class Metric:
     title_with_settings: str | None = None  # a format, such as "top-{top_k} accuracy"
     # For `title` in a sentence to a reader who knows no metric. It may hold {cases}, {others} and {rows}.
     lay_phrase: str | None = None
+    lay_reading: str | None = None  # what a value of it is, for that reader
     style: Literal["decimal", "percent", "count", "threshold"] = "decimal"
     currency: str | None = None  # that its values are in
     undefined: str | None = None  # when, as a clause

@@ -41,7 +41,7 @@ def test_a_wide_interval_is_not_taken_for_no_skill(view):
 
 
 def test_no_perfect_score_is_named_without_an_ideal(view):
-    assert Scale(view).sentence == "Prediction quality is MCC, and higher is better. With no skill it is 0."
+    assert Scale(view).sentence == "Prediction quality is MCC. Higher is better. With no skill it is 0."
 
 
 def test_page_one_promises_no_interval_where_the_metric_has_none():

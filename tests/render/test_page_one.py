@@ -101,7 +101,7 @@ def test_one_model_is_measured_against_its_earlier_rates():
     expected_alarms = round(alarms_then / FRAME.filter(y=0).height * test.filter(y=0).height)
     expected_cost = expected_alarms + 3 * (caught + missed - expected_catches)
     page = since(FRAME, test, costs=EUROS)
-    assert f"{caught} of {caught + missed}, against {expected_catches} at its earlier rate" in page
+    assert f"of {caught + missed} {caught}, against {expected_catches} at its earlier rate" in page
     assert f"€{cost(test, 'a'):,}, against €{expected_cost:,} at its earlier rate" in page
 
 

@@ -1,6 +1,6 @@
 """How sure the action is, in words and a range."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from evalreport import significance
@@ -20,6 +20,14 @@ def about(rows: float) -> str:
     return f"{float(f'{rows:.2g}'):,.0f}"
 
 
+def _between(least: float, most: float, size: Callable[[float], str], above: str, below: str) -> str:
+    """The ends of a range. `above` and `below` follow a size on that side of 0."""
+    if least * most <= 0:
+        return f"between {size(least)}{below} and {size(most)}{above}"
+    near, far = map(size, sorted((least, most), key=abs))
+    return (f"about {near}" if near == far else f"between {near} and {far}") + (above if least > 0 else below)
+
+
 def _range_of_the_difference(case: Case) -> str:
     view, advice, scale = case.view, case.view.advice, Scale(case.view)
     if advice.difference_low is None or advice.difference_high is None:
@@ -37,12 +45,20 @@ def _range_of_the_difference(case: Case) -> str:
         verb, good = ("would save", "") if least > 0 else (verb, good)
     elif counts_errors:
         verb, good, bad, unit = "makes", " fewer", " more", f" errors per 100 {view.rows_name}"
-    if least * most <= 0:
-        ends = f"between {size(least)}{bad} and {size(most)}{good}"
-    else:
-        near, far = map(size, sorted((least, most), key=abs))
-        ends = (f"about {near}" if near == far else f"between {near} and {far}") + (good if least > 0 else bad)
-    return f"With {view.level} confidence, {case.model} {verb} {ends}{unit}."
+    return f"With {view.level} confidence, {case.model} {verb} {_between(least, most, size, good, bad)}{unit}."
+
+
+def _range_in_counts(case: Case) -> str:
+    """Beside that of a metric which a reader cannot picture."""
+    view, measure = case.view, Measure(TALLIED[case.view.task.kind][0])
+    test, tally = view.against_baseline(case.model, measure), case.tallies.of(case.model)
+    is_pictured = Scale(view).is_total_cost or view.quality == measure
+    if is_pictured or tally is None or test is None or test.low is None or test.high is None:
+        return ""
+    if view.follows_tuning(measure, case.model, case.other):
+        return ""
+    amount = _between(test.low, test.high, lambda share: f"{abs(share) * tally.sought:,.0f}", " more", " fewer")
+    return f"In counts, it {Lens(view).does(amount)}."
 
 
 def _passes_a_check_for_a_gain(case: Case) -> bool:
@@ -57,7 +73,7 @@ def _passes_a_check_for_a_gain(case: Case) -> bool:
 
 def _of_the_difference(case: Case, is_decisive: bool) -> Iterator[str]:
     view, advice = case.view, case.view.advice
-    verdict, span = advice.difference_verdict, _range_of_the_difference(case)
+    verdict, span = advice.difference_verdict, f"{_range_of_the_difference(case)} {_range_in_counts(case)}".strip()
     if verdict in ("better", "worse"):
         yield f"Confident: the difference is too large to be luck. {span}" if is_decisive else span
     elif verdict == "within_noise":
@@ -71,7 +87,7 @@ def _of_the_difference(case: Case, is_decisive: bool) -> Iterator[str]:
     elif verdict == "tied":
         yield "The two score exactly the same here."
     elif view.follows_tuning(view.quality, case.model, case.other):
-        yield f"The difference is not tested, as the cut-offs were fitted to these same {view.rows_name}."
+        yield "The difference is not tested, as it depends on the luck of where the cut-offs fell."
     elif verdict == "untested" and Scale(view).ranges_overlap:
         yield "Not sure which is better: their ranges overlap, so the difference could be luck."
     elif not advice.too_little_data:
@@ -163,6 +179,8 @@ def _sentences(case: Case) -> Iterator[str]:
         yield _range_of_the_record(case)
     if view.task.kind == "binary" and view.whole.rough and not advice.too_little_data:
         yield f"With under {significance.ROUGH_BELOW} {view.units_name} of one kind, the figures are rough."
+    if case.model in view.tuned_here:
+        yield f"The counts are optimistic, as the cut-offs were fitted to these same {view.rows_name}."
 
 
 def certainty(case: Case) -> str:

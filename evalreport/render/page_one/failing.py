@@ -32,8 +32,8 @@ def _of_classes(case: Case) -> Failing | None:
     kind, kinds = ("Class", "classes") if view.task.kind == "multiclass" else ("Label", "labels")
     which = f"{len(rows)} of the {len(classes):,} {kinds}" if len(rows) < len(classes) else f"The {kinds}"
     caption = (
-        f"{which}, worst first. A false alarm is a {kind.lower()} given wrongly. A dot is at 1 without mistakes, and "
-        "falls with both kinds (F1)."
+        f"{which}, worst first. A false alarm is a {kind.lower()} given wrongly. The further left a dot, the larger "
+        "the share of mistakes (F1)."
     )
     title = f"Where it fails: {case.model} does worst on the {worst.title}"
     return Failing(title, caption, pairs(kind, view.styles(models), rows, axis, width=170))
@@ -42,7 +42,7 @@ def _of_classes(case: Case) -> Failing | None:
 def _of_bands(view: View, model: str) -> Failing:
     banding = Banding.of(view, model)
     tested = [band for band in banding.bands if band.p_value is not None]
-    shown = sorted(tested, key=lambda band: band.p_value or 0)[: ROWS[view.squeeze]]
+    shown = sorted(tested, key=lambda band: band.p_value or 0)[: ROWS[view.squeeze] + 1]
     rows: list[Row] = []
     for band in (band for band in tested if band in shown):
         label = Cell(banding.name(band), sort=len(rows), tone="worse" if band.understated else "")

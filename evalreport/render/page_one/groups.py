@@ -8,7 +8,7 @@ from evalreport.render.elements import Cell
 from evalreport.render.page_one.case import Case, Spot
 from evalreport.render.page_one.lens import Lens, lens_on, lenses
 from evalreport.render.page_one.pairs import ROWS, Failing, Row, pairs
-from evalreport.render.page_one.tally import Tally
+from evalreport.render.page_one.tally import Tally, more_or_fewer
 from evalreport.render.styles import Style, yardstick_style
 from evalreport.render.view import View, quality_axis, sentence_case
 from evalreport.results.rows import GapRow, GroupRow, MetricRow
@@ -46,13 +46,16 @@ def _style(view: View, tally: Tally) -> Style:
 def _on_earlier_rates(case: Case, lens: Lens, column: Sequence[GroupRow]) -> str:
     """Why the groups' figures do not add up to that of the whole."""
     whole, parts = case.tallies.earlier(), [case.tallies.earlier(group.segment) for group in column]
-    if whole is None or not all(parts):
+    now = case.tallies.of(case.model)
+    if whole is None or now is None or not all(parts):
         return ""
     total = sum(lens.part(part) for part in parts if part)
     if count(total) == count(lens.part(whole)):
         return ""
-    figures = f"{count(total)} here and {count(lens.part(whole))} overall"
-    return f" The earlier rates give {figures}, as the mix of groups has moved."
+    if count(total) == count(lens.part(now)):
+        return " The change above comes from the changed mix of these groups."
+    mix, within = more_or_fewer(total - lens.part(whole)), more_or_fewer(lens.part(now) - total)
+    return f" Of the change above, {mix} come from the changed mix of these groups, and {within} from within them."
 
 
 def _in_counts(case: Case, model: str, first: GroupRow, lens: Lens, opening: str, doubt: str = "") -> Failing:

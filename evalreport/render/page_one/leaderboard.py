@@ -13,7 +13,7 @@ from evalreport.render.view import VERDICTS, View, interval_text, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.results.rows import ALL_MODELS, ObstacleRow
 
-PLOT_WIDTH = 150
+PLOT_WIDTH = 140
 _PLAIN_VERDICTS = {"within_noise": "could be luck"}
 
 
@@ -51,7 +51,7 @@ def _checks(view: View, model: str) -> Cell:
         return Cell(text, "", failed + warned / checks.height, "worse" if failed else "warns")
     if not passed:
         return Cell("", "none made", 0)
-    return Cell("passes", f"{checks.height - passed:,} could not be made" if passed < checks.height else "", 0)
+    return Cell("passes", f"{checks.height - passed:,} untested" if passed < checks.height else "", 0)
 
 
 def _lay_measures(view: View) -> list[Measure]:
@@ -102,7 +102,7 @@ def _notes(view: View, shown: int) -> list[str]:
     if view.results.verdict:
         notes.append("A check is a requirement that was set for the models in advance.")
     if view.results.gates["warns"].any():
-        notes.append("A warning comes from one that was set not to rule a model out.")
+        notes.append("One that was set as advice only gives a warning, and rules nothing out.")
     model = view.advice.action_model or view.in_question
     if (cut_off := view.value(model, Measure("threshold"))) is not None:
         side = "below" if model in view.flagging_low_scores else "above"

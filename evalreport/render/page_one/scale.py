@@ -56,8 +56,10 @@ class Scale:
         sentence = f"Prediction quality is {self.title}"
         if self.is_total_cost:
             sentence = f"Prediction quality is the total {self.title} on these {view.rows_name}"
+        if metric.lay_reading:
+            sentence += f": {metric.lay_reading}"
         if metric.direction:
-            sentence += f", and {metric.direction} is better"
+            sentence += f". {sentence_case(metric.direction)} is better"
         ends = (
             []
             if unskilled in (None, metric.ideal)

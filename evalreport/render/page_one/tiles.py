@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalreport.render.page_one.case import Case
-from evalreport.render.page_one.tally import Tally, false_alarms, more_or_fewer, worst_class
+from evalreport.render.page_one.tally import Tally, class_tally, false_alarms, more_or_fewer, worst_class
 from evalreport.render.view import View, sentence_case
 from evalreport.results.rows import ConfusionRow, MetricRow
 from evalreport.wording import WHOLE_DATASET, count, decimal, percent
@@ -52,13 +52,11 @@ def _alone(view: View, tally: Tally) -> list[Tile]:
 
 
 def _compared(view: View, ours: Tally, theirs: Tally) -> list[Tile]:
-    def tile(what: str, own: float, other: float, out_of: str = "") -> Tile:
-        return Tile(
-            _difference(own, other), what, f"{count(own)}{out_of}, {theirs.beside(count(other), is_named=False)}"
-        )
+    def tile(what: str, own: float, other: float) -> Tile:
+        return Tile(_difference(own, other), what, f"{count(own)}, {theirs.beside(count(other), is_named=False)}")
 
     return [
-        tile(f"{view.cases()} caught", ours.found, theirs.found, f" of {count(ours.sought)}"),
+        tile(f"{view.cases()} caught, of {count(ours.sought)}", ours.found, theirs.found),
         tile("false alarms", ours.false_alarms or 0, theirs.false_alarms or 0),
         tile(f"{view.rows_name} flagged", ours.flagged, theirs.flagged),
     ]
@@ -83,13 +81,16 @@ def _errors(view: View, ours: Tally, theirs: Tally | None) -> Tile:
     return Tile(figure, what, f"{rate}, {theirs.beside(decimal(per_hundred(theirs), 1), is_named=False)}")
 
 
-def _commonest_mistake(view: View, model: str) -> list[Tile]:
-    errors = view.rows(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=model)
+def _commonest_mistake(case: Case) -> list[Tile]:
+    errors = case.view.rows(ConfusionRow, pl.col("actual") != pl.col("predicted"), model=case.model)
     if not errors:
         return []
     worst = max(errors, key=lambda error: error.weight)
-    mistaken = f"of class “{worst.actual}” taken for “{worst.predicted}”"
-    return [Tile(f"{count(worst.weight)} wrong", mistaken, "its commonest mistake")]
+    mistaken, comparison = f"of class “{worst.actual}” taken for “{worst.predicted}”", "its commonest mistake"
+    if case.other:
+        theirs = case.view.table(ConfusionRow, model=case.other, actual=worst.actual, predicted=worst.predicted)
+        comparison += f", against {count(float(theirs['weight'].sum()))} for {case.other}"
+    return [Tile(f"{count(worst.weight)} wrong", mistaken, comparison)]
 
 
 def _labels_found(case: Case) -> list[Tile]:
@@ -112,13 +113,18 @@ def _labels_found(case: Case) -> list[Tile]:
     return [Tile(_difference(found, total(case.other, "tp")), "right labels found", with_alarms)]
 
 
-def _worst_class(view: View, model: str) -> list[Tile]:
-    """Led by its larger fault."""
-    if (worst := worst_class(view, model)) is None:
+def _worst_class(case: Case) -> list[Tile]:
+    """In its larger fault."""
+    if (worst := worst_class(case.view, case.model)) is None:
         return []
-    missed = f"{count(worst.missed)} of {count(worst.found + worst.missed)} missed"
-    larger, smaller = (worst.alarms, missed) if worst.false_alarms > worst.missed else (missed, worst.alarms)
-    return [Tile(larger, f"in its worst {worst.title}", f"and {smaller}")]
+    by_alarms, theirs = worst.false_alarms > worst.missed, case.other and class_tally(case.view, case.other, worst.name)
+    if not theirs:
+        missed = f"{count(worst.missed)} of {count(worst.found + worst.missed)} missed"
+        larger, smaller = (worst.alarms, missed) if by_alarms else (missed, worst.alarms)
+        return [Tile(larger, f"in its worst {worst.title}", f"and {smaller}")]
+    own, other = (tally.false_alarms if by_alarms else tally.missed for tally in (worst, theirs))
+    caption = f"{'false alarms' if by_alarms else 'misses'} in its worst {worst.title}"
+    return [Tile(_difference(own, other), caption, f"{count(own)}, against {count(other)} for {case.other}")]
 
 
 def _heading(case: Case, theirs: Tally | None) -> str:
@@ -141,6 +147,6 @@ def tiles(case: Case) -> tuple[str, list[Tile]]:
     if view.task.kind == "binary":
         found = _of_two_classes(view, ours, theirs)
     else:
-        second = _commonest_mistake(view, case.model) if view.task.kind == "multiclass" else _labels_found(case)
-        found = [_errors(view, ours, theirs), *second, *_worst_class(view, case.model)]
+        second = _commonest_mistake(case) if view.task.kind == "multiclass" else _labels_found(case)
+        found = [_errors(view, ours, theirs), *second, *_worst_class(case)]
     return view.counted(_heading(case, theirs)), found

@@ -29,6 +29,8 @@ def _also_worth_knowing(case: Case, chart: Failing | None) -> list[Finding]:
     def is_said(finding: Finding) -> bool:
         if finding == case.flaw or (column and finding.code == "small_groups"):
             return True
+        if finding.code == "threshold_tuned_in_sample":
+            return case.model in case.view.tuned_here
         is_at_the_spot = spot is not None and (finding.column, finding.group) == (spot.group.column, spot.group.group)
         is_in_the_chart = finding.code == "gap" and finding.column == column
         is_repeated = (
