@@ -133,6 +133,8 @@ def _relied_on(reading: Reading, config: Config, chosen: Measure) -> set[str]:
     """The metrics that page one or a gate uses, which the reader must then not be told to avoid."""
     kind = reading.task.kind
     names = {chosen.name, *TALLIED[kind], *LEADERBOARD[kind], *(gate.metric for gate in config.gates)}
+    if config.segments or config.discover or config.reference or config.history:
+        names.add("roc_auc")  # by which the findings compare groups and runs
     formulas = [config.catalogue[name].formula for name in names]
     return names | {formula.source for formula in formulas if isinstance(formula, Rescaled)}
 

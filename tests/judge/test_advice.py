@@ -71,7 +71,9 @@ def test_misleading_metrics_come_with_this_datasets_proof():
     assert "Read it with care" in advice(frame, **TWO_MODELS, primary_metric="accuracy")["why"]
 
 
-@pytest.mark.parametrize("keys", [{"gates": [{"metric": "roc_auc", "min": 0.5}]}, {"primary_metric": "gini"}])
+@pytest.mark.parametrize(
+    "keys", [{"gates": [{"metric": "roc_auc", "min": 0.5}]}, {"primary_metric": "gini"}, {"segments": ["g"]}]
+)
 def test_a_metric_that_the_report_relies_on_is_never_one_to_avoid(keys):
     found = advice(binary(4000, prevalence=0.03), **TWO_MODELS, **keys)
     assert [entry["metric"] for entry in found["avoid"]] == ["accuracy"]

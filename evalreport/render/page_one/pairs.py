@@ -32,7 +32,7 @@ def pairs(what: str, styles: Sequence[Style], rows: Sequence[Row], axis: charts.
     for row in rows:
         series = list(zip(styles, row.values, row.figures, strict=True))
         dots = [(style, value, f"{style.name}: {figure}") for style, value, figure in series if value is not None]
-        figures = [Cell(figure, sort=value) for _, value, figure in series]
+        figures = [Cell(figure, sort=value, tone="wraps") for _, value, figure in series]
         body.append([row.name, Cell(plot=charts.pair_plot(axis, width, dots)), *figures])
     head = [name(what), Head(kind="plot", plot=charts.dot_plot(axis, width, []))]
     return Table([*head, *(Head(style.name, model=style) for style in styles)], body)

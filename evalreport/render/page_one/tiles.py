@@ -86,11 +86,13 @@ def _commonest_mistake(case: Case) -> list[Tile]:
     if not errors:
         return []
     worst = max(errors, key=lambda error: error.weight)
-    mistaken, comparison = f"of class “{worst.actual}” taken for “{worst.predicted}”", "its commonest mistake"
-    if case.other:
-        theirs = case.view.table(ConfusionRow, model=case.other, actual=worst.actual, predicted=worst.predicted)
-        comparison += f", against {count(float(theirs['weight'].sum()))} for {case.other}"
-    return [Tile(f"{count(worst.weight)} wrong", mistaken, comparison)]
+    mistaken = f"of class “{worst.actual}” taken for “{worst.predicted}”"
+    if case.other is None:
+        return [Tile(f"{count(worst.weight)} wrong", mistaken, "its commonest mistake")]
+    cell = case.view.table(ConfusionRow, model=case.other, actual=worst.actual, predicted=worst.predicted)
+    theirs = float(cell["weight"].sum())
+    comparison = f"its commonest: {count(worst.weight)}, against {count(theirs)}"
+    return [Tile(_difference(worst.weight, theirs), mistaken, comparison)]
 
 
 def _labels_found(case: Case) -> list[Tile]:
