@@ -64,7 +64,7 @@ def test_segments_show_the_model_that_fails_beside_the_baseline():
     models = {name: {"score": name} for name in "abc"}
     by_g, by_h = section(run(frame, models=models, baseline="b", segments=["g", "h"]), "segments").split("<h3 ")[1:3]
     assert [re.findall(r'class="spanning">(\w)<', part) for part in (by_g, by_h)] == [["a", "b"], ["c", "b"]]
-    assert "x: a fails" in by_g and 'class="chart"' not in by_h
+    assert "x: a is weak" in by_g and 'class="chart"' not in by_h
 
 
 def test_the_deciding_metric_comes_first_and_its_near_duplicates_last():

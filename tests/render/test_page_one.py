@@ -157,6 +157,7 @@ def test_a_monitored_model_that_has_decayed_in_a_group(tmp_path):
             "could be luck",
         ),
         (FRAME, {"score": "a", "segments": ["g"]}, "These differences could be luck", "Where it fails"),
+        (FRAME.with_columns(a=y), {"score": "a", "weight": "w"}, "a makes no mistake", "misses 0"),
         (FRAME, {"score": "a", "weight": "w"}, "counts on this page are weighted", "[warn]"),
     ],
 )

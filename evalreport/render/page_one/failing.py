@@ -72,6 +72,8 @@ def _of_the_curve(case: Case, model: str) -> Failing | None:
         return None
     missed, flagged = percent(tally.missed / tally.sought, 0), Lens(view, on_false_alarms=True).in_percent(tally)
     title = f"Where it fails: {model} misses {missed} of {view.cases()} and {flagged}"
+    if not (tally.missed or tally.false_alarms):
+        title = f"Where it fails: {model} makes no mistake on these {view.rows_name}"
     models = list(dict.fromkeys(filter(None, [model, case.model, case.other])))
     if view.has_curves and (scored := [own for own in models if own in view.scored])[:1] == [model]:
         caption = (

@@ -58,7 +58,7 @@ def _on_earlier_rates(case: Case, lens: Lens, column: Sequence[GroupRow]) -> str
     return f" Of the change above, {mix} come from the changed mix of these groups, and {within} from within them."
 
 
-def _in_counts(case: Case, model: str, first: GroupRow, lens: Lens, opening: str, doubt: str = "") -> Failing:
+def _in_counts(case: Case, model: str, first: GroupRow, lens: Lens, opening: str, remark: str = "") -> Failing:
     view = case.view
 
     def badness(group: GroupRow) -> float | None:
@@ -74,7 +74,7 @@ def _in_counts(case: Case, model: str, first: GroupRow, lens: Lens, opening: str
         rows.append(Row(_name(view, group, tone), shares, [lens.figure(side) if side else "n/a" for side in own]))
     highest = charts.linear("", [0, *(share for row in rows for share in row.values)], charts.as_percent, 4)
     styles, axis = [_style(view, side) for side in sides], highest if lens.on_false_alarms else charts.unit("")
-    caption = view.counted(lens.title) + which + doubt + _on_earlier_rates(case, lens, view.columns[str(first.column)])
+    caption = view.counted(lens.title) + which + remark + _on_earlier_rates(case, lens, view.columns[str(first.column)])
     title = f"{opening}: {model} {lens.in_percent(sides[0])} in {describe_segment(first.segment)}"
     return Failing(title, caption, pairs(str(first.column), styles, rows, axis), column=first.column)
 
@@ -128,9 +128,10 @@ def at_its_weakest(case: Case) -> Failing | None:
     catches, alarms = lenses(view)
     losses = {group: catches.harm(ours, theirs) for group, ours, theirs in judged if theirs and case.other}
     if losses and max(losses.values()) >= CLEAR_LOSS:
-        return _in_counts(
-            case, model, max(losses, key=losses.__getitem__), catches, f"Where it loses most to {case.other}"
-        )
+        group, quality = max(losses, key=losses.__getitem__), view.lay_title(view.quality, before_a_figure=False)
+        is_excused = view.baseline and not case.obstacles(model)
+        excuse = f" This does not rule it out, as its {quality} is not clearly worse there." if is_excused else ""
+        return _in_counts(case, model, group, catches, f"Where it loses most to {case.other}", excuse)
     for lens, metric in ((catches, "recall"), (alarms, "false_positive_rate")):
         uneven = {gap.column for gap in gaps if gap.beyond_noise and gap.metric == metric}
         if own := {group: lens.badness(ours) for group, ours, _ in judged if group.column in uneven}:

@@ -42,15 +42,20 @@ class Tally:
         )
 
 
+def _total(rate: float | None, size: float) -> float:
+    """Without the last digits of the product, so that a whole count stays whole and all stays all."""
+    return size if rate == 1 else float(f"{(rate or 0) * size:.12g}")
+
+
 def _from_rates(view: View, name: str, group: GroupRow, rates: Sequence[float | None]) -> Tally | None:
-    """`rates` are those of `TALLIED`. The totals are rounded so that a whole count stays whole."""
+    """`rates` are those of `TALLIED`."""
     if view.task.kind != "binary":
-        return None if rates[0] is None else Tally(name, round(rates[0] * group.weight, 6), group.weight)
+        return None if rates[0] is None else Tally(name, _total(rates[0], group.weight), group.weight)
     (recall, alarms), positives = rates, group.positives or 0
     negatives = group.weight - positives
     if not group.weight or (positives and recall is None) or (negatives and alarms is None):
         return None
-    return Tally(name, round((recall or 0) * positives, 6), positives, round((alarms or 0) * negatives, 6), negatives)
+    return Tally(name, _total(recall, positives), positives, _total(alarms, negatives), negatives)
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Tallies:
         view, group, cost = self.view, self.view.groups[segment], self._values.get(("cost", model, segment))
         rates = [self._values.get((metric, model, segment)) for metric in TALLIED[view.task.kind]]
         tally = _from_rates(view, model, group, rates)
-        return replace(tally, cost=round(cost * group.weight, 6)) if tally and cost is not None else tally
+        return replace(tally, cost=_total(cost, group.weight)) if tally and cost is not None else tally
 
     def earlier(self, segment: str = WHOLE_DATASET) -> Tally | None:
         """What the earlier rates would give on these rows, in whole counts."""

@@ -213,7 +213,7 @@ class _Column:
         return [
             {
                 "name": group.label
-                + (f": {self.subject} fails" if (self.subject, group.segment) in self._failures else ""),
+                + (f": {self.subject} is weak" if (self.subject, group.segment) in self._failures else ""),
                 "charts": [
                     curve_chart(view, {model: points[model, group.segment, None] for model in models}, roc, small=True)
                 ],
