@@ -1,6 +1,8 @@
 """The `evalreport` command: arguments in, terminal output and an exit code out."""
 
+import atexit
 import ctypes
+import gc
 import math
 import os
 import sys
@@ -22,4 +24,5 @@ def _reuse_freed_memory() -> None:
 
 def main() -> None:
     _reuse_freed_memory()
+    atexit.register(gc.freeze)  # the system takes the memory back quicker than a last search for garbage
     app(prog_name="evalreport")

@@ -70,6 +70,8 @@ class _Contest:
             return ranking[0], None
         if baseline:
             challenger = next(model for model in ranking if model != baseline)
+            if to_use == baseline == ranking[0]:
+                return baseline, challenger
             return (to_use if to_use and to_use != baseline else challenger), baseline
         model = to_use or ranking[0]
         rivals = [other for other in self.eligible if other != model] or [other for other in ranking if other != model]
@@ -86,7 +88,7 @@ class _Contest:
             return _Difference("tied", 0)
         if reading.follows_tuning(measure, model, other):
             return _Difference("untested", ours - theirs)
-        for test in (reading.against_baseline(model, measure), lead and lead.test):
+        for test in (*(reading.against_baseline(own, measure) for own in (model, other)), lead and lead.test):
             if test and {test.model, test.baseline} == {model, other}:
                 found = _Difference(test.verdict, test.difference, test.low, test.high, test.standard_error)
                 return found if test.model == model else found.turned()

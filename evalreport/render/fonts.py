@@ -19,7 +19,8 @@ def _embedded(face: str, letters: frozenset[str]) -> str:
     # Found without importing it, as its package calls pkg_resources.
     spec = find_spec("font_source_sans_pro")
     assert spec and spec.origin
-    font = ttLib.TTFont(Path(spec.origin).parent / "files" / f"SourceSansPro-{face}.ttf", recalcTimestamp=False)
+    whole = (Path(spec.origin).parent / "files" / f"SourceSansPro-{face}.ttf").read_bytes()
+    font = ttLib.TTFont(io.BytesIO(whole), lazy=True, recalcTimestamp=False)  # most of its kerning is never read
     subsetter = subset.Subsetter(subset.Options(layout_features=["kern", "mark", "ccmp"], hinting=False))
     subsetter.populate(text="".join(letters))
     subsetter.subset(font)

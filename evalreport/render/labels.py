@@ -29,8 +29,8 @@ def _evenly(path: _Path, step: float) -> np.ndarray:
 
 def _distances(middles: np.ndarray, half: np.ndarray, points: np.ndarray) -> np.ndarray:
     """From each box to the nearest of the points."""
-    outside = np.maximum(np.abs(middles[:, None] - points[None]) - half, 0)
-    return np.asarray(np.hypot(outside[..., 0], outside[..., 1]).min(axis=1, initial=np.inf))
+    across, up = (np.maximum(np.abs(middles[:, axis, None] - points[:, axis]) - half[axis], 0) for axis in (0, 1))
+    return np.asarray(np.sqrt((across * across + up * up).min(axis=1, initial=np.inf)))
 
 
 def place_labels(lines: Sequence[tuple[_Path, Style | None]], area: tuple[int, int, int, int]) -> list[Label]:

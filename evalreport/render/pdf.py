@@ -1,5 +1,6 @@
 """The PDF, through WeasyPrint. It may fetch nothing: fonts and the logo are part of the page."""
 
+import gc
 import logging
 import re
 import threading
@@ -43,6 +44,18 @@ def _weasyprint_log() -> Iterator[list[str]]:
         yield collector.messages
     finally:
         logger.removeHandler(collector)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Layout makes millions of objects that live to its end, and searching them for garbage takes a sixth of it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _notices(messages: list[str]) -> list[Notice]:
@@ -93,7 +106,7 @@ def render_pdf(results: Results, identifier: bytes) -> tuple[bytes, list[Notice]
         )
         return page.render(font_config=FontConfiguration(), **options)
 
-    with _ONE_AT_A_TIME, _weasyprint_log() as messages:
+    with _ONE_AT_A_TIME, _without_collecting(), _weasyprint_log() as messages:
         document = laid_out(0)
         if not _summary_fits(document):
             fitting = (squeeze for squeeze in range(1, MOST_SQUEEZE) if _summary_fits(laid_out(squeeze, "summary")))

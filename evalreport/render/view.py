@@ -58,7 +58,7 @@ class View(Reading):
 
     @property
     def in_question(self) -> str:
-        """The model to use, else the best challenger."""
+        """The model to use, or a challenger that scores better and is not taken."""
         return self.advice.in_question or self.leader
 
     @property

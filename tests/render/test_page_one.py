@@ -179,3 +179,11 @@ def test_a_failure_that_the_counts_do_not_show_is_drawn_in_its_own_metric():
 def test_the_examples_answer_without_statistics(name, action):
     page = page_one(evalreport.evaluate(ROOT / "configs" / name / "config.yaml"))
     assert f"] {action} " in page and not re.search(r"\bp [<=]|margin|\b[Gg]ate", page)
+
+
+def test_a_baseline_that_is_simply_best_is_the_subject_of_the_report():
+    report = run(FRAME, **AT_A_HALF, baseline="a", segments=["g"])
+    page, (caught, *_), (rivals, *_) = page_one(report), counts(FRAME, "a"), counts(FRAME, "b")
+    assert page.startswith("[neutral] Keep a. a is clearly better than b") and "Where it does worst: a " in page
+    assert f"What keeping a means, against b {caught - rivals} more" in page and "Nothing needs to change" in page
+    assert "is weak" not in render_page(report, "html")

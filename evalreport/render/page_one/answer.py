@@ -77,13 +77,13 @@ def _counted(checks: Sequence[Check], follows: bool) -> Objection:
 
 
 def _objections(case: Case) -> list[Objection]:
-    """Those of the other challengers are only counted."""
+    """Those of the models that the action does not compare are only counted."""
     view, found = case.view, list[Objection]()
     failed = [check for check in case.objections if check.blocks]
     warned = [check for check in case.objections if check.warns]
     most = 2 if view.squeeze < 2 else 1
     for checks, room in ((failed, most), (warned, 1 if failed else most)):
-        stated = [check for check in checks if check.model in (case.model, view.baseline, ALL_MODELS)][:room]
+        stated = [check for check in checks if check.model in (case.model, case.other, ALL_MODELS)][:room]
         if len(checks) == len(stated) + 1 and stated and not view.squeeze:  # counting one takes as much room
             stated = checks
         found += [_stated(view, check) for check in stated]

@@ -64,10 +64,14 @@ def _range_in_counts(case: Case) -> str:
 def _passes_a_check_for_a_gain(case: Case) -> bool:
     """Its test is one-sided, and so a little easier than the one that the action goes by."""
     view = case.view
-    return not case.obstacles(case.model) and any(
-        gate.better_than and gate.metric == view.quality.name and gate.margin >= 0 and gate.severity == "block"
-        for gate in view.settings.gates
-        if case.model in (gate.models or view.models) and gate.dataset in (None, view.dataset)
+    return (
+        case.model != view.baseline
+        and not case.obstacles(case.model)
+        and any(
+            gate.better_than and gate.metric == view.quality.name and gate.margin >= 0 and gate.severity == "block"
+            for gate in view.settings.gates
+            if case.model in (gate.models or view.models) and gate.dataset in (None, view.dataset)
+        )
     )
 
 

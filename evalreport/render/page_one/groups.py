@@ -129,7 +129,7 @@ def at_its_weakest(case: Case) -> Failing | None:
     losses = {group: catches.harm(ours, theirs) for group, ours, theirs in judged if theirs and case.other}
     if losses and max(losses.values()) >= CLEAR_LOSS:
         group, quality = max(losses, key=losses.__getitem__), view.lay_title(view.quality, before_a_figure=False)
-        is_excused = view.baseline and not case.obstacles(model)
+        is_excused = case.other == view.baseline and not case.obstacles(model)
         excuse = f" This does not rule it out, as its {quality} is not clearly worse there." if is_excused else ""
         return _in_counts(case, model, group, catches, f"Where it loses most to {case.other}", excuse)
     for lens, metric in ((catches, "recall"), (alarms, "false_positive_rate")):

@@ -169,7 +169,7 @@ def _after_a_flaw(case: Case) -> Step | None:
 
 def _keep(case: Case) -> Step:
     view, needed = case.view, case.view.advice.rows_to_settle
-    if case.gain <= 0 or view.advice.difference_verdict not in ("within_noise", "untested"):
+    if case.model == view.baseline or view.advice.difference_verdict not in ("within_noise", "untested"):
         return Step("Nothing needs to change.")
     if view.follows_tuning(view.quality, case.model, case.other):
         return Step("Set the cut-offs on other data, and compare the models again.", _OF_THE_CUT_OFF)

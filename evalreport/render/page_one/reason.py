@@ -46,8 +46,8 @@ def _comparison(case: Case, other: str) -> str:
         str(view.advice.difference_verdict), f"scores {'better' if case.gain > 0 else 'worse'} than"
     )
     claim = f"{case.model} {standing} {other}" + (" overall" if case.obstacles(case.model) and case.spot else "")
-    if view.advice.action == "keep" and len(view.models) > 2 and case.gain <= 0:
-        claim = f"The best other model, {case.model}, {standing} {other}"
+    if case.model == view.baseline and len(view.models) > 2:
+        claim = f"{case.model} {standing} its best rival {other}"
     ours, theirs = case.tallied(case.model)
     if ours is None or theirs is None:
         return f"{claim}."
@@ -64,7 +64,8 @@ def _others_ruled_out(case: Case) -> Iterator[str]:
     """Those that the reader would otherwise ask about: all if none is left, else the rival and those ahead."""
     view, said = case.view, (case.model, case.other and case.view.baseline)
     ahead = view.ranked[: view.ranked.index(case.to_use)] if case.to_use else view.ranked
-    others = [model for model in view.ranked if model in (*ahead, case.other) and model not in said]
+    rival = case.other if view.advice.action == "choose" else None
+    others = [model for model in view.ranked if model in (*ahead, rival) and model not in said]
     if not (ruled_out := [model for model in others if case.obstacles(model)]):
         return
     first, *rest = ruled_out

@@ -135,6 +135,8 @@ def _heading(case: Case, theirs: Tally | None) -> str:
         return f"What {model} does"
     if theirs.is_earlier:
         return f"What has changed since {theirs.name}"
+    if model == view.baseline:
+        return f"What keeping {model} means, against {theirs.name}"
     if not view.baseline:
         return f"What {model} would change, against {theirs.name}"
     return f"{'What' if model == case.to_use else 'Not advised: what'} switching to {model} would change"

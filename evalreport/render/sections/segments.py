@@ -58,8 +58,8 @@ class _Column:
         places += [(str(own.model), str(view.anchors.segment_of(own))) for own in findings]
         # One that is worse overall is no surprise in a group, and would only crowd out the model in focus.
         behind = {own.model for own in view.rows(FindingRow, code="worse_than_baseline")}
-        behind |= {model for model, segment in places if segment == WHOLE_DATASET}
-        order = [model for model in view.featured(len(view.models)) if model not in behind or model == view.focus]
+        behind |= {model for model, segment in places if segment == WHOLE_DATASET} - {view.focus}
+        order = [model for model in view.featured(len(view.models)) if model not in behind]
         here = [(model, segment) for model, segment in places if model in order and segment in segments]
         return sorted(here, key=lambda place: order.index(place[0]))
 

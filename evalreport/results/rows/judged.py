@@ -52,7 +52,7 @@ class RecommendationRow(Row):
     action_sentence: str | None = None
     too_little_data: bool | None = None
     badly_set: bool | None = None  # the model to use needs another threshold first
-    # The comparison that the action rests on. The model in question is the one to use, else its best rival.
+    # The comparison that the action rests on. The model in question is the one to use, or a challenger ahead of it.
     in_question: str | None = None
     compared_with: str | None = None
     difference: float | None = None  # in the recommended metric: the first of those two, minus the second
