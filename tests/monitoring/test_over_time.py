@@ -124,6 +124,7 @@ def test_the_weekly_example_tells_the_story_of_its_docs(tmp_path):
     causes = [sorted({"mix_shift", "model_decay"} & set(report.findings["code"])) for report in weeks]
     assert causes == [[]] * 4 + [["mix_shift"]] * 2 + [["model_decay"]] * 4
     assert [report.verdict for report in weeks] == ["pass"] * 7 + ["fail"] * 3
-    quoted = weeks[4].recommendation("week").detail.partition(" to 0.438. ")[2]
+    assert [report.recommendation("week").action for report in weeks] == ["choose"] * 7 + ["reject"] * 3
+    quoted = weeks[4].findings.filter(code="mix_shift")["gist"].item().partition(": ")[2]
     assert quoted and quoted in (ROOT / "docs/monitoring.md").read_text()
     assert weeks[-1].groups["pending_rows"][0] == 3200

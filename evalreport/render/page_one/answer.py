@@ -15,7 +15,7 @@ from evalreport.wording import listed
 
 _DOUBTS = [
     *DRIFTS, "atypical_labels", "reference_replaced", "understated_band", "bands_out_of_order",
-    "threshold_outside_scores", "inverted_scores", "ratio_far_above_one",
+    "threshold_outside_scores", "inverted_scores", "ratio_far_above_one", "suspiciously_perfect",
 ]  # fmt: skip
 
 

@@ -10,7 +10,8 @@ import polars as pl
 from evalreport import significance
 from evalreport.metrics.selections import BY_GROUP, BY_GROUP_IF_COMPUTED, BY_GROUP_OF_THE_BASELINE
 from evalreport.render import charts
-from evalreport.render.elements import Cell, Head, Table, left_out, name, words
+from evalreport.render.elements import Cell, Head, Table, left_out, name
+from evalreport.render.gaps import across_score_bands, gap_table, weak_spot_table
 from evalreport.render.points import sweep_points
 from evalreport.render.sections.curves import curve_chart
 from evalreport.render.styles import NO_SKILL
@@ -19,22 +20,17 @@ from evalreport.results.reading import Measure, Place
 from evalreport.results.rows import (
     ComparisonRow,
     FindingRow,
-    GapRow,
     GateRow,
     GroupRow,
     MetricRow,
     MissingPredictionRow,
     ObstacleRow,
-    WeakSpotRow,
 )
 from evalreport.wording import (
     WHOLE_DATASET,
     column_name,
-    decimal,
-    describe_segment,
     group_name,
     listed,
-    p_value,
     spoken,
 )
 
@@ -175,7 +171,7 @@ class _Column:
         head.append(Head(kind="plot", plot=charts.dot_plot(axis, width, [])))
         head.append(Head("Against baseline" if self.tests else "Remark", "remark"))
         notes = left_out(len(self.groups), len(shown), "groups, the worst")
-        if self.title in _across_score_bands(view):
+        if self.title in across_score_bands(view):
             notes.append(
                 "These groups are bands of a score, so their rates differ by design, and ranking within one is hard."
             )
@@ -222,67 +218,6 @@ class _Column:
         ]
 
 
-def _across_score_bands(view: View) -> list[str]:
-    return view.table(GapRow, model=view.focus, across_score_bands=True)["column"].unique(maintain_order=True).to_list()
-
-
-def _gaps(view: View) -> Table | None:
-    gaps = [gap for gap in view.rows(GapRow, model=view.focus) if not gap.across_score_bands]
-    gaps.sort(key=lambda gap: (not gap.beyond_noise, -gap.gap))
-    clear = sum(gap.beyond_noise for gap in gaps)
-    shown, rows = gaps[: view.most(min(max(clear, 3), 10), 80)], []
-    for gap in shown:
-        measure = Measure(gap.metric, gap.average)
-        ends = [
-            Cell(measure.format(gap.highest_value), spoken(gap.highest), gap.highest_value),
-            Cell(measure.format(gap.lowest_value), spoken(gap.lowest), gap.lowest_value),
-        ]
-        size = [
-            Cell(measure.format_difference(gap.gap), sort=gap.gap),
-            Cell(decimal(gap.ratio, 2), sort=gap.ratio),
-        ]
-        verdict = Cell("beyond noise", tone="best") if gap.beyond_noise else Cell("", "within noise")
-        rows.append([Cell(gap.column), Cell(sentence_case(measure.title)), *ends, *size, verdict])
-    head = [
-        name("Column"),
-        words("Metric"),
-        name("Higher"),
-        name("Lower"),
-        Head("Gap"),
-        Head("Lower ÷ higher"),
-        Head("Verdict", "words"),
-    ]
-    notes = left_out(len(gaps), len(shown), "gaps", "report.json")
-    if any(gap.metric == "flag_rate" for gap in shown):
-        where = "under Ratios between groups" if view.results.ratios.height else "shown for a segment with compare_to"
-        notes.append(f"The flag rate's quotient is not that of the rows that pass, such as approvals. That is {where}.")
-    if by_design := _across_score_bands(view):
-        notes.append(f"Left out, as bands of a score differ by design: {listed(by_design)}.")
-    return Table(head, rows, notes, layout="bracketed") if rows else None
-
-
-def _weak_spots(view: View) -> Table | None:
-    spots = view.rows(WeakSpotRow)
-    rows = []
-    for spot in spots[: view.most(12, 250)]:
-        measure = Measure(spot.metric)
-        values = [Cell(measure.format(value), sort=value) for value in (spot.value, spot.rest)]
-        place = [view.model_cell(spot.model), Cell(describe_segment(spot.segment)), count_cell(spot.rows)]
-        rows.append(
-            [*place, Cell(measure.metric.heading), *values, Cell(p_value(spot.p_adjusted), sort=spot.p_adjusted)]
-        )
-    head = [
-        name("Model"),
-        name("Where"),
-        view.rows_head,
-        name("Metric"),
-        Head("There"),
-        Head("Elsewhere"),
-        Head("Corrected"),
-    ]
-    return Table(head, rows, left_out(len(spots), len(rows), "weak spots", "report.json")) if rows else None
-
-
 def _caption(view: View) -> str:
     caption = f"{sentence_case(view.quality.title)} in each group, with {view.level} intervals."
     if view.task.kind == "binary" and view.quality.metric.moves_with_prevalence:
@@ -318,7 +253,7 @@ def build(view: View) -> dict[str, object] | None:
             }
             for place, column in enumerate(columns)
         ],
-        "gaps": _gaps(view),
+        "gaps": gap_table(view),
         "searched": listed(searched, 8),
-        "weak_spots": _weak_spots(view),
+        "weak_spots": weak_spot_table(view),
     }
