@@ -47,7 +47,9 @@ def _worse_in_a_group(reading: Reading, measure: Measure) -> _Found:
     """No answers, or one answer for all, is worse than any that the baseline gives."""
     baseline, bands = reading.baseline, ScoreBands(reading)
     for segment, loss in losses(reading).items():
-        for model in loss.lacking if baseline not in loss.lacking else ():
+        if baseline in loss.lacking:
+            continue
+        for model in loss.lacking:
             yield model, segment, f"has no prediction for {loss.extent(model)} in {describe_segment(segment)}"
     constant = constant_answers(bands, measure)
     for (model, segment), answer in constant.items():

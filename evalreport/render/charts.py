@@ -1,10 +1,11 @@
 """The geometry of charts. Templates turn it into SVG, which holds numbers, fixed words and short ASCII names."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
+from typing import TypedDict
 
 from evalreport.render.labels import Label, place_labels
 from evalreport.render.styles import Style
@@ -113,6 +114,14 @@ class Readout:
     points: Iterable[tuple[Point, Sequence[str]]]  # each with a value for every label. Only the HTML reads them
 
 
+class PackedReadout(TypedDict):
+    """As pointer.js reads it."""
+
+    name: str
+    labels: list[str]
+    points: list[str]  # each is x|y|value|value, as the values are figures and hold no bar
+
+
 @dataclass(frozen=True)
 class Line:
     points: Sequence[Point]
@@ -120,7 +129,7 @@ class Line:
     width: float
     filled: bool
     is_labelled: bool
-    readout: Mapping[str, object] | None  # as pointer.js reads it
+    readout: PackedReadout | None
 
     @property
     def path(self) -> str:
@@ -182,16 +191,16 @@ class Chart:
         distinct = [point for index, point in enumerate(placed) if not index or point != placed[index - 1]]
         if len(distinct) > 1:
             told = self._thinned(readout) if readout and self.hover else None
-            self.lines.append(Line(distinct, style, width, filled, labelled, told if told and told["points"] else None))
+            self.lines.append(Line(distinct, style, width, filled, labelled, told))
 
-    def _thinned(self, readout: Readout) -> dict[str, object]:
+    def _thinned(self, readout: Readout) -> PackedReadout | None:
         kept: list[tuple[Point, Sequence[str]]] = []
         for point, values in readout.points:
             place = self.at(*point)
             if not kept or math.dist(place, kept[-1][0]) >= _READOUT_STEP:
                 kept.append((place, values))
-        points = [f"{x:g}|{y:g}|{'|'.join(values)}" for (x, y), values in kept]  # values are figures, without a bar
-        return {"name": readout.name, "labels": list(readout.labels), "points": points}
+        points = [f"{x:g}|{y:g}|{'|'.join(values)}" for (x, y), values in kept]
+        return PackedReadout(name=readout.name, labels=list(readout.labels), points=points) if points else None
 
     def mark(self, point: Point, style: Style, hover: str, hollow: bool = False) -> None:
         self.marks.append(Mark(*self.at(*point), style, hover, hollow))

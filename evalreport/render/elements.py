@@ -1,5 +1,6 @@
 """The pieces that sections hand to templates, already worked out and in words."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -107,3 +108,9 @@ class Panel:
 
 def left_out(total: int, shown: int, what: str, where: str = "metrics.csv and report.json") -> list[str]:
     return [f"Showing {shown:,} of {total:,} {what}. All are in {where}."] if total > shown else []
+
+
+def side_by_side_sets(models: Sequence[str], most: int) -> list[Sequence[str]]:
+    """For as few tables as `most` columns allow, all about equally wide."""
+    size = math.ceil(len(models) / math.ceil(len(models) / most))
+    return [models[start : start + size] for start in range(0, len(models), size)]

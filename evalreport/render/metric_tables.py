@@ -1,6 +1,5 @@
 """Models side by side. A few metrics are in the main tables, and the rest in the appendix."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from evalreport.config.metrics import name_of
 from evalreport.metrics import AVERAGES, PER_CLASS, WHOLE_TASK, is_averaged, is_per_class
 from evalreport.metrics.selections import EVERY_AVERAGE, MACRO_AVERAGES, MAIN_METRICS
-from evalreport.render.elements import Cell, Head, Table, name
+from evalreport.render.elements import Cell, Head, Table, name, side_by_side_sets
 from evalreport.render.view import View, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.wording import listed
@@ -86,11 +85,10 @@ def _row(view: View, measure: Measure, models: Sequence[str], anchor: str) -> li
 
 
 def side_by_side(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
-    abreast = math.ceil(
-        len(view.models) / math.ceil(len(view.models) / (MODELS_ABREAST if len(view.models) <= 8 else 6))
-    )
-    for start in range(0, len(view.models), abreast) if measures else ():
-        models = view.ranked[start : start + abreast]
+    if not measures:
+        return
+    sets = side_by_side_sets(view.ranked, MODELS_ABREAST if len(view.models) <= 8 else 6)
+    for position, models in enumerate(sets):
         lacking: dict[str, dict[str, None]] = {}
         for measure in measures:
             for model in models:
@@ -98,12 +96,12 @@ def side_by_side(view: View, measures: Sequence[Measure]) -> Iterator[Table]:
                 if found.value is None and found.note:
                     lacking.setdefault(found.note, {})[model] = None
         notes = [f"n/a for {listed(list(names))}: {note[0].lower()}{note[1:]}" for note, names in lacking.items()]
-        rows = [_row(view, measure, models, "" if start else f"metric-{measure.name}") for measure in measures]
+        rows = [_row(view, measure, models, "" if position else f"metric-{measure.name}") for measure in measures]
         yield Table(
             [name("Metric"), *map(view.model_head, models)],
             rows,
             notes,
-            layout="stacked" if abreast > MODELS_ABREAST else "aligned",
+            layout="stacked" if len(sets[0]) > MODELS_ABREAST else "aligned",
             sorts_columns=True,
         )
 

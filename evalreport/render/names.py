@@ -29,6 +29,8 @@ class Shortener:
         self._longest_first = sorted(self._short, key=len, reverse=True)  # one name may hold another
 
     def __call__(self, text: str) -> str:
-        for name in self._longest_first if len(text) > LONGEST else ():
+        if len(text) <= LONGEST:
+            return text
+        for name in self._longest_first:
             text = text.replace(name, self._short[name])
         return text

@@ -56,8 +56,7 @@ def _tone(case: Case) -> str:
     is_in_doubt = (
         advice.too_little_data or case.flaw or case.obstacles(case.model) or advice.badly_set or case.has_slipped
     )
-    is_unranked = any(case.view.value(model, case.view.quality) is None for model in (case.model, case.other) if model)
-    return "warn" if is_in_doubt or is_unranked or of_the_run == "fail" else of_the_run
+    return "warn" if is_in_doubt or case.is_unranked or of_the_run == "fail" else of_the_run
 
 
 def _stated(view: View, check: Check) -> Objection:

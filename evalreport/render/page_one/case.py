@@ -49,6 +49,11 @@ class Case:
         return self.view.quality.metric.sign * (self.view.advice.difference or 0)
 
     @property
+    def is_unranked(self) -> bool:
+        """The recommended metric has no value for one of the two."""
+        return any(self.view.value(model, self.view.quality) is None for model in (self.model, self.other) if model)
+
+    @property
     def has_slipped(self) -> bool:
         """A model without a rival does much worse than its earlier rates, whether or not a test has shown that."""
         ours, theirs = self.tallied(self.model)
@@ -124,8 +129,13 @@ class Case:
 
     @cached_property
     def spot(self) -> Spot | None:
+        if not self.view.has_labels:  # every finding and count of a group needs them
+            return None
         groups = self.view.groups
-        for model in dict.fromkeys(filter(None, [self.model, self.view.baseline])) if self.view.has_labels else ():
+        contenders = [self.model]
+        if self.view.baseline and self.view.baseline != self.model:
+            contenders.append(self.view.baseline)
+        for model in contenders:
             for obstacle in (own for own in self.obstacles(model) if own.cause == "worse_in_group"):
                 if obstacle.segment != WHOLE_DATASET and obstacle.segment in groups:
                     return Spot(model, groups[obstacle.segment], self.view.quality)

@@ -186,7 +186,7 @@ def _before_any_verdict(case: Case) -> Step | None:
     if view.advice.too_little_data:
         enough = f", with at least {significance.ROUGH_BELOW} of each kind," if view.whole.rough else ","
         return Step(f"Collect more labelled {view.rows_name}{enough} and run this report again.")
-    if case.to_use and any(view.value(model, view.quality) is None for model in (case.model, case.other) if model):
+    if case.to_use and case.is_unranked:
         return Step("Compare the models by a measure for which each has a value.")
     return None
 

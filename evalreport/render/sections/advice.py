@@ -27,9 +27,8 @@ def _is_clearly_better(view: View, model: str, other: str, measure: Measure) -> 
 def _trade_offs(view: View) -> Iterator[str]:
     best, misleading = view.leader, {entry["metric"] for entry in view.advice.avoid}
     for measure in (own for own in _measures(view)[1:] if own.name not in misleading):
-        for model in [
-            own for own in view.ranking(measure) if own != best and _is_clearly_better(view, own, best, measure)
-        ][:1]:
+        rivals = (own for own in view.ranking(measure) if own != best)
+        if model := next((own for own in rivals if _is_clearly_better(view, own, best, measure)), None):
             theirs, ours = (measure.format(view.value(own, measure)) for own in (model, best))
             yield (
                 f"{best} leads in {view.quality.title}, but {model} does clearly better by the "

@@ -1,12 +1,11 @@
 """The checks: a grid of every gate by every model, and sentences for those that did not pass."""
 
-import math
 from collections.abc import Iterator
 
 import polars as pl
 
 from evalreport.render.checks import Check, gate_verdict, numbered
-from evalreport.render.elements import Cell, Head, Table, left_out, name, words
+from evalreport.render.elements import Cell, Head, Table, left_out, name, side_by_side_sets, words
 from evalreport.render.view import View
 from evalreport.results.rows import ALL_MODELS
 from evalreport.wording import WHOLE_DATASET
@@ -21,13 +20,10 @@ def _outcome(checks: int, failed: int, warned: int, undecided: int, not_compared
 
     doubts = {"warn": warned if failed else 0, "undecided": undecided, "not compared": not_compared}
     detail = ", ".join(f"{number:,} {word}" for word, number in doubts.items() if number)
-    if failed or warned:
-        text, tone = (
-            (some(failed, "fails"), "worse")
-            if failed
-            else (some(warned, "warns on" if checks > 1 else "warns"), "warns")
-        )
-        return Cell(text, detail, -failed - warned / checks, tone)
+    if failed:
+        return Cell(some(failed, "fails"), detail, -failed - warned / checks, "worse")
+    if warned:
+        return Cell(some(warned, "warns on" if checks > 1 else "warns"), detail, -warned / checks, "warns")
     if not (passed := checks - undecided - not_compared):
         return Cell("", detail if checks > 1 else detail.removeprefix("1 "), 0)
     return Cell(f"passes all {checks:,}" if 1 < passed == checks else some(passed, "passes"), detail, passed, "better")
@@ -40,9 +36,7 @@ def _grids(view: View) -> Iterator[Table]:
     cells = {(gate, dataset, model): _outcome(*figures) for gate, dataset, model, *figures in counts.iter_rows()}
     gates, checked = counts.select("name", "dataset").unique(maintain_order=True).rows(), set(counts["model"])
     models = [model for model in dict.fromkeys([*view.ranked, ALL_MODELS]) if model in checked]
-    abreast = math.ceil(len(models) / math.ceil(len(models) / MODELS_ABREAST))
-    for start in range(0, len(models), abreast):
-        shown = models[start : start + abreast]
+    for shown in side_by_side_sets(models, MODELS_ABREAST):
         heads = [
             Head(model, "words", view.style(model)) if model in view.models else words("The data") for model in shown
         ]

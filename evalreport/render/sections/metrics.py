@@ -15,9 +15,9 @@ def _how_thresholds_were_set(view: View) -> list[str]:
     for way, rules in list(ways.items())[:4]:
         models = list(dict.fromkeys(rule.model for rule in rules))
         labels = list(dict.fromkeys(rule.class_name for rule in rules if rule.class_name))
-        which = (
-            f" for {listed(labels)}" if 0 < len(labels) < len(view.task.classes) else " for each label" * bool(labels)
-        )
+        which = ""
+        if labels:
+            which = f" for {listed(labels)}" if len(labels) < len(view.task.classes) else " for each label"
         whose = f" of {listed(models)}" if len(models) < len(view.models) else ""
         sentences.append(f"The threshold{whose}{which} was {way}.")
     return sentences
