@@ -4,7 +4,8 @@ A partition is a Polars frame with no nulls, no non-finite numbers and no rows o
 named by the functions below, where `model` and `target` are positions in `Task.models` and `Task.targets`:
 
     every task           WEIGHT (Float64, only when weighted), group_column(i), discover_column(i), band_column(i),
-                         CLUSTER if there are clusters, and both cost_column(mistake) if either cost is a column
+                         CLUSTER if there are clusters, and both cost_column(mistake) if either cost is a column,
+                         and where rows are traced ORIGIN, or from a long table each model's origin_column
     binary, multilabel   truth_column(target), and per model score_column and/or flag_column, and any stray_column
     multiclass           LABEL, and per model predicted_column, score_column if scored, confidence_column if given
 """
@@ -26,6 +27,12 @@ LABEL = "label"  # unsigned position in Task.classes
 NO_CLASS = "(no class)"  # a prediction that names no class and counts as wrong
 SQUARED_WEIGHT = "row_squared_weight"  # of a reweighted row: what it adds to a variance
 CLUSTER = "cluster"  # UInt32. The rows are sorted by it
+ORIGIN = "origin"  # UInt64, rising in the order of the input. `Dataset.trace` says which row it stands for
+
+
+def origin_column(model: int) -> str:
+    """In a long table, each model's answer is in a row of its own."""
+    return f"{ORIGIN}_{model}"
 
 
 def cost_column(mistake: str) -> str:
@@ -198,6 +205,7 @@ class Dataset:
     notices: tuple[Notice, ...] = ()
     missing_predictions: pl.DataFrame = field(default_factory=pl.DataFrame)  # as the results hold it
     check_unchanged: Callable[[], None] = lambda: None  # raises if a file that the partitions read was replaced
+    trace: Callable[[pl.Series], pl.DataFrame] | None = None  # from origins to their `source`, `row` and `id`
 
     @property
     def everyone(self) -> "Dataset":

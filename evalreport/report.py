@@ -1,32 +1,79 @@
 """The result of a run as users hold it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, overload
 
+import polars as pl
+
+from evalreport.config.decisions import Average
 from evalreport.config.running import DEFAULT_FORMATS
 from evalreport.render.writing import write_outputs
 from evalreport.results import Results
+from evalreport.results.lookup import find_value
+from evalreport.results.mistakes import no_rows
+from evalreport.results.store import report_file
+from evalreport.storage import Location
+
+Formats = Iterable[str] | str
+Options = Mapping[str, str] | None
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Report(Results):
     """`metrics`, `comparisons`, `gates` and the other tables of report.json as Polars frames, and the `verdict`."""
 
+    _mistakes: Callable[[], pl.DataFrame] = no_rows
+
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read a report.json, or the one in a folder. One that was saved without an action gets it."""
-        report = super().load(path)
+    def load(cls, path: str | os.PathLike[str], *, storage_options: Options = None) -> Self:
+        """Read a report.json, or the one in a folder, from the disk or an object store."""
+        report = cls.read(report_file(Location.of(path, storage_options)))
         if not report.recommendations["action"].has_nulls():
             return report
-        from evalreport.judge import decide
+        from evalreport.judge import decide  # for one that was saved without an action
 
         return cls(report.run, decide(report, leads={}).tables)
 
-    def write(self, folder: str | os.PathLike[str], formats: Iterable[str] | str = DEFAULT_FORMATS) -> list[Path]:
-        """Write the outputs into a folder, and return their paths. report.json is always among them."""
-        return write_outputs(self, Path(folder), formats)
+    def value(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        segment: Mapping[str, Any] | None = None,
+        dataset: str | None = None,
+        class_: str | int | None = None,
+        average: Average | None = None,
+    ) -> float | None:
+        """One number of `metrics`, or None where the metric is undefined.
+
+        By default it is of the only model, the whole primary dataset and, over several classes, the macro average.
+        Raises `InputError` for what the report does not hold, and names what it does.
+        """
+        return find_value(self, metric, model, segment, dataset, class_, average)
+
+    def mistakes(self) -> pl.DataFrame:
+        """Each model's most confident errors, as in mistakes.csv. A report that was loaded has none."""
+        return self._mistakes()
+
+    @overload
+    def write(self, folder: os.PathLike[str], formats: Formats = ...) -> list[Path]: ...
+    @overload
+    def write(self, folder: str, formats: Formats = ..., *, storage_options: Options = None) -> list[Any]: ...
+    def write(
+        self, folder: str | os.PathLike[str], formats: Formats = DEFAULT_FORMATS, *, storage_options: Options = None
+    ) -> list[Any]:
+        """Write the outputs into a folder, and return their paths, or in an object store their URLs.
+
+        report.json is always among them.
+        """
+        return write_outputs(self, Location.of(folder, storage_options), formats, self.mistakes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.run, self.tables)  # so that a pickle holds no rows and no secrets
 
     def __repr__(self) -> str:
         advice = self.recommendation(self.run.primary_dataset)

@@ -6,29 +6,36 @@ from textwrap import shorten
 
 from evalreport import progress
 from evalreport.config import Config
-from evalreport.errors import EvalReportError
+from evalreport.errors import EvalReportError, InputError
 from evalreport.pipeline import compute_report, remember
-from evalreport.render.writing import check_folder, output_names
+from evalreport.render.outputs import MISTAKES, output_names
+from evalreport.render.writing import check_folder, write_outputs
 from evalreport.report import Report
 from evalreport.results.rows import WarningRow
+from evalreport.storage import Location
 
 
 def run_evaluation(
-    config: Config, out: Path | None, formats: Iterable[str] | str | None, run_id: str | None
-) -> tuple[Report, list[Path]]:
-    folder, formats = out or config.locate(config.output.folder), formats or config.output.formats
+    config: Config, out: str | None, formats: Iterable[str] | str | None, run_id: str | None
+) -> tuple[Report, list[Path | str]]:
+    formats = formats or config.output.formats
     with config.scrubbing_errors():
-        check_folder(folder, output_names(formats))  # now, and not after an hour's work
+        folder = Location.of(out, config.storage_options) if out else config.folder(config.output.folder)
+        names = output_names(formats)
+        _check_early(folder, names)
     if config.mlflow:
         from evalreport.integrations import mlflow
 
         mlflow.require()
-    report = compute_report(config, {}, run_id)
+    report = compute_report(config, {}, run_id, with_mistakes=MISTAKES in names)
     for warning in WarningRow.from_frame(report.warnings):
         progress.warn(warning.code, warning.message)
     with config.scrubbing_errors():
-        paths = report.write(folder, formats)
-    remember(report, config)
+        paths = write_outputs(report, folder, formats, report.mistakes)
+    try:
+        remember(report, config)
+    except EvalReportError as error:
+        raise type(error)(f"{error} The outputs are in {config.scrub(str(folder))}, but not in the history.") from None
     if config.mlflow:
         try:
             mlflow.log_report(
@@ -38,3 +45,13 @@ def run_evaluation(
             cause = shorten(config.scrub(str(error)), 350, placeholder=" ...")
             progress.warn("mlflow_failed", f"{cause} The report is in {config.scrub(str(folder))}.")
     return report, paths
+
+
+def _check_early(folder: Location, names: list[str]) -> None:
+    """Now, and not after an hour's work. A store that is down may be back by then, or else the report is kept."""
+    try:
+        check_folder(folder, names)
+    except InputError:
+        raise
+    except EvalReportError as error:
+        progress.warn("store_unreachable", f"{error} The run goes on.".replace(" Try again later.", ""))

@@ -25,12 +25,14 @@ class LogFormat(StrEnum):
     json = "json"
 
 
+_FORMATS = "html, pdf, json, csv, md, junit, dvc, decision, xlsx, charts, mistakes"  # here, to keep `--help` instant
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.", show_default=False)]
 SavedReport = Annotated[
-    Path, typer.Argument(metavar="REPORT_JSON", help="A report.json, or its folder.", show_default=False)
+    str,
+    typer.Argument(metavar="REPORT_JSON", help="A report.json or its folder, as a path or URL.", show_default=False),
 ]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")]
-Formats = Annotated[str | None, typer.Option("--format", metavar="LIST", help="Any of html,pdf,json,csv,md,junit,dvc.")]
+Out = Annotated[str | None, typer.Option(metavar="DIR", help="The folder to write to, as a path or URL.")]
+Formats = Annotated[str | None, typer.Option("--format", metavar="LIST", help=f"Any of {_FORMATS}.")]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted config key.")
 ]
@@ -40,8 +42,11 @@ def _show(text: str) -> None:
     say(sys.stdout, text)
 
 
-def _wrote(paths: list[Path]) -> list[str]:
-    return [f"Wrote {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}" for path in paths]
+def _wrote(paths: list[Path | str]) -> list[str]:
+    """One line stands for all the charts."""
+    shown = [str(path).removeprefix(f"{Path.cwd()}{os.sep}") for path in paths]
+    grouped = [os.path.join(os.path.dirname(path), "*.svg") if path.endswith(".svg") else path for path in shown]
+    return [f"Wrote {path}" for path in dict.fromkeys(grouped)]
 
 
 def _print_version(wanted: bool) -> None:
@@ -147,19 +152,21 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
     with reporting(), scratch_folder() as scratch:
         from evalreport import data
         from evalreport.config import load_config
+        from evalreport.history import entry_file
         from evalreport.render.assets import collect_assets
 
         loaded = load_config(config, overrides or ())
         with loaded.scrubbing_errors():
             collect_assets(loaded)
             tables = data.check_columns(loaded, scratch)
+            reference = loaded.reference and loaded.reference.run
+            is_unsaved = (
+                loaded.history and reference and not entry_file(loaded.folder(loaded.history), reference).size()
+            )
     files = tables[0].name if len(tables) == 1 else f"each of its {len(tables):,} files"
     _show(loaded.scrub(f"{config} is valid, and {files} has the columns that it names."))
-    if loaded.history and loaded.reference and (run_id := loaded.reference.run):
-        from evalreport.history import entry_name
-
-        if not (loaded.locate(loaded.history) / entry_name(run_id)).exists():
-            _show(printable(f"The reference is not saved yet, so the first run needs --run-id {run_id}."))
+    if is_unsaved:
+        _show(printable(f"The reference is not saved yet, so the first run needs --run-id {reference}."))
 
 
 @app.command()
@@ -168,10 +175,11 @@ def render(report_json: SavedReport, out: Out = None, formats: Formats = None) -
     with reporting():
         from evalreport.render.writing import render_again
         from evalreport.report import Report
+        from evalreport.results.store import report_file
+        from evalreport.storage import Location
 
-        source = report_json / "report.json" if report_json.is_dir() else report_json
-        report = Report.load(source)
-        paths = render_again(report, source, out or source.parent, formats or report.run.settings.formats)
+        source = report_file(Location.of(report_json))
+        paths = render_again(Report.load(str(source)), source, Location.of(out) if out else source.parent, formats)
     _show("\n".join(_wrote(paths)) or "report.json is there already. Name other outputs with --format.")
 
 

@@ -66,7 +66,7 @@ class Decisions:
         """Multiclass: the probability of the predicted class."""
         if self.layout.task.models[model].has_confidence:
             return pl.col(predictions.confidence_column(model))
-        return self.probability(model, self._score_of(model, predicted(model))).fill_null(0.0)  # that of no class
+        return self.probability(model, self.score_of(model, predicted(model))).fill_null(0.0)  # that of no class
 
     def is_clipped(self, model: int) -> pl.Expr:
         """The model gives what happened a probability of next to 0."""
@@ -143,10 +143,10 @@ class Decisions:
             # A tie goes to the earlier class, as it does for the prediction.
             ahead.append((own > TRUE_SCORE) | ((own == TRUE_SCORE) & (class_ < LABEL)))
             errors.append((self.probability(model, own) - self.layout.truth(class_)) ** 2)
-        rows = rows.with_columns(true_score=self._score_of(model, LABEL), squared_error=pl.sum_horizontal(errors))
+        rows = rows.with_columns(true_score=self.score_of(model, LABEL), squared_error=pl.sum_horizontal(errors))
         return rows.with_columns(rank=pl.sum_horizontal(ahead) + 1, log_probability=self._log_probability(model))
 
-    def _score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:
+    def score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:
         return pl.coalesce(pl.when(chosen == one).then(score(model, one)) for one in self.layout.classes)
 
     def _log_odds(self, model: int, of_score: pl.Expr) -> pl.Expr:

@@ -62,6 +62,10 @@ class Rows:
         work = partial(_count_partition, count, reads_bands or self.layout.groups > 1, self.streamed)
         return add_up(chain.from_iterable(self.mapper(work, self.partitions, step)))
 
+    def map(self, work: Callable[[pl.DataFrame], Result], step: str) -> Iterator[Result]:
+        """One pass over the rows, for what does not add up. `work` is given a partition at a time."""
+        return self.mapper(partial(_on_partition, work), self.partitions, step)
+
     def in_parallel(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         return threaded(work, items, self.threads)
 
@@ -85,6 +89,10 @@ def _clusters_by_group(layout: Layout, frame: pl.DataFrame) -> tuple[int, ...]:
 
 def _slice(frame: pl.DataFrame, start: int, stop: int, groups: bool = True) -> pl.DataFrame:
     return frame[start:stop].with_row_index("row", start)
+
+
+def _on_partition(work: Callable[[pl.DataFrame], Result], partition: Partition) -> Result:
+    return work(partition())
 
 
 def _count_partition(

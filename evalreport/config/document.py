@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from evalreport.config.python_values import as_python, holds_data
 from evalreport.encoding import Undecodable, text_of
 from evalreport.errors import InputError
 
@@ -69,9 +71,14 @@ class Document:
         """Fill in the variables of a config given as a dict."""
         if len(location) > DEEPEST:
             raise self._too_deep()
-        if isinstance(value, dict):
-            return {key: self.expand(item, (*location, key)) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+        if holds_data(value):
+            value = as_python(value, location)
+        if isinstance(value, Mapping):
+            return {
+                as_python(key, location) if holds_data(key) else key: self.expand(item, (*location, key))
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple | range):
             return [self.expand(item, (*location, index)) for index, item in enumerate(value)]
         if isinstance(value, str | os.PathLike):
             return _VARIABLE.sub(lambda match: self._look_up(match, self.name), os.fspath(value))
@@ -134,6 +141,11 @@ class Document:
             self.lines[(*location, key)] = where
             own[key] = self._plain(value_node, (*location, key), origin)
         return merged | own
+
+
+def literal(text: str) -> str:
+    """Escaped, so that nothing in it is taken for a variable."""
+    return _VARIABLE.sub(r"$\g<0>", text)
 
 
 def read_text(path: Path) -> str:

@@ -13,6 +13,7 @@ from evalreport.config.document import Document, Location, read_text
 from evalreport.config.model import Config
 from evalreport.errors import InputError, did_you_mean, scrub
 
+ONLY_DATASET = ""  # the name of a frame that is given without one
 _EXPECTED = {
     "float_parsing": "a number, with a point as its decimal mark",
     "float_type": "a number",
@@ -45,6 +46,7 @@ def load_config(
         _override(values, override, document)
     values = _without_blanks(values)
     if isinstance(datasets := values.setdefault("datasets", {}), dict):
+        frames = [_only_dataset(values) if name == ONLY_DATASET else name for name in frames]
         for name in frames:  # a frame takes the place of a file, and the same rows of it count
             given = datasets.get(name)
             datasets[name] = {"where": given["where"]} if isinstance(given, dict) and "where" in given else {}
@@ -62,6 +64,16 @@ def load_config(
         raise InputError(scrub(head + "\n".join(problems[:50]), document.secrets))
     config.anchor(folder, document.secrets)
     return config
+
+
+def _only_dataset(values: Mapping[str, Any]) -> str:
+    names = list(values["datasets"]) or [values.get("primary_dataset", "test")]
+    if len(names) > 1:
+        raise InputError(
+            f"The config has the datasets {', '.join(map(str, names))}. Say which the frame is, as in "
+            f"evaluate(config, {{'{names[-1]}': frame}})."
+        )
+    return str(names[0])
 
 
 def _override(values: dict[str, Any], override: str, document: Document) -> None:

@@ -15,11 +15,12 @@ from evalreport.config.decisions import Costs, Gate, Threshold
 from evalreport.config.metrics import Requests, catalogue_with, name_of
 from evalreport.config.monitoring import Day, Reference
 from evalreport.config.running import Compute, Mlflow, Output
-from evalreport.config.sources import Segment, SegmentColumn, Source
+from evalreport.config.sources import Segment, SegmentColumn, Source, secrets_among
 from evalreport.errors import EvalReportError, mask, scrub
 from evalreport.metrics import Metric, Setting, all_settings
 from evalreport.metrics.selections import PASS_RATE
 from evalreport.significance import two_sided_z
+from evalreport.storage import Location, is_remote
 
 Keys = TypeVar("Keys", bound=Section)
 Treatment = Literal["error", "drop"]
@@ -156,7 +157,7 @@ class Config(ModelKeys):
     gates: tuple[Gate, ...] = ()
     """Checks that decide the exit code."""
     history: str | None = None
-    """A folder that keeps every run, for trends and `no_worse_than: previous`."""
+    """A folder, on the disk or in an object store, that keeps every run, for trends and `no_worse_than: previous`."""
     reference: Reference | None = None
     """A saved run or a dataset that stays the yardstick, for drift and `no_worse_than: reference`."""
     as_of: Day | None = None
@@ -165,6 +166,8 @@ class Config(ModelKeys):
     """Memory and machines."""
     output: Output = Field(default_factory=Output)
     """Folder and formats."""
+    storage_options: dict[str, Name] = Field(default_factory=dict, repr=False)
+    """Settings and credentials of the object store that holds the outputs, the history or the datasets."""
     report: Appearance = Field(default_factory=Appearance)
     """Branding and wording."""
     mlflow: Mlflow | None = None
@@ -177,12 +180,18 @@ class Config(ModelKeys):
         """Set once, by the loader."""
         sources = [*self.datasets.values(), self.path, *(keys.path for keys in self.models.values())]
         self._folder = folder
-        self._secrets = secrets.union(*(source.secrets for source in sources if source))
+        self._secrets = secrets.union(
+            secrets_among(self.storage_options), *(source.secrets for source in sources if source)
+        )
 
     def locate(self, path: str) -> Path:
         """Relative paths start from the config file, and may be written the Windows way."""
         as_typed = self._folder / os.path.expanduser(path)
         return as_typed if os.path.exists(as_typed) else self._folder / os.path.expanduser(path.replace("\\", "/"))
+
+    def folder(self, path: str) -> Location:
+        """Like `locate`, for what may be in an object store."""
+        return Location.of(path if is_remote(path) else self.locate(path), self.storage_options)
 
     def mask(self, text: str) -> str:
         return mask(text, self._secrets)

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ByteSize
+from pydantic import ByteSize, Field
 
 from evalreport import machine
 from evalreport.config.base import Name, OrAlone, Section
 
-Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc"]
+Format = Literal["html", "pdf", "json", "csv", "md", "junit", "dvc", "decision", "xlsx", "charts", "mistakes"]
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "csv")
 MOST_THREADS = 8
 BYTES_PER_THREAD = 600 * 10**6
@@ -34,9 +34,11 @@ class Compute(Section):
 
 class Output(Section):
     folder: str = "report"
-    """Where the files go."""
+    """Where the files go: a folder on the disk, or an object store's URL."""
     formats: Annotated[tuple[Format, ...], OrAlone()] = DEFAULT_FORMATS
     """`report.json` is always written."""
+    max_mistakes: Annotated[int, Field(ge=1, le=10_000)] = 100
+    """The most rows in `mistakes.csv` for each dataset, model and kind of mistake."""
 
 
 class Mlflow(Section):

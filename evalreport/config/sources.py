@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote
@@ -9,6 +10,11 @@ from urllib.parse import unquote
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from evalreport.config.base import Name, Names, OrAlone, Section
+
+
+def secrets_among(storage_options: Mapping[str, str]) -> set[str]:
+    public = re.compile("region|endpoint|allow_http|profile|skip_signature|timeout", re.IGNORECASE)
+    return {value for key, value in storage_options.items() if not public.search(key)}
 
 
 class Source(Section):
@@ -37,7 +43,7 @@ class Source(Section):
     query: str | None = None
     """The SQL that selects the rows."""
     storage_options: dict[str, Name] = Field(default_factory=dict, repr=False)
-    """Settings and credentials of an object store."""
+    """Settings and credentials of this dataset's object store, in the place of the top level's."""
 
     @model_validator(mode="before")
     @classmethod
@@ -51,8 +57,7 @@ class Source(Section):
 
     @property
     def secrets(self) -> set[str]:
-        public = re.compile("region|endpoint|allow_http|profile|skip_signature|timeout", re.IGNORECASE)
-        found = {value for key, value in self.storage_options.items() if not public.search(key)}
+        found = secrets_among(self.storage_options)
         for password in re.findall(r"://[^:/]*:(.*)@|password=([^&\s]*)", self.uri or ""):
             found |= {"".join(password), unquote("".join(password))}
         return found

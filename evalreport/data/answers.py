@@ -8,7 +8,7 @@ from evalreport.data import values
 from evalreport.data.categories import Fault, distinct, first_row, look_up
 from evalreport.data.fields import Field
 from evalreport.data.rules import Respelling, Rules
-from evalreport.data.spelling import EMPTY_MARKERS, binary_key, config_key, label_text, trim
+from evalreport.spelling import EMPTY_MARKERS, binary_key, config_key, label_text, trim
 
 _INDICATES = {"-1": -1, "0": 0, "no": 0, "n": 0, "f": 0, "1": 1, "yes": 1, "y": 1, "t": 1}
 _DROPPED = "\0"

@@ -14,6 +14,7 @@ from evalreport.data.encode import Encoder
 from evalreport.data.fields import Field
 from evalreport.data.first_pass import FirstPass, segmentations
 from evalreport.data.missing import missing_predictions
+from evalreport.data.origins import trace
 from evalreport.data.pieces import repeated_columns
 from evalreport.data.plan import Plan, order_of
 from evalreport.data.read.table import check_unchanged
@@ -161,4 +162,5 @@ def assemble(config: Config, plan: Plan, name: str, read: FirstPass, encoder: En
             found.lacking, found.groups, segment_fields, plan.models, encoder.classes, name
         ),
         check_unchanged=partial(check_unchanged, read_again),
+        trace=partial(trace, sources.main, plan.fields, read.piece_rows) if plan.traced else None,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from polars._typing import PolarsDataType
 
-from evalreport.data.spelling import trim
+from evalreport.spelling import trim
 
 _SMALL_INTEGER = 2**16
 _FIRST_ROWS = 10_000

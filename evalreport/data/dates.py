@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from evalreport.data.categories import Fault, categorical, distinct, first_row
-from evalreport.data.spelling import EMPTY_MARKERS, trim
 from evalreport.errors import InputError
+from evalreport.spelling import EMPTY_MARKERS, trim
 
 _TIME = r"(?i)(T|,? +(at )?)\d{1,2}:\d\d.*$"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"

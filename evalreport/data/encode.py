@@ -51,6 +51,7 @@ class Encoder:
                 encoded[columns.cost_column(mistake)] = pl.repeat(cost, frame.height, dtype=pl.Float64, eager=True)
         as_read = (columns.WEIGHT, columns.CLUSTER, *map(columns.cost_column, self.costs.columns if self.costs else ()))
         encoded |= {name: frame[name] for name in as_read if name in frame.columns}
+        encoded |= {name: frame[name] for name in frame.columns if name.startswith(columns.ORIGIN)}
         return [column.alias(name) for name, column in encoded.items()]
 
     def _positions(self, labels: pl.Series) -> pl.Series:

@@ -12,9 +12,9 @@ from evalreport.config import Config
 from evalreport.config.sources import SegmentColumn
 from evalreport.data.read.dialect import NO_HEADER
 from evalreport.data.read.table import Expected
-from evalreport.data.spelling import binary_key, header_key, is_number, label_text, trim
 from evalreport.errors import InputError, did_you_mean
 from evalreport.predictions import CLUSTER, cost_column
+from evalreport.spelling import binary_key, header_key, is_number, label_text, trim
 
 PLACEHOLDER = "{class}"
 NO_SCORES = "Add one, correct the label, or leave such rows out with ignore_labels."

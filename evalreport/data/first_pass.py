@@ -22,7 +22,16 @@ from evalreport.data.segments import cut_alike, cut_numbers
 from evalreport.data.survey import Survey, complete_rows, survey
 from evalreport.data.validate import IGNORED, MOST_COUNT
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import Cuts, Mapper, Partition, band_column, discover_column, group_column
+from evalreport.predictions import (
+    ORIGIN,
+    Cuts,
+    Mapper,
+    Partition,
+    band_column,
+    discover_column,
+    group_column,
+    origin_column,
+)
 
 SegmentNames = dict[tuple[str, ...], str]  # by the fields of each segmentation, its name for errors
 
@@ -32,6 +41,7 @@ class FirstPass:
     survey: Survey = dataclasses.field(default_factory=Survey)
     frame: pl.DataFrame | None = None  # the cleaned rows, unless it streams
     batches: Iterable[Partition] = ()
+    piece_rows: int | None = None  # the most in a piece of those batches
     filled: list[bool] = dataclasses.field(default_factory=list)  # for each batch, whether a row of it counts
     labelled: list[bool] = dataclasses.field(default_factory=list)  # and whether one of those has its label
     notices: list[Notice] = dataclasses.field(default_factory=list)
@@ -62,7 +72,8 @@ def first_pass(
     }
     read, sources = FirstPass(), plan.sources[name]
     if streams:
-        read.batches = _batches(plan, name, rules, mapper)
+        read.piece_rows = _most_rows([field for field in plan.fields if field.kind != "id"], rules)
+        read.batches = _batches(plan, name, rules, mapper, read.piece_rows)
         for found in mapper(partial(_survey_batch, plan.fields, names, rules), read.batches, f"Checking {name}"):
             read.survey.add(found)
             read.filled.append(found.rows > 0)
@@ -130,8 +141,7 @@ def _height(read: Partition) -> int:
     return read().height
 
 
-def _batches(plan: Plan, name: str, rules: Rules, mapper: Mapper) -> Iterable[Partition]:
-    most_rows = _most_rows([field for field in plan.fields if field.kind != "id"], rules)
+def _batches(plan: Plan, name: str, rules: Rules, mapper: Mapper, most_rows: int) -> Iterable[Partition]:
     main, *own = (
         Batches(tables, [field for field in fields if field.kind != "id"], rules, most_rows)
         for tables, fields in plan.parts(name)
@@ -188,6 +198,7 @@ def _long_table(
     def rows_of(position: int) -> pl.DataFrame:
         wanted = [field for field in fields if field.model in (None, position)]
         frame = _stacked(tables, wanted, replace(rules, only=(model_field(config), plan.models[position])), mapper)
+        frame = frame.rename({ORIGIN: origin_column(position)}, strict=False)
         return frame if config.id else frame.with_columns(id=pl.int_range(1, frame.height + 1).cast(pl.String))
 
     names = [f"{tables[0].name} (model '{model}')" for model in plan.models]

@@ -9,7 +9,9 @@ from itertools import chain
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.spelling import (
+from evalreport.errors import InputError, one_of
+from evalreport.predictions import TaskKind
+from evalreport.spelling import (
     CONVENTIONAL_PAIRS,
     EMPTY_MARKERS,
     TOTALS,
@@ -18,8 +20,6 @@ from evalreport.data.spelling import (
     label_text,
     natural_order,
 )
-from evalreport.errors import InputError, one_of
-from evalreport.predictions import TaskKind
 
 MOST_CLASSES = 5_000
 MINORITY = 0.4

@@ -39,10 +39,16 @@ def check_columns(config: Config, scratch: Path) -> list[Table]:
 
 
 def load_datasets(
-    config: Config, frames: Mapping[str, Any], mapper: Mapper, scratch: Path, precedent: Precedent | None = None
+    config: Config,
+    frames: Mapping[str, Any],
+    mapper: Mapper,
+    scratch: Path,
+    precedent: Precedent | None = None,
+    traced: bool = False,
 ) -> tuple[Task, list[Dataset]]:
+    """With `traced`, any row can be followed back to its place in the input."""
     precedent = precedent or Precedent()
-    plan = make_plan(config, frames, scratch)
+    plan = replace(make_plan(config, frames, scratch), traced=traced)
     try:
         return _load_within_the_limit(config, plan, mapper, precedent)
     finally:  # a change is also the true cause of any error that it led to
@@ -112,7 +118,7 @@ def _read_until_settled(
     The surveys are of all datasets: as they are in the end, and before their predictions were respelt.
     """
     rules, as_written = Rules.of(config, plan.multilabel, plan.classes), Survey()
-    rules = replace(rules, droppable=config.droppable, pending=config.allows_pending)
+    rules = replace(rules, droppable=config.droppable, pending=config.allows_pending, traced=plan.traced)
     while True:
         try:
             reads = _read_all(config, plan, rules, mapper, streams, precedent)

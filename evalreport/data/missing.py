@@ -9,8 +9,8 @@ import polars as pl
 from evalreport.data.fields import Field
 from evalreport.data.labels import Classes
 from evalreport.data.segments import Group, cut_numbers, name_groups
-from evalreport.data.spelling import natural_order
 from evalreport.data.validate import PENDING
+from evalreport.spelling import natural_order
 from evalreport.wording import segment_key
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 import polars as pl
 
 from evalreport.data.categories import Fault
-from evalreport.data.spelling import SPACES, header_key
 from evalreport.data.values import is_text, unwrapped, without_empties
+from evalreport.spelling import SPACES, header_key
 
 
 def decoded(column: pl.Series) -> pl.Series:

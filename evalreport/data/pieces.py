@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, repeat
 
 import polars as pl
 
@@ -11,9 +12,12 @@ from evalreport.data.nested import decoded, field_of
 from evalreport.data.read import reading
 from evalreport.data.read.table import Expected, Piece, Table
 from evalreport.data.rules import Rules
-from evalreport.data.spelling import config_key, trim
 from evalreport.data.validate import Cells, FieldFault, clean
 from evalreport.errors import InputError, Notice
+from evalreport.predictions import ORIGIN
+from evalreport.spelling import config_key, trim
+
+ORIGINS_PER_PIECE = 2**32  # since a piece of text does not know how many rows come before it
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Reader:
     constants: Mapping[int, str | None]  # by position, from a hive folder's name
     where: Mapping[Field, frozenset[str]]
     decimal: str | None
+    first_origin: int | None  # of the piece's first row, if its rows are traced
 
     def __call__(self, groups: bool = True) -> pl.DataFrame:
         cells = self.cells(groups)
@@ -38,6 +43,9 @@ class Reader:
         fields = [field for field in self.fields if groups or not field.splits]
         raw, kept = self._raw(fields)
         columns = {field.key: raw[field.key] if kept is None else raw[field.key].gather(kept) for field in fields}
+        if self.first_origin is not None:
+            rows = pl.int_range(len(raw[fields[0].key]), eager=True) if kept is None else kept
+            columns[ORIGIN] = rows.cast(pl.UInt64) + self.first_origin
         return Cells(columns, self.name, self.decimal)
 
     def error(self, field: Field, row: int | None, message: str) -> InputError:
@@ -101,12 +109,16 @@ def where_fields(table: Table) -> dict[Field, frozenset[str]]:
 
 
 def readers(tables: Sequence[Table], fields: Sequence[Field], rules: Rules, most_rows: int | None) -> Iterator[Reader]:
+    is_traced = rules.traced and any(field.is_label for field in fields)  # and so not in a model's own file
+    first_origins = count(step=ORIGINS_PER_PIECE) if is_traced else repeat(None)
     for table in tables:
         where = where_fields(table)
         places, constants = locate(table, [*fields, *where, *([rules.only[0]] if rules.only else [])])
         with reading(table.name):
             for piece in table.pieces(most_rows):
-                yield Reader(table.name, piece, fields, rules, places, constants, where, table.decimal)
+                yield Reader(
+                    table.name, piece, fields, rules, places, constants, where, table.decimal, next(first_origins)
+                )
 
 
 def locate(table: Table, fields: Sequence[Field]) -> tuple[dict[str, Place], dict[int, str | None]]:

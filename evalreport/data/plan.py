@@ -16,8 +16,8 @@ from evalreport.data.read.typed import in_memory
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, check_nested_fields, distinct_values, where_notices
 from evalreport.data.shapes import find_shape
-from evalreport.data.spelling import header_key, natural_order
 from evalreport.errors import InputError, Notice, one_of
+from evalreport.spelling import header_key, natural_order
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Plan:
     classes: tuple[str, ...]  # that fill the patterns and lists; empty where there are none
     fields: list[Field]
     label_order: Sequence[str]  # of an ordered categorical column
+    traced: bool = False  # each row keeps its origin
 
     def parts(self, dataset: str) -> list[tuple[list[Table], list[Field]]]:
         """Each source with the fields that it supplies, the one with the labels first."""

@@ -8,9 +8,9 @@ from evalreport import wording
 from evalreport.config import Config
 from evalreport.data.labels import STRAY_FIX, Classes, StrayLabel, likely_markers, listed_classes, quoted, spelt_apart
 from evalreport.data.rules import Respelling, Rules
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 from evalreport.errors import InputError, Notice, one_of
 from evalreport.predictions import NO_CLASS
+from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 
 ZERO_AGAINST_MINUS_ONE = {frozenset(("0", "1")), frozenset(("-1", "1"))}
 _POSITION = re.compile(r"(?:LABEL_)?(0|[1-9]\d{0,8})")

@@ -7,7 +7,7 @@ from typing import Self
 from evalreport.config import Config
 from evalreport.config.model import OnMissing
 from evalreport.data.fields import Field
-from evalreport.data.spelling import config_key, label_text, trim
+from evalreport.spelling import config_key, label_text, trim
 
 ALL_ROLES = frozenset(OnMissing.model_fields)
 Respelling = Mapping[str, str | None]  # what a prediction stands for. None leaves its row out
@@ -25,6 +25,7 @@ class Rules:
     multilabel: bool = False
     classes: Sequence[str] = ()  # that fill the patterns and lists
     only: tuple[Field, str] | None = None  # the model column of a long table, and the model to keep
+    traced: bool = False  # each row keeps its origin, so that mistakes can be listed
 
     # Only the whole dataset shows these, so the rows are read again once they are known.
     empty_labels: tuple[str, ...] = ("",)

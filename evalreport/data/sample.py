@@ -15,8 +15,8 @@ from evalreport.data.pieces import locate, readers, where_fields
 from evalreport.data.read import reading
 from evalreport.data.read.table import PIECE_ROWS, Table
 from evalreport.data.rules import Rules
-from evalreport.data.spelling import config_key, natural_order
 from evalreport.errors import InputError, Notice, one_of
+from evalreport.spelling import config_key, natural_order
 
 FIRST_ROWS = 1000
 Holders = Callable[[Field], list[Table]]  # the tables of all datasets that hold a field

@@ -10,8 +10,8 @@ from evalreport.data.predicted import by_position, respelling
 from evalreport.data.read.table import Table
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, distinct_values
-from evalreport.data.spelling import binary_key, config_key, label_text
 from evalreport.errors import InputError
+from evalreport.spelling import binary_key, config_key, label_text
 
 
 def _meanings(names: Sequence[str], classes: Collection[str], config: Config) -> list[str]:

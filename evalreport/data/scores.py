@@ -10,7 +10,7 @@ from evalreport.data import values
 from evalreport.data.categories import Fault, distinct, first_row, look_up
 from evalreport.data.nested import decoded, only_item
 from evalreport.data.numbers import numbers
-from evalreport.data.spelling import binary_key
+from evalreport.spelling import binary_key
 
 EVERY_CLASS = "Export one score for every class in each row, not only the top ones."
 _SPARK_FIELDS = {"type", "size", "indices", "values"}

@@ -14,9 +14,9 @@ from evalreport.data import dates
 from evalreport.data.categories import Fault, categorical, distinct, look_up
 from evalreport.data.fields import Field
 from evalreport.data.numbers import numbers
-from evalreport.data.spelling import config_key, natural_order, trim
 from evalreport.errors import InputError, Notice, did_you_mean
 from evalreport.predictions import Cuts, Segmentation
+from evalreport.spelling import config_key, natural_order, trim
 from evalreport.wording import bin_edges, bin_names, bin_start, column_name, group_name, listed
 
 MOST_GROUPS = 10_000

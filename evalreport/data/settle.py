@@ -19,10 +19,10 @@ from evalreport.data.plan import Plan
 from evalreport.data.predicted import respelling
 from evalreport.data.read.table import PIECE_ROWS
 from evalreport.data.rules import ALL_ROLES, Respelling, Rules
-from evalreport.data.spelling import binary_key
 from evalreport.data.survey import Survey
 from evalreport.errors import InputError
 from evalreport.predictions import NO_CLASS, Task
+from evalreport.spelling import binary_key
 
 Marks = frozenset[str]
 

@@ -13,8 +13,8 @@ from evalreport.data.labels import check_separator
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, distinct_values, first_values
 from evalreport.data.scored_classes import names_in_order, scored_classes
-from evalreport.data.spelling import config_key, natural_order
 from evalreport.errors import InputError
+from evalreport.spelling import config_key, natural_order
 
 
 @dataclass(frozen=True)

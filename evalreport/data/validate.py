@@ -13,6 +13,7 @@ from evalreport.data.numbers import check_none_merged, numbers
 from evalreport.data.read import reading
 from evalreport.data.rules import Rules
 from evalreport.data.scores import class_scores
+from evalreport.predictions import ORIGIN
 
 IGNORED = "ignored"  # Boolean, with `ignore_labels`. Such a row keeps only its place and its id, for pairing
 PENDING = "pending"  # Boolean, with `on_missing: {label: pending}`. Null in a row that is ignored or unmatched
@@ -78,6 +79,8 @@ def clean(cells: Cells, fields: Sequence[Field], rules: Rules) -> pl.DataFrame:
     if ignored is not None and rows is not None:
         places = ((~ignored).cum_sum().cast(pl.Int64) - 1).set(ignored, None)
         frame = [column if column.name == "id" else column.gather(places) for column in frame]
+    if ORIGIN in cells.columns:
+        frame.append(cells.columns[ORIGIN].alias(ORIGIN))
     return pl.DataFrame(frame if ignored is None else [*frame, ignored.alias(IGNORED)])
 
 

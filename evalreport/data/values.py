@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalreport.data.categories import Fault, categorical, first_row
-from evalreport.data.spelling import EMPTY_MARKERS, SPACES, label_text, trim
+from evalreport.spelling import EMPTY_MARKERS, SPACES, label_text, trim
 
 # As NumPy, PyTorch and Spark print a number or an array.
 _PRINTED_NUMBER = r"np\.\w+\(([^()]*)\)"

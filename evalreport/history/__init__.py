@@ -2,21 +2,21 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Self
 
-from evalreport import files
 from evalreport.errors import InputError, Notice
 from evalreport.history.order import runs_before
 from evalreport.predictions import Task
 from evalreport.results import EarlierRuns, Results
 from evalreport.results.earlier import MOST_RUNS
 from evalreport.results.facts import RunFacts, Stamp
-from evalreport.results.store import Head, UnreadableReport, is_report, load_metrics, saved_facts, saved_head
+from evalreport.results.store import Head, UnreadableReport, is_report, load_metrics, saved_head
+from evalreport.storage import Location
+from evalreport.storage.files import LOCK
 
 
 def entry_name(run_id: str) -> str:
@@ -26,44 +26,39 @@ def entry_name(run_id: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', run_id)[:60]}~{hashlib.sha256(run_id.encode()).hexdigest()[:12]}"
 
 
-def save(results: Results, folder: Path) -> None:
-    entry = folder / entry_name(results.run.run_id)
-    with files.locked(entry):
-        files.replace_files(entry, {"report.json": results.json_pieces()})
+def entry_file(folder: Location, run_id: str) -> Location:
+    return folder / entry_name(run_id) / "report.json"
 
 
-def _entries(folder: Path) -> Iterator[Path]:
-    """Not by a glob, which would pass over an entry that this account may not open."""
-    for entry in sorted(folder.iterdir()) if folder.is_dir() else []:
-        try:
-            (entry / "report.json").stat()
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError:
-            pass
-        yield entry / "report.json"
+def save(results: Results, folder: Location) -> None:
+    """An entry is one file, and there is no index, so runs that save at once cannot damage each other's."""
+    file = entry_file(folder, results.run.run_id)
+    with file.parent.writing({file.name: results.json_pieces()}) as commit:
+        commit(())
 
 
 @dataclass(frozen=True)
 class History:
     """The folder as one run sees it. Opening it reads only the first lines of each entry."""
 
-    folder: Path
+    folder: Location
     stamp: Stamp  # of that run
-    heads: Mapping[Path, Head | None]  # of every entry; None if even that much is damaged
+    heads: Mapping[Location, Head | None]  # of every entry; None if even that much is damaged
 
     @classmethod
-    def open(cls, folder: Path, stamp: Stamp) -> Self:
-        return cls(folder, _in_its_place(folder, stamp), {path: saved_head(path) for path in _entries(folder)})
+    def open(cls, folder: Location, stamp: Stamp) -> Self:
+        entries = folder.in_subfolders("report.json")
+        heads = dict(zip(entries, folder.store.read_each(saved_head, entries), strict=True))
+        return cls(folder, _in_its_place(stamp, entry_file(folder, stamp.run_id), heads), heads)
 
-    def _holds(self, path: Path, run_id: str) -> bool:
-        head = self.heads[path]
-        return path.parent.name == entry_name(run_id) or (head is not None and head.run.run_id == run_id)
+    def _holds(self, file: Location, run_id: str) -> bool:
+        head = self.heads[file]
+        return file.parent.name == entry_name(run_id) or (head is not None and head.run.run_id == run_id)
 
     def reference(self, run_id: str) -> Results:
         """Whole, whatever its verdict and its place."""
-        path = next((path for path in self.heads if self._holds(path, run_id)), None)
-        if path is None:
+        file = next((file for file in self.heads if self._holds(file, run_id)), None)
+        if file is None:
             saved = sorted(filter(None, self.heads.values()), key=lambda head: head.run.place)
             raise InputError(
                 f"reference.run: the history in {self.folder} has no run '{run_id}'. "
@@ -71,16 +66,16 @@ class History:
                 f"data with --run-id {run_id}."
             )
         try:
-            return Results.load(path)
+            return Results.read(file)
         except UnreadableReport as error:
             raise InputError(
-                f"reference.run: the history entry '{path.parent.name}' cannot be read ({error.cause}). Restore it, or "
+                f"reference.run: the history entry '{file.parent.name}' cannot be read ({error.cause}). Restore it, or "
                 f"run its data again with --run-id {run_id}."
             ) from None
 
     @cached_property
-    def _others(self) -> dict[Path, Head | None]:
-        return {path: head for path, head in self.heads.items() if not self._holds(path, self.stamp.run_id)}
+    def _others(self) -> dict[Location, Head | None]:
+        return {file: head for file, head in self.heads.items() if not self._holds(file, self.stamp.run_id)}
 
     @cached_property
     def _before(self) -> list[Head]:
@@ -90,7 +85,7 @@ class History:
     @property
     def replaced(self) -> RunFacts | None:
         """The run that this one's id is saved for now."""
-        return next((head.run for path, head in self.heads.items() if head and path not in self._others), None)
+        return next((head.run for file, head in self.heads.items() if head and file not in self._others), None)
 
     @property
     def last_task(self) -> Task | None:
@@ -101,26 +96,37 @@ class History:
         for head in sorted(self._before, key=lambda head: head.failed):
             if all(dataset.rows for dataset in head.run.datasets):
                 with suppress(UnreadableReport):  # `read` reports it
-                    return load_metrics(head.path, metrics)
+                    return load_metrics(head.file, metrics)
         return None
 
     def read(self, metrics: Collection[str]) -> tuple[EarlierRuns, list[Notice]]:
         """Those of a trend, and further back the latest that passed if none of them did."""
         earlier, notices = EarlierRuns(), []
-        unplaced = [path for path, head in self._others.items() if head is None]  # any of them may be the newest
-        failed = {head.path for head in self._before if head.failed}
-        for path in [*unplaced, *(head.path for head in self._before)]:
+        unplaced = [file for file, head in self._others.items() if head is None]  # any of them may be the newest
+        failed = {head.file for head in self._before if head.failed}
+        files = [*unplaced, *(head.file for head in self._before)]
+        load = partial(_run_or_cause, metrics=metrics)
+        newest = dict(zip(files, self.folder.store.read_each(load, files[:MOST_RUNS]), strict=False))
+        for file in files:
             if len(earlier.runs) >= MOST_RUNS and earlier.passed:
                 break
-            if len(earlier.runs) >= MOST_RUNS and path in failed:
+            if len(earlier.runs) >= MOST_RUNS and file in failed:
                 continue
-            try:
-                earlier.runs.append(load_metrics(path, metrics))
-            except UnreadableReport as error:
-                earlier.damaged.append(path.parent.name)
-                message = f"The history entry '{path.parent.name}' cannot be read ({error.cause}), and was skipped."
+            found = newest[file] if file in newest else load(file)
+            if isinstance(found, Results):
+                earlier.runs.append(found)
+            else:
+                earlier.damaged.append(file.parent.name)
+                message = f"The history entry '{file.parent.name}' cannot be read ({found}), and was skipped."
                 notices.append(Notice("history_entry_skipped", message))
         return earlier, notices
+
+
+def _run_or_cause(file: Location, metrics: Collection[str]) -> Results | str:
+    try:
+        return load_metrics(file, metrics)
+    except UnreadableReport as error:
+        return error.cause
 
 
 def _listing(ids: Sequence[str]) -> str:
@@ -130,14 +136,13 @@ def _listing(ids: Sequence[str]) -> str:
     return f"It holds: {', '.join(shown)}."
 
 
-def _in_its_place(folder: Path, stamp: Stamp) -> Stamp:
+def _in_its_place(stamp: Stamp, file: Location, heads: Mapping[Location, Head | None]) -> Stamp:
     """An id that is run again keeps the place of its first run, unless it is given another date."""
-    path = folder / entry_name(stamp.run_id) / "report.json"
-    if saved := saved_facts(path):
-        return replace(stamp, first_time=saved.place.time, as_of=stamp.as_of or saved.as_of)
+    if saved := heads.get(file):
+        return replace(stamp, first_time=saved.run.place.time, as_of=stamp.as_of or saved.run.as_of)
     # A damaged entry is restored by running it again. Its lock shows that a run saved there before.
-    if path.is_file() and path.stat().st_size and not is_report(path) and not path.with_name(files.LOCK).exists():
+    if file in heads and file.size() and not is_report(file) and (file.parent / LOCK).size() is None:
         raise InputError(
-            f"{path} was not written by evalreport, so it is not replaced. Move it, or choose another run id."
+            f"{file} was not written by evalreport, so it is not replaced. Move it, or choose another run id."
         )
     return stamp

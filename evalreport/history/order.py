@@ -14,8 +14,8 @@ def runs_before(stamp: Stamp, saved: Sequence[Head]) -> list[Head]:
     if any(not head.failed for head in before):
         return before
     # No date may leave a run with nothing to be checked against.
-    paths = {head.path for head in before}
-    return [head for head in newest_first if head.path in paths or _may_be_before(head.run, stamp)]
+    files = {head.file for head in before}
+    return [head for head in newest_first if head.file in files or _may_be_before(head.run, stamp)]
 
 
 def _is_before(run: RunFacts, stamp: Stamp) -> bool:

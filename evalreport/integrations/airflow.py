@@ -1,7 +1,6 @@
 """An Airflow 3 operator. Importing it is cheap, because Airflow parses DAG files over and over."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from evalreport.errors import InputError, missing_extra
@@ -52,9 +51,7 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
         ]
         try:
             config = load_config(self.config, overrides)
-            report, paths = run_evaluation(
-                config, Path(self.out) if self.out else None, self.formats, str(self.report_id)
-            )
+            report, paths = run_evaluation(config, self.out, self.formats, str(self.report_id))
         except InputError as error:
             raise AirflowFailException(str(error)) from None
         advice = report.recommendation(report.run.primary_dataset)

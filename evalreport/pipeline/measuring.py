@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+import polars as pl
+
 from evalreport import judge
 from evalreport.compute.bands import band_table
 from evalreport.compute.changes import split_changes
 from evalreport.compute.evaluate import Evaluation, evaluate_dataset
+from evalreport.compute.mistakes import find_mistakes
 from evalreport.compute.stability import stability
 from evalreport.compute.thresholds import Choices
 from evalreport.config import Config
@@ -38,6 +41,7 @@ class Measuring:
     mapper: Mapper
     past: Past
     results: Results
+    mistakes: dict[str, pl.DataFrame] = field(default_factory=dict)  # by dataset, for those that are traced
     advice: dict[str, judge.Advice] = field(default_factory=dict)  # by dataset
     bases: dict[str, Basis] = field(default_factory=dict)  # likewise, for those that have one
     _tuned: Choices | None = None
@@ -71,6 +75,10 @@ class Measuring:
             clipped, unseen = (labelled.clipped_rows, labelled.unseen_negatives) if labelled else ({}, {})
             notices = [*dataset.notices, *judge.measuring_notices(reading, clipped, unseen, config)]
             self.results = self.results.adding(warnings=as_warnings(notices, config))
+            if labelled and dataset.trace:
+                self.mistakes[name] = find_mistakes(
+                    dataset, labelled.rows, labelled.decisions, config.output.max_mistakes
+                )
             if labelled:
                 self.advice[name] = judge.advise(self.results, name, config, labelled.compare)
             else:

@@ -30,7 +30,7 @@ class Past:
         """An unknown reference is refused here, before any row is read."""
         if not config.history:
             return cls(config, stamp, None, None)
-        history = History.open(config.locate(config.history), stamp)
+        history = History.open(config.folder(config.history), stamp)
         named = config.reference.run if config.reference else None
         reference = history.reference(named) if named and named != stamp.run_id else None
         return cls(config, history.stamp, history, reference)

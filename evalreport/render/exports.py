@@ -21,16 +21,27 @@ METRICS_HEADER = "dataset,model,segment,group,class,average,metric,value,standar
 SWEEPS_HEADER = "dataset,model,segment,group,class,threshold,tp,fp,fn,tn,chosen," + ",".join(SWEEP_RATES)
 
 
+def _harmless(text: pl.Expr) -> pl.Expr:
+    """A spreadsheet would run text that starts like a formula. A plain negative number is harmless."""
+    formula = text.str.contains(r"^\s*[=+@\-]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
+    return pl.when(formula).then("'" + text).otherwise(text).name.keep()
+
+
+def _csv_lines(rows: pl.DataFrame) -> str:
+    return rows.with_columns(_harmless(pl.col(pl.String))).write_csv(include_header=False)
+
+
 def _csv(results: Results, slices: Iterable[pl.DataFrame], header: str) -> Iterator[str]:
     groups = results.groups.select("dataset", "segment", "column", "group")
-    # A spreadsheet would run text that starts like a formula. A plain negative number is harmless.
-    text = pl.col(pl.String)
-    formula = text.str.contains(r"^\s*[=+@\-]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
-    harmless = pl.when(formula).then("'" + text).otherwise(text).name.keep()
     yield header + "\n"
     for rows in slices:
         named = rows.join(groups, ["dataset", "segment"], "left", maintain_order="left").with_columns(segment="column")
-        yield named.select(header.split(",")).with_columns(harmless).write_csv(include_header=False)
+        yield _csv_lines(named.select(header.split(",")))
+
+
+def mistakes_csv(mistakes: pl.DataFrame) -> str:
+    """Its header holds users' names of columns, which are made harmless like any cell."""
+    return _csv_lines(pl.DataFrame([mistakes.columns], orient="row")) + _csv_lines(mistakes)
 
 
 def metrics_csv(results: Results) -> Iterator[str]:

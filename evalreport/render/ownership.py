@@ -4,12 +4,13 @@ Each is known by a mark in its own content. A list of them would go stale when g
 """
 
 import json
-from pathlib import Path
 
 from evalreport.errors import InputError
 from evalreport.render import exports
-from evalreport.results import Results
+from evalreport.render.decision import DECISION_OPENING
+from evalreport.results import Results, mistakes
 from evalreport.results.store import is_report
+from evalreport.storage import UNREADABLE, Location
 
 PDF_IDENTIFIER = b"evalreport"
 _OPENINGS = {
@@ -17,28 +18,39 @@ _OPENINGS = {
     '<meta name="generator" content="evalreport ',
     "metrics.csv": exports.METRICS_HEADER + "\n",
     "sweeps.csv": exports.SWEEPS_HEADER + "\n",
+    "mistakes.csv": ",".join(mistakes.COLUMNS),
     "summary.md": "<!-- evalreport -->\n",
     "junit.xml": '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="evalreport" tests=',
+    "decision.json": DECISION_OPENING,
 }
 
 
-def is_ours(path: Path) -> bool:
-    if not path.is_file():
+def is_ours(file: Location) -> bool:
+    try:
+        return bool(file.size()) and _has_our_mark(file)
+    except UNREADABLE:
         return False
-    if path.name == "report.json":
-        return is_report(path)
-    if path.name == "report.pdf":
-        return b"/ID [(" + PDF_IDENTIFIER + b") (" in path.read_bytes()
-    # As text, so that the line ends and byte-order mark that git or an editor adds do not count.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        if path.name == "metrics.json":
-            return exports.is_sealed(file.read().encode()) or _is_of_the_report_beside_it(path)
-        return file.read(1000).startswith(_OPENINGS[path.name])
 
 
-def _is_of_the_report_beside_it(path: Path) -> bool:
+def _has_our_mark(file: Location) -> bool:
+    if file.name == "report.json":
+        return is_report(file)
+    if file.name == "report.pdf":
+        return b"/ID [(" + PDF_IDENTIFIER + b") (" in file.read()
+    if file.name == "metrics.json":
+        return exports.is_sealed(_text(file.read()).encode()) or _is_of_the_report_beside_it(file)
+    return _text(file.start(1000)).startswith(_OPENINGS[file.name])
+
+
+def _text(content: bytes) -> str:
+    """Without the line ends and byte-order mark that git or an editor adds."""
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _is_of_the_report_beside_it(file: Location) -> bool:
     """For a metrics.json without a seal: from version 0.1.0, or stripped of trailing spaces."""
     try:
-        return bool(json.loads(path.read_bytes()) == json.loads(exports.metrics_tree(Results.load(path.parent))))
+        beside = Results.read(file.parent / "report.json")
+        return bool(json.loads(file.read()) == json.loads(exports.metrics_tree(beside)))
     except (InputError, ValueError, RecursionError):
         return False

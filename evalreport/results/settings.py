@@ -68,12 +68,16 @@ class Settings:
     def is_periods(self, columns: frozenset[str]) -> bool:
         return any(part.every for part in self.segment(columns))
 
+    def model_key(self, model: str, key: str) -> Any:
+        """A model's own, else the default for all."""
+        return self.resolved["models"].get(model, {}).get(key) or self.resolved.get(key)
+
     def bands(self, model: str) -> Bands | None:
-        bands = self.resolved["models"].get(model, {}).get("bands") or self.resolved.get("bands")
+        bands = self.model_key(model, "bands")
         return None if bands is None else Bands.model_validate(bands)
 
     def score_column(self, model: str) -> str | None:
-        column: str | None = self.resolved["models"].get(model, {}).get("score") or self.resolved["score"]
+        column: str | None = self.model_key(model, "score")
         return column
 
     def gates_between_groups(self, metric: str) -> bool:

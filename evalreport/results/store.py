@@ -1,12 +1,10 @@
 """A run's results, and their versioned JSON form."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import polars as pl
@@ -18,9 +16,11 @@ from evalreport.results.facts import RunFacts
 from evalreport.results.integrity import find_fault, first_complaint, verdict_of
 from evalreport.results.json_tables import json_lines, read_table
 from evalreport.results.rows import RecommendationRow, Verdict
-from evalreport.results.tables import TABLES, Part, conform, empty, stacked
+from evalreport.results.tables import TABLES, Part, Tables, conform, stacked
+from evalreport.storage import UNREADABLE, Location
 
 FORMAT_VERSION = 1
+HEAD_BYTES = 2**14  # enough for the facts of most runs
 _OPENING = rb'\{\s+"format_version": \d+,\s+"verdict": [^,]+,\s+"run": \{"version": "[^"]+", "run_id": '
 
 
@@ -31,19 +31,9 @@ class UnreadableReport(InputError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """`results.metrics`, `results.gates` and the other names in `TABLES` are Polars frames."""
-
+class Results(Tables):
     run: RunFacts
     tables: Mapping[str, pl.DataFrame]
-
-    def __getattr__(self, name: str) -> pl.DataFrame:
-        if name not in TABLES:
-            raise AttributeError(name)
-        return self.tables[name] if name in self.tables else empty(name)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *TABLES]
 
     @property
     def verdict(self) -> Verdict | None:
@@ -77,14 +67,13 @@ class Results:
         yield "\n}\n"
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read a report.json, or the one in a folder."""
-        return cls._read(Path(path) / "report.json" if os.path.isdir(path) else Path(path), json.loads)
+    def read(cls, file: Location) -> Self:
+        return cls._read(file, json.loads)
 
     @classmethod
-    def _read(cls, file: Path, parse: Callable[[bytes], Any]) -> Self:
+    def _read(cls, file: Location, parse: Callable[[bytes], Any]) -> Self:
         try:
-            saved = parse(file.read_bytes())
+            saved = parse(file.read())
             if not isinstance(saved, dict) or type(saved["format_version"]) is not int:
                 raise ValueError("it has no format version")
             if saved["format_version"] > FORMAT_VERSION:
@@ -97,9 +86,9 @@ class Results:
             # A table that was added after the report was written is empty.
             tables = {name: read_table(name, saved.pop(name, []), run.settings) for name in TABLES}
             cause = find_fault(run, tables, saved["verdict"])
-        except OSError as error:
-            message = f"Cannot read {file}: {error.strerror}. Give the path of a report.json."
-            raise UnreadableReport(message, str(error.strerror)) from None
+        except UNREADABLE as error:
+            cause = getattr(error, "strerror", None) or "No such object"
+            raise UnreadableReport(f"Cannot read {file}: {cause}. Give the path of a report.json.", cause) from None
         except KeyError as error:
             cause = f"it lacks {error}"
         except ValidationError as error:
@@ -112,7 +101,12 @@ class Results:
         return cls(run, tables)
 
 
-def load_metrics(file: Path, metrics: Collection[str]) -> Results:
+def report_file(given: Location) -> Location:
+    """A report.json, or the one in a folder."""
+    return given / "report.json" if given.is_folder() else given
+
+
+def load_metrics(file: Location, metrics: Collection[str]) -> Results:
     """With the gates and groups, and little else. It is checked like a whole report."""
     # Prevalence weighs the classes of an average, and has a value whenever there are labels.
     return Results._read(file, partial(excerpt, metrics={*metrics, "prevalence"}))
@@ -121,34 +115,38 @@ def load_metrics(file: Path, metrics: Collection[str]) -> Results:
 class Head(NamedTuple):
     """What a report.json opens with."""
 
-    path: Path
+    file: Location
     run: RunFacts
     failed: bool
 
 
-def saved_facts(path: Path) -> RunFacts | None:
-    head = saved_head(path)
+def saved_facts(file: Location) -> RunFacts | None:
+    head = saved_head(file)
     return head.run if head else None
 
 
-def saved_head(path: Path) -> Head | None:
+def saved_head(file: Location) -> Head | None:
     """Of a report.json, even one whose tables are damaged; None for any other file."""
     try:
-        with path.open("rb") as file:
-            # The facts are on the fourth line, which spares parsing a long history whole.
-            head = b"".join(file.readline() for _ in range(4))
-            text = head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else head + file.read()
-        saved = json.loads(text)
-        found = Head(path, RunFacts.model_validate(saved["run"]), saved["verdict"] == "fail")
+        # The facts are on the fourth line, which spares reading a long history whole.
+        head = _first_lines(file, 4)
+        saved = json.loads(head.rstrip().removesuffix(b",") + b"}" if b'\n"run": {"' in head else file.read())
+        found = Head(file, RunFacts.model_validate(saved["run"]), saved["verdict"] == "fail")
         return found if "format_version" in saved else None
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except (*UNREADABLE, ValueError, KeyError, TypeError, RecursionError):
         return None
 
 
-def is_report(path: Path) -> bool:
+def _first_lines(file: Location, count: int) -> bytes:
+    length = HEAD_BYTES
+    while len(start := file.start(length)) == length and start.count(b"\n") < count:
+        length *= 8
+    return b"\n".join(start.split(b"\n", count)[:count])
+
+
+def is_report(file: Location) -> bool:
     """Whether evalreport wrote it, even if it was since cut short, or laid out anew as by jq."""
-    with path.open("rb") as file:
-        return bool(re.match(_OPENING, file.read(1000))) or saved_facts(path) is not None
+    return bool(re.match(_OPENING, file.start(1000))) or saved_facts(file) is not None
 
 
 def _in_order(name: str, table: pl.DataFrame, datasets: Sequence[str]) -> pl.DataFrame:

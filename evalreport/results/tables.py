@@ -9,41 +9,92 @@ import polars as pl
 from evalreport.results import rows
 from evalreport.results.rows import Row
 
-# In the order of report.json.
-ROWS: dict[str, type[Row]] = {
-    "metrics": rows.MetricRow,
-    "comparisons": rows.ComparisonRow,
-    "recommendations": rows.RecommendationRow,
-    "gates": rows.GateRow,
-    "gaps": rows.GapRow,
-    "weak_spots": rows.WeakSpotRow,
-    "net_benefit": rows.NetBenefitRow,
-    "warnings": rows.WarningRow,
-    "findings": rows.FindingRow,
-    "groups": rows.GroupRow,
-    "classes": rows.ClassRow,
-    "ties": rows.TieRow,
-    "no_skill": rows.NoSkillRow,
-    "sweeps": rows.SweepRow,
-    "thresholds": rows.ThresholdRow,
-    "confusions": rows.ConfusionRow,
-    "calibration": rows.CalibrationRow,
-    "calibration_verdicts": rows.CalibrationVerdictRow,
-    "gains": rows.GainRow,
-    "distributions": rows.DistributionRow,
-    "trends": rows.TrendRow,
-    "missing_predictions": rows.MissingPredictionRow,
-    "deciles": rows.DecileRow,
-    "stability": rows.StabilityRow,
-    "stability_bins": rows.StabilityBinRow,
-    "changes": rows.ChangeRow,
-    "other_trends": rows.OtherTrendRow,
-    "bands": rows.BandRow,
-    "swaps": rows.SwapRow,
-    "ratios": rows.RatioRow,
-    "obstacles": rows.ObstacleRow,
-    "earlier_rates": rows.EarlierRateRow,
-}
+
+class _Table:
+    """An attribute that reads as its table, which is empty in a run that has no such rows."""
+
+    def __init__(self, row: type[Row]) -> None:
+        self.row = row
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, holder: "Tables | None", owner: type) -> pl.DataFrame:
+        return holder.tables[self.name] if holder and self.name in holder.tables else empty(self.name)
+
+
+class Tables:
+    """Each list of report.json as a Polars frame, in the order of that file."""
+
+    tables: Mapping[str, pl.DataFrame]
+
+    metrics = _Table(rows.MetricRow)
+    """A value with its interval, for each dataset, model, segment, class or average, and metric."""
+    comparisons = _Table(rows.ComparisonRow)
+    """The paired test of each of those values against the baseline's."""
+    recommendations = _Table(rows.RecommendationRow)
+    """For each dataset: the action, the metric to trust, and the models' ranking."""
+    gates = _Table(rows.GateRow)
+    """Each check of each gate, with its status and reason."""
+    gaps = _Table(rows.GapRow)
+    """The two groups of a segment column that are most clearly apart."""
+    weak_spots = _Table(rows.WeakSpotRow)
+    """Slices of the `discover` columns in which a model does worse."""
+    net_benefit = _Table(rows.NetBenefitRow)
+    """The decision curve."""
+    warnings = _Table(rows.WarningRow)
+    """What deserves a look in the input or the config."""
+    findings = _Table(rows.FindingRow)
+    """What the numbers show, worst first."""
+    groups = _Table(rows.GroupRow)
+    """The size of each segment."""
+    classes = _Table(rows.ClassRow)
+    """The size of each class."""
+    ties = _Table(rows.TieRow)
+    """How many positives share one score."""
+    no_skill = _Table(rows.NoSkillRow)
+    """What each metric would be for a model without skill."""
+    sweeps = _Table(rows.SweepRow)
+    """The counts at each of some hundred thresholds, from which the curves are drawn."""
+    thresholds = _Table(rows.ThresholdRow)
+    """What each threshold rule would choose. The one in use is `chosen`."""
+    confusions = _Table(rows.ConfusionRow)
+    """The filled cells of a multiclass confusion matrix."""
+    calibration = _Table(rows.CalibrationRow)
+    """The bins of the reliability diagram."""
+    calibration_verdicts = _Table(rows.CalibrationVerdictRow)
+    """Whether each model's probabilities can be believed."""
+    gains = _Table(rows.GainRow)
+    """Recall, precision and lift by the share of rows flagged."""
+    distributions = _Table(rows.DistributionRow)
+    """The positives and negatives in each bin of the scores."""
+    trends = _Table(rows.TrendRow)
+    """The recommended metric in each saved run."""
+    missing_predictions = _Table(rows.MissingPredictionRow)
+    """Where a model's scores or predictions were missing."""
+    deciles = _Table(rows.DecileRow)
+    """The tenths of each model's scores."""
+    stability = _Table(rows.StabilityRow)
+    """The PSI of each model's scores and each segment column, against the reference."""
+    stability_bins = _Table(rows.StabilityBinRow)
+    """The bins behind each PSI."""
+    changes = _Table(rows.ChangeRow)
+    """A metric's change since an earlier run, split into its causes."""
+    other_trends = _Table(rows.OtherTrendRow)
+    """Further metrics and groups in each saved run."""
+    bands = _Table(rows.BandRow)
+    """The back-test of each score band or grade."""
+    swaps = _Table(rows.SwapRow)
+    """The rows that a model and the baseline flag alike or apart."""
+    ratios = _Table(rows.RatioRow)
+    """Each group's rates over those of the group that it is compared to."""
+    obstacles = _Table(rows.ObstacleRow)
+    """Why a model is ruled out."""
+    earlier_rates = _Table(rows.EarlierRateRow)
+    """Each group's rates in the reference or the previous run."""
+
+
+ROWS: dict[str, type[Row]] = {name: table.row for name, table in vars(Tables).items() if isinstance(table, _Table)}
 TABLES: dict[str, dict[str, pl.DataType]] = {name: row.schema() for name, row in ROWS.items()}
 TABLE_NAMES: dict[type[Row], str] = {row: name for name, row in ROWS.items()}
 

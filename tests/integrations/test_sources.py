@@ -13,7 +13,7 @@ import pytest
 
 import evalreport
 from evalreport.data.read.delta import open_delta
-from evalreport.data.read.stores import Disk
+from evalreport.storage.disk import Disk
 from tests.support import assert_same, binary, command, project, run, value
 
 pytestmark = pytest.mark.extras

@@ -11,7 +11,7 @@ import pytest
 
 import evalreport
 from evalreport import InputError
-from evalreport.data.read import credentials
+from evalreport.storage import credentials
 from tests.integrations.stand_in import StandIn
 from tests.support import assert_same, binary, command, project, run
 

@@ -8,6 +8,7 @@ import pytest
 from evalreport import Report
 from evalreport.render.pages import render_page
 from evalreport.results.store import load_metrics
+from evalreport.storage import Location
 from tests.monitoring.traffic import drifts, message, traffic
 from tests.support import ROOT, TWO_MODELS, binary, run
 
@@ -111,7 +112,7 @@ def test_an_excerpt_of_a_report_agrees_with_the_whole(tmp_path, layout):
     frame = binary().with_columns(metric=pl.when(g="x").then(pl.lit("f1")).otherwise(pl.lit('"metric":"f1"\n]')))
     report = run(frame, **TWO_MODELS, segments=["metric"], gates=[{"metric": "recall", "min": 0.99}])
     (path := tmp_path / "report.json").write_text(layout(report.to_json()))
-    found = load_metrics(path, ["f1"])
+    found = load_metrics(Location.of(path), ["f1"])
     assert found.metrics.filter(metric="f1").equals(report.metrics.filter(metric="f1"))
     assert found.groups.equals(report.groups) and found.verdict == "fail"
     assert found.sweeps.is_empty() == (layout is str)

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from evalreport import EvalReportError, InputError, Report, files
+from evalreport import EvalReportError, InputError, Report
 from evalreport.render import exports
 from evalreport.results import Results
+from evalreport.storage import files
 from tests.support import ROOT, binary, command, run
 
 FORMATS = ["csv", "md", "junit", "dvc"]
@@ -74,9 +75,9 @@ def test_a_full_disk_changes_nothing(runs, tmp_path, monkeypatch):
 
 def test_two_runs_at_once_leave_one_runs_files(runs, tmp_path):
     script = (
-        "import sys, pathlib; from evalreport import Report, history; report = Report.load(sys.argv[1])\n"
+        "import sys; from evalreport import Report, history, storage; report = Report.load(sys.argv[1])\n"
         "for _ in range(10): report.write(sys.argv[2], 'csv,md,junit,dvc'); "
-        "history.save(report, pathlib.Path(sys.argv[3]))"
+        "history.save(report, storage.Location.of(sys.argv[3]))"
     )
     writers = [
         subprocess.Popen([sys.executable, "-c", script, folder, tmp_path / "out", tmp_path / "history"])
@@ -250,6 +251,6 @@ def test_a_failure_between_two_slices_changes_nothing(tmp_path):
 
 def test_render_parses_the_report_once(runs, tmp_path, monkeypatch):
     runs[0][0].write(tmp_path, "json")
-    loaded, load = [], Results.load.__func__
-    monkeypatch.setattr(Results, "load", classmethod(lambda cls, path: loaded.append(path) or load(cls, path)))
+    loaded, load = [], Results.read.__func__
+    monkeypatch.setattr(Results, "read", classmethod(lambda cls, path: loaded.append(path) or load(cls, path)))
     assert command("render", tmp_path, "--format", "md").exit_code == 0 and len(loaded) == 1

@@ -16,10 +16,11 @@ from evalreport.data.init.outputs import Output
 from evalreport.data.init.profiles import Profile, profile_columns
 from evalreport.data.init.scores import score_like
 from evalreport.data.read import open_tables
-from evalreport.data.read.files import is_remote, readable
+from evalreport.data.read.files import readable
 from evalreport.data.read.table import Sought
 from evalreport.errors import InputError, one_of
 from evalreport.scratch import scratch_folder
+from evalreport.storage import is_remote
 from evalreport.wording import listed
 
 MOST_SEGMENTS = 4

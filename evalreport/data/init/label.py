@@ -11,8 +11,8 @@ from evalreport.data.init.evidence import agrees, is_copy, separation
 from evalreport.data.init.outputs import is_confidence
 from evalreport.data.init.profiles import Profile
 from evalreport.data.labels import MINORITY, likely_markers
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
+from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.wording import listed
 
 _FAMILY = re.compile(r"((?:y_)?(?:true|labels?|target|actual|y)[_.:-])(.+)", re.IGNORECASE)

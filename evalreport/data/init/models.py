@@ -5,8 +5,8 @@ from evalreport.data.init.draft import Draft, Target
 from evalreport.data.init.evidence import agrees, is_copy
 from evalreport.data.init.outputs import Output
 from evalreport.data.init.profiles import Profile
-from evalreport.data.spelling import natural_order
 from evalreport.errors import InputError
+from evalreport.spelling import natural_order
 from evalreport.wording import listed
 
 

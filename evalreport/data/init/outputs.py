@@ -9,7 +9,7 @@ import polars as pl
 from evalreport.data.init import names
 from evalreport.data.init.draft import Draft, Target, as_list, quoted
 from evalreport.data.init.profiles import Profile
-from evalreport.data.spelling import binary_key, is_number, natural_order
+from evalreport.spelling import binary_key, is_number, natural_order
 
 POSITION = re.compile(r"(?:LABEL_)?(\d+)")
 

@@ -10,8 +10,8 @@ from evalreport.data.init.evidence import is_copy, separation
 from evalreport.data.init.outputs import POSITION, Output, is_confidence, keys_of, model_name, put_classes, scored
 from evalreport.data.init.profiles import Profile
 from evalreport.data.predicted import ZERO_AGAINST_MINUS_ONE
-from evalreport.data.spelling import binary_key
 from evalreport.errors import InputError
+from evalreport.spelling import binary_key
 from evalreport.wording import listed
 
 MOST_ALIASES = 50

@@ -15,8 +15,8 @@ from evalreport.data.numbers import numbers
 from evalreport.data.read import reading
 from evalreport.data.read.table import Piece, Table
 from evalreport.data.shapes import holds_lists
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
+from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 
 SAMPLE_ROWS = 50_000
 SAMPLE_PIECES = 4  # spread over the data, which may be sorted by class

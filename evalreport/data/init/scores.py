@@ -10,8 +10,8 @@ from evalreport.data.init.draft import Draft, Target, patterns, quoted
 from evalreport.data.init.evidence import separation, top_class
 from evalreport.data.init.outputs import POSITION, Output, keys_of, model_name, put_classes, score_type, scored, sums_to
 from evalreport.data.init.profiles import Profile
-from evalreport.data.spelling import binary_key, is_number
 from evalreport.errors import InputError
+from evalreport.spelling import binary_key, is_number
 
 
 def named_cells(draft: Draft, target: Target) -> Iterator[Output]:

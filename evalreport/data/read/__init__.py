@@ -13,10 +13,10 @@ from evalreport.config.sources import Source
 from evalreport.data.read import databases, delimited, json_records, spreadsheet, typed
 from evalreport.data.read.delta import open_delta
 from evalreport.data.read.files import DataFile, find_files, refuse_delta_parts, store_of
-from evalreport.data.read.stores import is_outage
 from evalreport.data.read.table import Sought, Table
 from evalreport.data.read.text import as_utf8, is_binary, local_copy
 from evalreport.errors import EvalReportError, InputError
+from evalreport.storage.bucket import is_outage
 
 _SIGNATURES = {
     b"PAR1": "parquet",

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from evalreport.data.read.stores import Store, is_outage
 from evalreport.data.read.table import Table
 from evalreport.data.read.typed import scanned
 from evalreport.errors import EvalReportError, InputError, missing_extra
 from evalreport.predictions import Fingerprint
+from evalreport.storage import Store
+from evalreport.storage.bucket import is_outage
 
 
 def open_delta(path: str, store: Store) -> Table:

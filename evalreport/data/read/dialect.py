@@ -10,8 +10,8 @@ from itertools import islice
 from typing import BinaryIO
 
 from evalreport.config.sources import Source
-from evalreport.data.spelling import EMPTY_MARKERS, header_key, is_fraction, is_number, trim
 from evalreport.errors import InputError
+from evalreport.spelling import EMPTY_MARKERS, header_key, is_fraction, is_number, trim
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 RECORDS_SEARCHED = 100

@@ -10,9 +10,12 @@ import xxhash
 
 from evalreport.config import Config
 from evalreport.config.sources import Source
-from evalreport.data.read.stores import WILDCARD, Bucket, Disk, Entry, Store
 from evalreport.errors import InputError
 from evalreport.predictions import Fingerprint
+from evalreport.storage import Store, is_remote
+from evalreport.storage.bucket import Bucket
+from evalreport.storage.disk import Disk
+from evalreport.storage.entries import WILDCARD, Entry
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = (".crc", ".md", ".yaml", ".yml", ".log")
@@ -49,7 +52,7 @@ class DataFile:
     def has_changed(self) -> bool:
         """Since it was listed."""
         now = self.store.entry(self.address)
-        return now is None or (now.tag or "").strip('"') != (self.entry.tag or "").strip('"')
+        return now is None or not now.is_same(self.entry)
 
     def fingerprint(self) -> Fingerprint:
         if self.is_remote:
@@ -60,12 +63,9 @@ class DataFile:
         return Fingerprint(self.name, self.entry.size, f"xxh3:{digest.hexdigest()}")
 
 
-def is_remote(path: str) -> bool:
-    return "://" in path
-
-
 def store_of(path: str, source: Source, config: Config) -> Store:
-    return Bucket.of(path, source.storage_options) if is_remote(path) else Disk(config.locate("."))
+    options = source.storage_options or config.storage_options
+    return Bucket.of(path, options) if is_remote(path) else Disk(config.locate("."))
 
 
 def find_files(path: str, store: Store) -> list[DataFile]:

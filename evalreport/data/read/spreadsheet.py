@@ -13,8 +13,8 @@ from evalreport.config.sources import Source
 from evalreport.data.read.delimited import open_delimited
 from evalreport.data.read.table import Sought, Table
 from evalreport.data.read.text import Text, check_expansion, spool
-from evalreport.data.spelling import header_key
 from evalreport.errors import InputError, one_of
+from evalreport.spelling import header_key
 
 
 def _cells(workbook: Any, sheet: str, **options: Any) -> pl.DataFrame:

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from evalreport.data.read.files import DataFile
-from evalreport.data.read.stores import BLOCK
 from evalreport.encoding import Undecodable, decoded, detect_encoding, is_wide
 from evalreport.errors import EvalReportError, InputError, Notice
+from evalreport.storage.entries import BLOCK
 
 MOST_EXPANSION = 500  # times the compressed size
 ALWAYS_ALLOWED = 2**28  # bytes, whatever the ratio

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from evalreport.data.read.dialect import Dialect, records
 from evalreport.data.read.table import Sought
-from evalreport.data.spelling import EMPTY_MARKERS, TOTALS, header_key, is_number
+from evalreport.spelling import EMPTY_MARKERS, TOTALS, header_key, is_number
 
 
 def totals_row(tail: bytes, dialect: Dialect, sought: Sought, is_whole: bool) -> tuple[int, str] | None:

@@ -74,7 +74,7 @@ def arrow(name: str, path: Path) -> Table:
     return scanned(name, pl.scan_ipc(_openable(str(path)), glob=False, hive_partitioning=False), arrow_column)
 
 
-def _pandas_column(column: Any) -> pl.Series:
+def pandas_column(column: Any) -> pl.Series:
     import pyarrow as pa
 
     if getattr(column.dtype, "ordered", False) and column.cat.categories.dtype.kind in "Oiu":
@@ -90,22 +90,25 @@ def _pandas_column(column: Any) -> pl.Series:
 def _from_pandas(frame: Any) -> pl.DataFrame:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = [_pandas_column(frame.iloc[:, position]).alias(str(position)) for position in range(frame.shape[1])]
+    columns = [pandas_column(frame.iloc[:, position]).alias(str(position)) for position in range(frame.shape[1])]
     names = [str(name) for name in frame.columns]
     return pl.DataFrame(columns).rename({str(names.index(name)): name for name in names}, strict=False)
 
 
 def in_memory(name: str, given: Any) -> Table:
+    is_series = len(getattr(given, "shape", ())) == 1
     if type(given).__module__.startswith("pandas") and hasattr(given, "columns"):
         if given.columns.has_duplicates:
             raise InputError(f"{name} has two columns of one name. Rename or drop one.")
         frame = _from_pandas(given)
     elif isinstance(given, pl.LazyFrame):
         frame = given.collect()
-    elif isinstance(given, pl.DataFrame) or hasattr(given, "__arrow_c_stream__"):
+    elif isinstance(given, pl.DataFrame) or (hasattr(given, "__arrow_c_stream__") and not is_series):
         frame = pl.DataFrame(given)
     else:
-        raise InputError(f"{name} is a {type(given).__name__}. Give a Polars, pandas or Arrow frame.")
+        raise InputError(
+            f"{name} is a {type(given).__name__}. Give a Polars, pandas or Arrow frame, or give arrays to from_arrays."
+        )
 
     def fingerprint() -> Fingerprint:
         hashes = frame.select(pl.exclude(pl.Object)).hash_rows()

@@ -3,8 +3,8 @@
 import errno
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evalreport.errors import EvalReportError
@@ -45,7 +45,7 @@ def locked(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def replace_files(folder: Path, contents: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
+def replace_files(folder: Path, contents: Mapping[str, Content], stale: Collection[str] = ()) -> None:
     """In a locked folder. All are on disk before the first takes its name, so a failed write changes nothing."""
     staged = {name: folder / _STAGED.format(uuid.uuid4().hex) for name in contents}
     try:
@@ -56,7 +56,11 @@ def replace_files(folder: Path, contents: Mapping[str, Content], stale: Iterable
                 os.fsync(file.fileno())
         for name in stale:
             (folder / name).unlink()
+        for subfolder in {(folder / name).parent for name in stale} - {folder}:
+            with suppress(OSError):  # it holds other files
+                subfolder.rmdir()
         for name, path in staged.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             path.replace(folder / name)
     finally:
         for path in staged.values():

@@ -69,7 +69,7 @@ def _session(options: Options) -> Any:
     try:
         import boto3
     except ImportError:
-        raise missing_extra("Reading s3:// addresses", "s3") from None
+        raise missing_extra("An address in s3://", "s3") from None
     given = _unprefixed(options)
     return boto3.Session(**{name: given[key] for key, name in _FOR_BOTO3.items() if key in given})
 

@@ -1,102 +1,46 @@
-"""The local disk and object stores, behind the few calls that finding and reading files needs."""
+"""An object store, behind the same calls as the disk."""
 
-import glob
 import io
+import mimetypes
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, TypeVar
 
-from evalreport.data.read.credentials import s3_access
-from evalreport.data.spelling import natural_order
-from evalreport.errors import EvalReportError, InputError, did_you_mean, missing_extra
+from evalreport.errors import EvalReportError, InputError, missing_extra
+from evalreport.scratch import scratch_folder
+from evalreport.spelling import natural_order
+from evalreport.storage import files
+from evalreport.storage.credentials import s3_access
+from evalreport.storage.entries import BLOCK, WILDCARD, Commit, Entry
 
-BLOCK = 2**22
-WILDCARD = re.compile(r"[*?\[]")
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure", "azure": "azure"}
+EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure", "azure": "azure"}
+READS_AT_ONCE = 8
+UPLOAD_ROUNDS = 3
 _CLIENT_OPTION = re.compile(r"(?:aws_|google_|azure_)?(allow_.*|.*timeout|proxy_.*|user_agent|http[12]_.*)")
 _OUTAGE = re.compile(
     r"(status|code|error)\W+(408|429|5\d\d)\b|sending request|timed out|response body"
     r"|connection (closed|reset|refused)",
     re.IGNORECASE,
 )
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-class Entry(NamedTuple):
-    address: str  # an absolute path, or a URL
-    size: int
-    tag: str | None  # differs once the file is replaced
+class NoSuchObject(InputError):
+    """The store has answered, and said that the key or its bucket is not there."""
 
 
 def is_outage(error: BaseException) -> bool:
     """A failure that may pass, so that a scheduler should try again."""
     return bool(_OUTAGE.search(str(error)))
-
-
-@dataclass(frozen=True)
-class Disk:
-    root: Path  # where relative paths start
-
-    def address(self, path: str) -> str:
-        """A path may be written the Windows way."""
-        as_typed = self.root / os.path.expanduser(path)
-        return os.path.abspath(as_typed if os.path.exists(as_typed) else self.root / self.spelling(path))
-
-    def spelling(self, path: str) -> str:
-        return os.path.expanduser(path.replace("\\", "/"))
-
-    def entry(self, path: str) -> Entry | None:
-        if not os.path.isfile(address := self.address(path)):
-            return None
-        status = os.stat(address)
-        # A copy can keep the size and the time of modification, but not the time of change.
-        return Entry(address, status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
-
-    def below(self, folder: str) -> dict[str, Entry]:
-        found = glob.glob("**", root_dir=self.address(folder), recursive=True)
-        return self._entries([f"{folder.rstrip('/')}/{Path(name).as_posix()}" for name in found])
-
-    def matching(self, pattern: str) -> dict[str, Entry]:
-        """The files that match, then those in the folders that match."""
-        names = sorted(glob.glob(pattern, root_dir=self.root, recursive=True), key=natural_order)
-        folders = [name for name in names if os.path.isdir(self.address(name))]
-        return self._entries(names) | {name: entry for folder in folders for name, entry in self.below(folder).items()}
-
-    def _entries(self, names: list[str]) -> dict[str, Entry]:
-        """part-2 comes before part-10, which counts when rows are paired in order."""
-        return {name: entry for name in sorted(names, key=natural_order) if (entry := self.entry(name))}
-
-    def blocks(self, address: str) -> Iterator[bytes]:
-        with open(address, "rb") as file:
-            yield from iter(lambda: file.read(BLOCK), b"")
-
-    def open(self, address: str) -> IO[bytes]:
-        return open(address, "rb")
-
-    def start(self, address: str, length: int) -> bytes:
-        with open(address, "rb") as file:
-            return file.read(length)
-
-    def is_delta_table(self, folder: str) -> bool:
-        return os.path.isdir(os.path.join(self.address(folder), "_delta_log"))
-
-    def folders_above(self, address: str) -> list[str]:
-        return list(map(str, Path(address).resolve().parents))
-
-    def not_found(self, path: str) -> str:
-        located = Path(self.address(path))
-        if located.is_dir() or WILDCARD.search(path):
-            return f"{path} holds no data files. Check the path or pattern."
-        siblings = os.listdir(located.parent) if os.path.isdir(located.parent) else []
-        hint = did_you_mean(located.name, siblings) or " Paths are relative to the config file."
-        return f"There is no file {path} (looked for {located}).{hint}"
-
-    def scan_options(self) -> dict[str, Any]:
-        return {"credential_provider": None}
 
 
 @dataclass(frozen=True)
@@ -107,8 +51,10 @@ class Bucket:
     @classmethod
     def of(cls, url: str, options: Mapping[str, str]) -> "Bucket":
         scheme, _, rest = url.partition("://")
-        if scheme not in _EXTRAS:
-            raise InputError(f"Cannot read {url}: only s3://, gs:// and az:// addresses are supported. Download it.")
+        if scheme not in EXTRAS:
+            raise InputError(
+                f"Cannot use {url}: only s3://, gs:// and az:// addresses are supported. Give a local path."
+            )
         return cls(f"{scheme}://{rest.partition('/')[0]}", tuple((key.lower(), options[key]) for key in options))
 
     def address(self, path: str) -> str:
@@ -132,9 +78,7 @@ class Bucket:
         return Entry(path, found["size"], found["e_tag"])
 
     def below(self, folder: str) -> dict[str, Entry]:
-        with self._failures(folder):
-            found = [item for page in _client(self).list(self._key(folder).rstrip("/") or None) for item in page]
-        entries = (Entry(f"{self.url}/{item['path']}", item["size"], item["e_tag"]) for item in found if item["size"])
+        entries = (entry for entry in self._listing(folder) if entry.size)
         return {entry.address: entry for entry in sorted(entries, key=lambda entry: natural_order(entry.address))}
 
     def matching(self, pattern: str) -> dict[str, Entry]:
@@ -161,7 +105,12 @@ class Bucket:
 
     def start(self, address: str, length: int) -> bytes:
         with self._failures(address):
-            return bytes(_client(self).get_range(self._key(address), start=0, length=length))
+            try:
+                return bytes(_client(self).get_range(self._key(address), start=0, length=length))
+            except Exception as error:
+                if not is_outage(error) and self.size(address) == 0:  # an empty object has no range to give
+                    return b""
+                raise
 
     def is_delta_table(self, folder: str) -> bool:
         """A log starts at version 0 until it is cleaned up, and by then it has a checkpoint."""
@@ -180,6 +129,78 @@ class Bucket:
         settings, credentials = self.access()
         return {"storage_options": settings, "credential_provider": credentials}
 
+    def child(self, folder: str, name: str) -> str:
+        return f"{folder}/{name}"
+
+    def parent(self, address: str) -> str:
+        return address.rpartition("/")[0]
+
+    def is_folder(self, address: str) -> bool:
+        """A store has no folders, so any address is one that holds no object and is not named like a report."""
+        return not address.endswith(".json") and self.entry(address) is None
+
+    def size(self, address: str) -> int | None:
+        return entry.size if (entry := self.entry(address)) else None
+
+    def read(self, address: str) -> bytes:
+        return b"".join(self.blocks(address))
+
+    def files_in(self, folder: str) -> list[str]:
+        """Nothing, for an account that may not list the bucket."""
+        with suppress(InputError):
+            return [entry.address for entry in self._listing(folder) if self.parent(entry.address) == folder]
+        return []
+
+    def in_subfolders(self, folder: str, name: str) -> list[str]:
+        """The files of that name. A listing that is refused is an error, and never an empty folder."""
+        shape = re.compile(f"{re.escape(folder)}/[^/]+/{re.escape(name)}")
+        return sorted(entry.address for entry in self._listing(folder) if shape.fullmatch(entry.address))
+
+    def read_each(self, read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Several at once, since each request spends most of its time waiting."""
+        with ThreadPoolExecutor(READS_AT_ONCE) as pool:
+            return list(pool.map(read, items))
+
+    @contextmanager
+    def writing(self, folder: str, contents: Mapping[str, files.Content]) -> Iterator[Commit]:
+        """The files are finished on the disk first, and stay there if they cannot be stored."""
+        with scratch_folder() as scratch:
+            files.replace_files(scratch, contents)
+            try:
+                yield partial(self._upload, folder, scratch, list(contents))
+            except EvalReportError as error:
+                kept = tempfile.mkdtemp(prefix="evalreport-kept-")
+                for path in scratch.iterdir():
+                    shutil.move(path, kept)
+                raise type(error)(f"{error} The finished report was kept in {kept}.") from None
+
+    def _upload(self, folder: str, source: Path, names: Sequence[str], stale: Iterable[str]) -> None:
+        """In order. A store has no lock, so the run whose last file stands makes sure that its others do too."""
+        for address in (self.child(folder, name) for name in stale):
+            with self._failures(address, "remove"), suppress(FileNotFoundError):
+                _client(self).delete(self._key(address))
+        for _ in range(UPLOAD_ROUNDS):
+            stored = [self._put(self.child(folder, name), source / name) for name in names]
+            if not any(map(self._was_replaced, stored[:-1])) or self._was_replaced(stored[-1]):
+                return
+        raise EvalReportError(f"Another run keeps writing to {folder}. Wait for it, or give each run its own folder.")
+
+    def _put(self, address: str, path: Path) -> Entry:
+        """An object appears whole or not at all. With its type, a browser shows it in place of downloading it."""
+        attributes = {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
+        with self._failures(address, "write"):
+            answer = _client(self).put(self._key(address), path, attributes=attributes)
+        return Entry(address, path.stat().st_size, answer["e_tag"])
+
+    def _was_replaced(self, stored: Entry) -> bool:
+        now = self.entry(stored.address)  # None for an account that may only write
+        return now is not None and not now.is_same(stored)
+
+    def _listing(self, folder: str) -> list[Entry]:
+        with self._failures(folder):
+            found = [item for page in _client(self).list(self._key(folder).rstrip("/") or None) for item in page]
+        return [Entry(f"{self.url}/{item['path']}", item["size"], item["e_tag"]) for item in found]
+
     def access(self) -> tuple[dict[str, str], Any]:
         settings, credentials = s3_access(self.options) if self.url.startswith("s3") else (dict(self.options), None)
         if any(value.startswith("http://") for value in settings.values()):
@@ -191,7 +212,7 @@ class Bucket:
         return address[len(self.url) + 1 :]
 
     @contextmanager
-    def _failures(self, address: str) -> Iterator[None]:
+    def _failures(self, address: str, action: str = "read") -> Iterator[None]:
         try:
             yield
         except EvalReportError:
@@ -200,9 +221,9 @@ class Bucket:
             cause = str(error).partition("\n")[0].rstrip(".")
             if is_outage(error):
                 raise EvalReportError(f"Cannot reach {address}: {cause}. Try again later.") from None
-            raise InputError(
-                f"Cannot read {address}: {cause}. Check the address, storage_options and credentials."
-            ) from None
+            kind = NoSuchObject if isinstance(error, FileNotFoundError) else InputError
+            fix = "Check the address, storage_options and credentials."
+            raise kind(f"Cannot {action} {address}: {cause}. {fix}") from None
 
 
 class _Remote(io.RawIOBase):
@@ -233,7 +254,7 @@ def _client(bucket: Bucket) -> Any:
         import wcmatch  # noqa: F401
         from obstore.store import from_url
     except ImportError:
-        raise missing_extra(f"Reading {scheme}:// addresses", _EXTRAS[scheme]) from None
+        raise missing_extra(f"An address in {scheme}://", EXTRAS[scheme]) from None
     settings, credentials = bucket.access()
     # By default one timeout of 30 s covers a whole download. Only silence should end one.
     client = {"timeout": "24h", "read_timeout": "60s"}
@@ -245,6 +266,3 @@ def _client(bucket: Bucket) -> Any:
         retry_config={"max_retries": 3},
         credential_provider=credentials and credentials.for_obstore(),
     )
-
-
-Store = Disk | Bucket
