@@ -1,4 +1,4 @@
-// The threshold explorer. A sweep lists stops with exact counts, from the strictest threshold to flagging everything.
+// The threshold explorer's controls. A sweep lists stops with exact counts, from the strictest to flagging everything.
 // A user's own template may lack the typed fields, the marks and any `data-shows`, so those are optional here.
 (() => {
   const part = (name) => document.getElementById(`explorer-${name}`);
@@ -6,38 +6,6 @@
   const data = JSON.parse(part("data").textContent);
   const slider = part("threshold");
   const menus = { model: part("model"), group: part("segment"), class: part("class") };
-
-  // ---- Numbers as the rest of the report writes them
-
-  function count(value) {
-    const digits = value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
-    return value.toLocaleString("en-US", digits);
-  }
-
-  function money(value) {
-    if (!data.currency) return count(value);
-    return data.currency.join(value < 100 && !Number.isInteger(value) ? value.toFixed(2) : count(value));
-  }
-
-  // An exact half goes to the even digit.
-  function fixed(value, digits) {
-    const [, lower] = value.toFixed(digits + 20).match(/^(.*[02468])50{19}$/) ?? [];
-    return lower ?? value.toFixed(digits);
-  }
-
-  // Only 0 and 1 read as 0% and 100%.
-  function percent(share) {
-    if (Number.isNaN(share)) return "n/a";
-    const distance = 100 * Math.min(share, 1 - share);
-    const digits = distance > 1e-7 ? Math.max(1, Math.ceil(-Math.log10(distance))) : 1;
-    return `${fixed(100 * share, digits)}%`;
-  }
-
-  // Null unless the text is a finite number.
-  function parseNumber(text) {
-    const number = Number(text.replace("−", "-"));
-    return text.trim() && Number.isFinite(number) ? number : null;
-  }
 
   // ---- Stops
 
@@ -79,8 +47,6 @@
     return sweep.predicted ? withRates(sweep, ...sweep.predicted) : null;
   }
 
-  const least = (items, size) => items.reduce((best, item) => (size(item) < size(best) ? item : best));
-
   // It comes from the whole dataset, so that it is the same in every group.
   function startingThreshold() {
     const whole = sweepOf(0);
@@ -107,6 +73,14 @@
   // A threshold is never rounded: the scores between the stops are not known here, and any might then change sides.
   const rule = (stop) => `${stop.threshold} ${flagsLow() ? "or below" : "or above"}`;
 
+  function tipOf(stop) {
+    return [
+      rule(stop),
+      `Recall ${percent(stop.recall)}, precision ${percent(stop.precision)}`,
+      `False positive rate ${percent(stop.false_positive_rate)}`,
+    ].join("\n");
+  }
+
   function aboutStop(sweep, stop) {
     const target = wantedThreshold();
     if (stop.threshold !== target) return `There is no stop at ${target} here, so this is the nearest one.`;
@@ -128,100 +102,11 @@
     return "";
   }
 
-  // ---- Charts
-
-  const set = (element, attributes) => Object.entries(attributes).forEach((entry) => element.setAttribute(...entry));
-
-  // As in the other charts: precision does not run straight across tied scores, so a long stride is a step.
-  function precisionCorners(stops) {
-    const corners = [{ recall: 0, precision: stops[0].precision }];
-    for (const stop of stops) {
-      const { recall } = corners.at(-1);
-      if (stop.recall - recall > 0.08) corners.push({ recall, precision: stop.precision });
-      corners.push(stop);
-    }
-    return corners;
-  }
-
-  const CURVES = [
-    { x: "recall", y: "precision", corners: precisionCorners },
-    { x: "false_positive_rate", y: "recall", corners: (stops) => [{ false_positive_rate: 0, recall: 0 }, ...stops] },
-  ];
-
-  function makeChart(svg, { x, y, corners }) {
-    const [left, top, right, bottom] = svg.dataset.area.split(" ").map(Number);
-    const place = (point) => [left + point[x] * (right - left), bottom - point[y] * (bottom - top)];
-    const isDrawn = (point) => point && !place(point).some(Number.isNaN);
-    const drawnStops = () => stopsOf(currentSweep()).filter(isDrawn);
-
-    function add(tag, name) {
-      const element = svg.appendChild(document.createElementNS(svg.namespaceURI, tag));
-      element.classList.add(name);
-      return element;
-    }
-    const line = add("path", "curve");
-    const ring = add("circle", "own");
-    const dot = add("circle", "stop");
-    const pointed = add("circle", "pointed");
-    const tip = document.createElement("div");
-    tip.className = "explorer-tip";
-    tip.hidden = true;
-    svg.after(tip);
-    svg.parentElement.classList.add("explorer-chart");
-
-    function put(circle, point, r) {
-      if (!isDrawn(point)) return set(circle, { r: 0 });
-      const [cx, cy] = place(point);
-      set(circle, { cx, cy, r });
-    }
-
-    function stopNear(event) {
-      const pointer = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-      const stops = drawnStops();
-      if (!stops.length) return null;
-      return least(stops, (stop) => {
-        const [across, up] = place(stop);
-        return Math.hypot(across - pointer.x, up - pointer.y);
-      });
-    }
-
-    function pointAt(stop) {
-      put(pointed, stop, 3);
-      tip.hidden = !stop;
-      if (!stop) return;
-      tip.textContent = [
-        rule(stop),
-        `Recall ${percent(stop.recall)}, precision ${percent(stop.precision)}`,
-        `False positive rate ${percent(stop.false_positive_rate)}`,
-      ].join("\n");
-      // Below the stop where there is room, and never past the chart's sides.
-      const scale = svg.clientWidth / svg.viewBox.baseVal.width;
-      const [across, down] = place(stop).map((length) => length * scale);
-      const fitsBelow = down + 14 + tip.offsetHeight < svg.clientHeight;
-      tip.style.left = `${Math.max(Math.min(across - tip.offsetWidth / 2, svg.clientWidth - tip.offsetWidth), 0)}px`;
-      tip.style.top = `${fitsBelow ? down + 14 : down - 14 - tip.offsetHeight}px`;
-    }
-
-    svg.addEventListener("pointermove", (event) => pointAt(stopNear(event)));
-    svg.addEventListener("pointerleave", () => pointAt(null));
-    svg.addEventListener("click", (event) => {
-      const stop = stopNear(event);
-      if (stop) choose(stop.threshold);
-      pointAt(stop); // a finger does not hover
-    });
-
-    return function draw(sweep, stop) {
-      const stops = drawnStops();
-      set(line, { d: stops.length ? `M${corners(stops).map(place).join(" ")}` : "" });
-      put(ring, ownPoint(sweep), 7);
-      put(dot, stop, 4.5);
-      pointAt(null);
-    };
-  }
-
-  const charts = [...part("body").querySelectorAll("svg.chart")].map((svg, index) => makeChart(svg, CURVES[index]));
-
   // ---- Showing the view
+
+  const charts = [...part("body").querySelectorAll("svg.chart")].map((svg, index) =>
+    explorerChart(svg, EXPLORER_CURVES[index], tipOf, (stop) => choose(stop.threshold)),
+  );
 
   function showTexts(texts) {
     for (const element of part("body").querySelectorAll("[data-shows]")) {
@@ -269,7 +154,7 @@
       f1: Number.isNaN(stop.f1) ? "n/a" : fixed(stop.f1, 3),
       false_positive_rate: percent(stop.false_positive_rate),
       flag_rate: percent(stop.flag_rate),
-      cost: sweep.cost ? money(stop.cost) : "",
+      cost: sweep.cost ? money(stop.cost, data.currency) : "",
       recall_by_value: percent(stop.recall_by_value),
       about_stop: `${remark} ${aboutStop(sweep, stop)}`.trim(),
       about_model: aboutModel(sweep),
@@ -280,7 +165,7 @@
     showSlider(sweep, stop);
     part("reset").textContent = hasChosen ? "Back to the chosen one" : "Back to the best F1";
     part("body").style.setProperty("--model", colour());
-    for (const draw of charts) draw(sweep, stop);
+    for (const draw of charts) draw(stopsOf(sweep), stop, ownPoint(sweep));
     for (const field of part("body").querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
   }
 

@@ -1,14 +1,9 @@
 // Every chart answers the pointer, and the arrow keys, with the values of its nearest point.
 (() => {
   const ON_A_MARKER = 5; // in the chart's units. This close, a marker wins over any line that runs through it
-  const tip = Object.assign(document.createElement("div"), { id: "pointer", hidden: true, role: "status" });
-  const ring = document.createElementNS("http://www.w3.org/2000/svg", "circle");
-  for (const entry of Object.entries({ r: 5, fill: "none", stroke: "#1c2733", "pointer-events": "none" })) ring.setAttribute(...entry);
-  document.body.append(tip);
+  const ring = svgElement("circle", { r: 5, fill: "none", stroke: "#1c2733" });
 
   const numbers = (text) => text.match(/-?[\d.]+/g).map(Number);
-  const distance = (from, to) => Math.hypot(from.x - to.x, from.y - to.y);
-  const least = (items, measure) => items.reduce((best, item) => (measure(item) < measure(best) ? item : best));
 
   function distanceToPath(place, corners) {
     const toSegment = (end, index) => {
@@ -51,28 +46,11 @@
     return { ...point, text: stacked.map((own) => own.text).join("\n") };
   }
 
-  function show(svg, point) {
-    ring.setAttribute("cx", point.x);
-    ring.setAttribute("cy", point.y);
-    svg.append(ring);
-    tip.textContent = point.text;
-    tip.hidden = false;
-    const { x, y } = new DOMPoint(point.x, point.y).matrixTransform(svg.getScreenCTM());
-    tip.style.left = "0"; // or the edge of the window would narrow it before it is measured
-    tip.style.left = `${scrollX + Math.max(Math.min(x + 12, document.documentElement.clientWidth - tip.offsetWidth - 4), 4)}px`;
-    tip.style.top = `${scrollY + (y > tip.offsetHeight + 16 ? y - tip.offsetHeight - 12 : y + 12)}px`;
-  }
-
-  function hide() {
-    tip.hidden = true;
-    ring.remove();
-  }
-
   // Left and right walk along a line, or through the markers. Up and down change between those.
   function followKeys(svg, series) {
     let [track, step] = [0, -1];
     svg.tabIndex = 0;
-    svg.addEventListener("blur", hide);
+    svg.addEventListener("blur", tip.hide);
     svg.addEventListener("keydown", (event) => {
       const [across, up] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
       if (across === undefined) return;
@@ -81,7 +59,7 @@
       const tracks = [markers, ...series().filter((own) => !own.isMarker).map((own) => own.points)].filter((own) => own.length);
       track = (track + up + tracks.length) % tracks.length;
       step = Math.min(Math.max(step + across, 0), tracks[track].length - 1);
-      show(svg, tracks[track][step]);
+      tip.show(svg, tracks[track][step], ring);
     });
   }
 
@@ -95,15 +73,10 @@
     }
     let parsed;
     const series = () => (parsed ??= drawn.map((own) => (own.dataset.readout ? ofALine(own) : ofAMarker(own))));
-    const answer = (event) => {
-      const place = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-      show(svg, nearest(series(), place));
-    };
+    const answer = (event) => tip.show(svg, nearest(series(), pointerIn(svg, event)), ring);
     svg.addEventListener("pointermove", answer);
     svg.addEventListener("pointerdown", answer);
-    svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || hide());
+    svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || tip.hide());
     if (svg.classList.contains("chart")) followKeys(svg, series);
   }
-  addEventListener("pointerdown", (event) => event.target.closest("svg") || hide()); // a touch never leaves
-  addEventListener("keydown", (event) => event.key === "Escape" && hide());
 })();

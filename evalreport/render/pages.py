@@ -25,7 +25,8 @@ from evalreport.wording import printable
 
 _LONG_WORD = re.compile(r"\S{21}")
 _NEED_NO_LABELS = ("summary", "notes", "monitoring", "ratios", "datasets", "gates", "signatures", "appendix")
-_SCRIPTS = ("tables.js", "pointer.js", "address.js", "explorer.js")
+# They become one script, so each may call those before it.
+_SCRIPTS = ("tables.js", "tip.js", "pointer.js", "address.js", "numbers.js", "explorer_charts.js", "explorer.js")
 
 
 def _markdown(value: object) -> str:

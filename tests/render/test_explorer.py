@@ -299,7 +299,7 @@ def test_a_chart_answers_the_pointer_and_takes_a_click(open_report, report, char
     tp, fp, fn, tn = (point[cell] for cell in CELLS)
     recall, precision, alarms = tp / (tp + fn), tp / (tp + fp), fp / (fp + tn)
     place = on_chart(page, chart, *((alarms, recall) if chart else (recall, precision)))
-    view, tip = whole_view(page), page.locator(".explorer-tip").nth(chart)
+    view, tip = whole_view(page), page.locator("#pointer")
     page.mouse.move(*place)
     assert tip.is_visible() and whole_view(page) == view
     assert all(text in tip.inner_text() for text in (str(point["threshold"]), percent(recall), percent(alarms)))
@@ -360,7 +360,7 @@ def test_the_explorer_fits_a_phone_and_names_its_controls(open_report):
     for x, y in ((0, 1), (1, 0.3)):
         view = whole_view(page)
         page.touchscreen.tap(*on_chart(page, 0, x, y))
-        assert whole_view(page) != view and page.locator(".explorer-tip").first.is_visible()
+        assert whole_view(page) != view and page.locator("#pointer").is_visible()
         assert page.locator("#explorer").evaluate("section => section.scrollWidth <= section.clientWidth")
 
 
