@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from evalreport import significance
+from evalreport.judge.finding import Context, Finding
 from evalreport.results.reading import Reading
-from evalreport.results.rows import CalibrationRow, CalibrationVerdict, CalibrationVerdictRow
+from evalreport.results.rows import CalibrationRow, CalibrationVerdict, CalibrationVerdictRow, Severity
 from evalreport.wording import percent
 
 MATERIAL = 0.1  # of the rarer outcome's rate; with many rows, smaller errors are significant and harmless
@@ -77,3 +78,10 @@ def judge_calibration(reading: Reading) -> Iterator[CalibrationVerdictRow]:
         yield CalibrationVerdictRow(
             dataset=reading.dataset, model=model, verdict=verdict, message=f"{model} {sentence}."
         )
+
+
+def miscalibration(context: Context) -> Iterator[Finding]:
+    severity: Severity = "warning" if context.reading.settings.goal == "probabilities" else "note"
+    for judgement in context.reading.rows(CalibrationVerdictRow):
+        if judgement.verdict not in ("calibrated", "too_small"):
+            yield Finding("miscalibration", severity, judgement.message, judgement.model)

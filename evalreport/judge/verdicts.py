@@ -8,10 +8,11 @@ from evalreport.judge.calibration import judge_calibration
 from evalreport.judge.decision import decide
 from evalreport.judge.earlier_rates import earlier_rates
 from evalreport.judge.finding import Context, Finding
-from evalreport.judge.findings import find, inverted_score_warnings
+from evalreport.judge.findings import find
 from evalreport.judge.gaps import find_gaps
 from evalreport.judge.gates import check_gates
 from evalreport.judge.headline import Headline, headline
+from evalreport.judge.plausibility import inverted_score_warnings
 from evalreport.judge.ratios import find_ratios, unwatched_excesses
 from evalreport.judge.series import past_runs
 from evalreport.judge.trends import other_trends, trend
