@@ -12,13 +12,13 @@ from evalreport import wording
 from evalreport.config import Config
 from evalreport.config.sources import SegmentColumn
 from evalreport.data.batches import Batches
+from evalreport.data.cutting import cut_alike, cut_numbers
 from evalreport.data.fields import Field, key, segment_columns
 from evalreport.data.join import InOrder, check_pairable, join, repeated_ids
 from evalreport.data.missing import count_lacking
 from evalreport.data.plan import Plan, model_field
 from evalreport.data.read.table import PIECE_CELLS, PIECE_ROWS, Table
 from evalreport.data.rules import Rules
-from evalreport.data.segments import cut_alike, cut_numbers
 from evalreport.data.survey import Survey, complete_rows, survey
 from evalreport.data.validate import IGNORED, MOST_COUNT
 from evalreport.errors import InputError, Notice

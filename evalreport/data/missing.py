@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evalreport.data.cutting import cut_numbers
 from evalreport.data.fields import Field
 from evalreport.data.labels import Classes
-from evalreport.data.segments import Group, cut_numbers, name_groups
+from evalreport.data.segments import Group, name_groups
 from evalreport.data.spelling import natural_order
 from evalreport.data.validate import PENDING
 from evalreport.wording import segment_key

@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.labels import STRAY_FIX, Classes, StrayLabel, likely_markers, listed_classes, quoted, spelt_apart
+from evalreport.data.label_faults import STRAY_FIX, StrayLabel, likely_markers, spelt_apart
+from evalreport.data.labels import Classes, listed_classes
 from evalreport.data.rules import Respelling, Rules
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
+from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text, quoted
 from evalreport.errors import InputError, Notice, one_of
 from evalreport.predictions import NO_CLASS
 

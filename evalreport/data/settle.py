@@ -12,7 +12,8 @@ from evalreport.config import Config
 from evalreport.data import values
 from evalreport.data.categories import first_row
 from evalreport.data.fields import Field
-from evalreport.data.labels import Classes, StrayLabel, markers_of_empty, settle_classes
+from evalreport.data.label_faults import StrayLabel
+from evalreport.data.labels import Classes, markers_of_empty, settle_classes
 from evalreport.data.numbers import decimal_marks
 from evalreport.data.pieces import readers
 from evalreport.data.plan import Plan

@@ -9,10 +9,10 @@ from evalreport.config import Config
 from evalreport.data import answers, scores, values
 from evalreport.data.categories import distinct
 from evalreport.data.fields import PLACEHOLDER, Field, plan_fields
-from evalreport.data.labels import check_separator
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, distinct_values, first_values
 from evalreport.data.scored_classes import names_in_order, scored_classes
+from evalreport.data.separators import check_separator
 from evalreport.data.spelling import config_key, natural_order
 from evalreport.errors import InputError
 

@@ -18,9 +18,7 @@ from evalreport.judge.weak_groups import (
     weak_groups,
     weak_spots,
 )
-from evalreport.results.rows import (
-    SEVERITIES,
-)
+from evalreport.results.rows import SEVERITIES
 
 # A model's group is named by the first rule that finds it.
 _RULES = (

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from evalreport.judge.finding import Context, Finding
 from evalreport.judge.skill import basic_skill
 from evalreport.results.reading import Measure, Reading
-from evalreport.results.rows import (
-    WarningRow,
-)
+from evalreport.results.rows import WarningRow
 
 NEAR_PERFECT = 0.999
 

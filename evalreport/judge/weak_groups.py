@@ -12,11 +12,7 @@ from evalreport.judge.gaps import LARGE_GAP, GroupValue, judged
 from evalreport.judge.losses import losses
 from evalreport.judge.obstacles import constant_answers, worse_than_baseline
 from evalreport.results.reading import Measure
-from evalreport.results.rows import (
-    GapRow,
-    MetricRow,
-    WeakSpotRow,
-)
+from evalreport.results.rows import GapRow, MetricRow, WeakSpotRow
 from evalreport.wording import WHOLE_DATASET, count, describe_segment, listed, spoken
 
 

@@ -10,7 +10,8 @@ from evalreport.data.init.draft import Draft, Target, as_list, patterns, quoted
 from evalreport.data.init.evidence import agrees, is_copy, separation
 from evalreport.data.init.outputs import is_confidence
 from evalreport.data.init.profiles import Profile
-from evalreport.data.labels import MINORITY, likely_markers
+from evalreport.data.label_faults import likely_markers
+from evalreport.data.positive import MINORITY
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
 from evalreport.wording import listed

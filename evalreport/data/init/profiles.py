@@ -9,11 +9,12 @@ import polars as pl
 
 from evalreport.data import answers, scores, values
 from evalreport.data.categories import Fault, distinct
-from evalreport.data.labels import MOST_CLASSES, joining_mark
+from evalreport.data.label_faults import MOST_CLASSES
 from evalreport.data.nested import decoded, only_item
 from evalreport.data.numbers import numbers
 from evalreport.data.read import reading
 from evalreport.data.read.table import Piece, Table
+from evalreport.data.separators import joining_mark
 from evalreport.data.shapes import holds_lists
 from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, natural_order
 from evalreport.errors import InputError
