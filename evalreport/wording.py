@@ -73,6 +73,16 @@ def describe_segment(key: str, words: Callable[[str], str] = spoken) -> str:
     return " and ".join(parts) or "the whole dataset"
 
 
+def in_segment(key: str) -> str:
+    """` in region EU`, or nothing for the whole dataset."""
+    return "" if key == WHOLE_DATASET else f" in {describe_segment(key)}"
+
+
+def number_of(amount: int, noun: str) -> str:
+    """`1 warning` or `1,200 warnings`."""
+    return f"{amount:,} {noun}" if amount == 1 else f"{amount:,} {noun}s"
+
+
 def count(value: float | None) -> str:
     """Weighted counts keep a few digits when they are small."""
     if value is None:

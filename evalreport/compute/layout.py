@@ -120,6 +120,11 @@ class Layout:
         return pl.col(predictions.WEIGHT) if self.task.weight_type else None
 
     @property
+    def row_count(self) -> pl.Expr | None:
+        """How many rows each stands for. None where that is 1."""
+        return self.weight if self.task.weight_type == "count" else None
+
+    @property
     def squared_weight(self) -> pl.Expr | None:
         """What a row adds to a variance. A count weight stands for that many rows of weight 1, so it is not squared."""
         if self.reweighted:

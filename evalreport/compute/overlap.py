@@ -43,7 +43,7 @@ def following_the_score(rows: Rows, decisions: Decisions, rows_counted: int) -> 
         return set()
     answers, weight = list(_answers(rows, decisions, min(SCORE_BINS, rows_counted // 10))), layout.weight
     sums = {"weight": weighted_sum(None, weight), "positives": weighted_sum(pl.col("matters"), weight)}
-    sums["rows"] = sums["weight"] if layout.task.weight_type == "count" else weighted_sum(None, None)
+    sums["rows"] = weighted_sum(None, layout.row_count)
 
     def count(frame: pl.DataFrame) -> Iterator[tuple[None, pl.DataFrame]]:
         for position, (answer, matters) in enumerate(answers):

@@ -27,11 +27,11 @@ def count_swaps(decisions: Decisions, pair: Subject, frame: pl.DataFrame) -> pl.
         "baseline": ~ours & theirs,
         "neither": ~ours & ~theirs,
     }
-    truth, row_count = layout.truth(0), layout.weight if layout.task.weight_type == "count" else None
+    truth = layout.truth(0)
     tables = (
         frame.lazy().select(
             flagged_by=pl.lit(name),
-            rows=weighted_sum(held, row_count).cast(pl.Float64),
+            rows=weighted_sum(held, layout.row_count).cast(pl.Float64),
             positives=weighted_sum(held & truth, layout.weight).cast(pl.Float64),
             negatives=weighted_sum(held & ~truth, layout.weight).cast(pl.Float64),
         )

@@ -181,9 +181,9 @@ class _Search:
         return [_Candidate(z, columns, group) for z, group in table.select("z", "group").iter_rows()]
 
     def _rows_by_group(self, groups: pl.Series) -> pl.DataFrame:
-        counted = self.rows.layout.weight if self.rows.layout.task.weight_type == "count" else None
         table = self.frame.with_columns(group=groups.cast(pl.UInt32))
-        return table.group_by("group").agg(rows=weighted_sum(None, counted))  # whole numbers add up in any order
+        # Whole numbers add up in any order.
+        return table.group_by("group").agg(rows=weighted_sum(None, self.rows.layout.row_count))
 
     def _group_count(self, columns: tuple[int, ...]) -> int:
         return prod(len(self.columns[column].groups) for column in columns)

@@ -65,10 +65,9 @@ def _of_the_mix(change: Change, column: str) -> str:
 def _of_the_base_rate(change: Change, column: str | None) -> str:
     now, then = change.now, change.basis.reading
     if now.task.kind != "binary":
-        kind = "class" if now.task.kind == "multiclass" else "label"
         if new := change.basis.new_classes(now):
-            return f"a new {kind}, {new[0]}" if len(new) == 1 else f"new classes: {listed(new, 3)}"
-        return f"a change in how common each {kind} is"
+            return f"a new {now.class_word}, {new[0]}" if len(new) == 1 else f"new classes: {listed(new, 3)}"
+        return f"a change in how common each {now.class_word} is"
     earlier, share, place = then.prevalence, now.prevalence, ""
     # A metric such as ROC AUC moves only with where the positives are, and not with how many there are.
     is_of_the_whole = change.measure.metric.moves_with_prevalence and abs(share - earlier) > NOTICEABLE * earlier

@@ -63,7 +63,7 @@ def _movement(change: Change) -> str:
 def _where(change: Change, fallen: Fallen) -> str:
     """A class that fell pulls down the groups that hold it, so it is named first."""
     if classes := change.fallen_classes():
-        return f" on {'class' if change.now.task.kind == 'multiclass' else 'label'} {listed(classes, 3)}"
+        return f" on {change.now.class_word} {listed(classes, 3)}"
     return f" in {fallen.names}" if fallen.are_few else ""
 
 

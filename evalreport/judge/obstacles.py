@@ -10,7 +10,7 @@ from evalreport.judge.silences import silences
 from evalreport.judge.skill import skill
 from evalreport.results.reading import Measure, Place, Reading
 from evalreport.results.rows import ALL_MODELS, Cause, ComparisonRow, ObstacleRow
-from evalreport.wording import WHOLE_DATASET, describe_segment
+from evalreport.wording import WHOLE_DATASET, describe_segment, in_segment
 
 _UNSKILLED = {"no_better": "does no better than guessing", "worse": "does worse than guessing"}
 _Found = Iterator[tuple[str, str, str]]  # a model, a segment and a reason
@@ -67,9 +67,8 @@ def _failed_checks(reading: Reading) -> _Found:
     if reading.dataset != reading.results.run.primary_dataset:
         failed = failed.filter(pl.col("dataset") == reading.dataset)
     for checked, segment in failed.select("model", "segment").unique(maintain_order=True).iter_rows():
-        place = "" if segment == WHOLE_DATASET else f" in {describe_segment(segment)}"
         for model in reading.models if checked == ALL_MODELS else [checked]:
-            yield model, segment, f"fails a check{place}"
+            yield model, segment, f"fails a check{in_segment(segment)}"
 
 
 def find_obstacles(reading: Reading, measure: Measure) -> list[ObstacleRow]:

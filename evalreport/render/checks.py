@@ -8,7 +8,7 @@ from evalreport.render.view import View
 from evalreport.results import Results
 from evalreport.results.reading import Reading
 from evalreport.results.rows import FindingRow, GateRow
-from evalreport.wording import listed, percent
+from evalreport.wording import listed, number_of, percent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ def gate_verdict(results: Results) -> str:
     warnings = int(results.gates["warns"].sum())
     if failed:
         return f"Gate failed: {failed:,} of {checks:,} checks" if checks > 1 else "Gate failed"
-    doubts = [f"{warnings:,} {'warnings' if warnings > 1 else 'warning'}"] if warnings else []
+    doubts = [number_of(warnings, "warning")] if warnings else []
     if undecided:
         doubts.append(f"{undecided:,} of {checks:,} checks undecided")
     if doubts:
@@ -64,6 +64,11 @@ def needs_labels(view: View) -> pl.Expr:
     return pl.col("metric").is_in([name for name, metric in view.settings.catalogue.items() if metric.needs_labels])
 
 
+def most_stated(view: View) -> int:
+    """How many checks of one kind page one has room to quote."""
+    return 2 if view.squeeze < 2 else 1
+
+
 def failures(view: View, most: int) -> tuple[list[str], str | None]:
     """The reasons of the first failed checks, led by the model in question, and a sentence that counts the rest."""
     failed = view.results.gates.filter("blocks").sort(pl.col("model") != view.in_question, maintain_order=True)
@@ -72,7 +77,7 @@ def failures(view: View, most: int) -> tuple[list[str], str | None]:
     rest, sentence = failed.slice(most), None
     if rest.height:
         models = listed(rest["model"].unique(maintain_order=True).to_list(), 3)
-        sentence = f"{rest.height:,} more {'checks' if rest.height > 1 else 'check'} failed, of {models}."
+        sentence = f"{number_of(rest.height, 'more check')} failed, of {models}."
     return failed["reason"].head(most).to_list(), sentence
 
 

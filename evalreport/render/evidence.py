@@ -77,7 +77,7 @@ class Anchors:
             return ("datasets",)
         if check.metric == PSI.name:
             return _STABILITY
-        if any(gate.min_ratio == check.limit for gate in gates if gate.min_ratio):
+        if self.reading.is_of_a_ratio(check):
             return ("ratios",)
         if any(gate.max_gap == check.limit for gate in gates if gate.max_gap is not None):
             return "segments-gaps-between-groups", "segments"

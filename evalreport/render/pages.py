@@ -65,6 +65,18 @@ def _environment(overrides: frozenset[tuple[str, str]], markdown: bool) -> Sandb
     return environment
 
 
+def _fill_section(environment: SandboxedEnvironment, name: str, context: dict[str, object], results: Results) -> str:
+    """A fault in a user's own template is theirs to mend."""
+    template = f"sections/{name}.html.j2"
+    try:
+        return environment.get_template(template).render(context)
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+        if template not in results.run.assets:
+            raise
+        line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
+        raise InputError(f"report.templates: {name}.html.j2{line}: {error}. Mend the template.") from None
+
+
 def render_page(results: Results, medium: str, squeeze: int = 0, only: str | None = None) -> str:
     """`medium` is html, pdf or md. `only` names a single section to show."""
     view = View(results, results.run.primary_dataset, medium, squeeze)
@@ -84,13 +96,7 @@ def render_page(results: Results, medium: str, squeeze: int = 0, only: str | Non
     names = [only] if only else dict.fromkeys(view.appearance.sections)
     for name in (name for name in names if view.has_labels or name in _NEED_NO_LABELS):
         if section := import_module(f"evalreport.render.sections.{name}").build(view):
-            try:
-                body = environment.get_template(f"sections/{name}.html.j2").render(context, section=section)
-            except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-                if f"sections/{name}.html.j2" not in results.run.assets:
-                    raise
-                line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
-                raise InputError(f"report.templates: {name}.html.j2{line}: {error}. Mend the template.") from None
+            body = _fill_section(environment, name, context | {"section": section}, results)
             titles[name], bodies[name] = section.get("title", "Summary"), with_anchors(name, body, medium == "html")
     # A section that is laid out alone keeps its links, which take up room.
     linked = with_links(bodies, fallback=only)

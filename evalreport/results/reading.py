@@ -9,9 +9,10 @@ import polars as pl
 
 from evalreport import wording
 from evalreport.config.appearance import Appearance
+from evalreport.config.decisions import Gate
 from evalreport.metrics import CATALOGUE, Metric, default_average, is_whole_task
 from evalreport.predictions import Task
-from evalreport.results.rows import ComparisonRow, GroupRow, MetricRow, NoSkillRow, Row, ThresholdRow
+from evalreport.results.rows import ComparisonRow, GateRow, GroupRow, MetricRow, NoSkillRow, Row, ThresholdRow
 from evalreport.results.settings import Settings
 from evalreport.results.store import Results
 from evalreport.results.tables import TABLE_NAMES, ColumnError
@@ -138,6 +139,16 @@ class Reading:
         """A rate then carries the luck of where each threshold fell, which no test of it allows for."""
         return measure.metric.trades_off and not self.tuned_here.isdisjoint(models)
 
+    def gates_on(self, model: str) -> list[Gate]:
+        """Those that name this dataset, or none."""
+        here = (gate for gate in self.settings.gates if gate.dataset in (None, self.dataset))
+        return [gate for gate in here if model in (gate.models or self.models)]
+
+    def is_of_a_ratio(self, check: GateRow) -> bool:
+        """Whether a `min_ratio` gate has its metric and limit. A saved check does not say which gate made it."""
+        ratios = {(gate.metric, gate.min_ratio) for gate in self.settings.gates if gate.min_ratio}
+        return (check.metric, check.limit) in ratios
+
     def has(self, name: str) -> bool:
         return any(self.value(model, self.measure(name)) is not None for model in self.models)
 
@@ -260,6 +271,15 @@ class Reading:
         if self.settings.cluster:
             return "clusters"
         return "effective rows" if self.task.weight_type == "sampling" else "rows"
+
+    @property
+    def class_word(self) -> str:
+        """What a multiclass or multilabel task calls one of its classes."""
+        return "class" if self.task.kind == "multiclass" else "label"
+
+    @property
+    def classes_word(self) -> str:
+        return "classes" if self.task.kind == "multiclass" else "labels"
 
     def class_name(self, positive: bool) -> str:
         """Of a binary task."""

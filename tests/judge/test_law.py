@@ -10,7 +10,6 @@ import evalreport
 from tests.support import TWO_MODELS, binary, codes, expit, run
 
 METRICS = ("roc_auc", "average_precision", "balanced_accuracy", "mcc")
-WORST = '{"g": "worst"}'
 
 
 def gates_of_every_kind(healthy):

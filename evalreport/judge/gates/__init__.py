@@ -26,7 +26,7 @@ from evalreport.results.basis import Basis
 from evalreport.results.reading import Reading
 from evalreport.results.rows import ALL_MODELS, GateRow, MissingPredictionRow
 from evalreport.significance import FEWEST_OF_A_CLASS
-from evalreport.wording import WHOLE_DATASET, describe_segment, listed
+from evalreport.wording import WHOLE_DATASET, in_segment, listed
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Checked:
 
     def row(self) -> GateRow:
         gating, check, measure = self.gating, self.check, self.gating.measure
-        place = "" if check.segment == WHOLE_DATASET else f" in {describe_segment(check.segment)}"
+        place = in_segment(check.segment)
         subject = check.column if check.model == ALL_MODELS and measure.name == PSI.name else check.model
         plainly = f"For {subject}{place}, the {gating.reading.lay_title(measure)} {check.plain_reason}"
         return GateRow(

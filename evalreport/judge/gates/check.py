@@ -11,6 +11,7 @@ from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import GateStatus, GroupRow
 from evalreport.wording import WHOLE_DATASET
 
+TOO_FEW_VARY = "Too few rows vary to test the difference."
 TOO_COARSE = "The streamed score bins are too coarse there to tell. Set compute.mode: exact, or use fewer segments."
 
 

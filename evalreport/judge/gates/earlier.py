@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evalreport.judge.estimates import Estimates, Uncertain
-from evalreport.judge.gates.check import Check, Gating
+from evalreport.judge.gates.check import TOO_FEW_VARY, Check, Gating
 from evalreport.judge.gates.references import against
 from evalreport.judge.pending import atypical_flag_rates
 from evalreport.results import EarlierRuns, Results
@@ -72,7 +72,7 @@ def _tested(gating: Gating, check: Check, earlier: _Value, remedy: str) -> Check
     check = against(gating, check, earlier.estimate.value, f"in {earlier.source}")
     if now := gating.estimates.uncertain((check.model, check.segment)):
         return replace(check, gain=gating.estimates.gain_over(now, earlier.estimate, gating.gate.margin))
-    return check.saying("Too few rows vary to test the difference.")
+    return check.saying(TOO_FEW_VARY)
 
 
 @dataclass(frozen=True)

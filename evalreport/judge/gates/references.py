@@ -7,7 +7,7 @@ import numpy as np
 
 from evalreport import significance, wording
 from evalreport.judge.differences import ROUNDING, Difference, lower_limit
-from evalreport.judge.gates.check import TOO_COARSE, Check, Gating
+from evalreport.judge.gates.check import TOO_COARSE, TOO_FEW_VARY, Check, Gating
 from evalreport.results.rows import GateStatus
 from evalreport.wording import WHOLE_DATASET
 
@@ -33,7 +33,7 @@ def against_baseline(gating: Gating, check: Check) -> Check:
         units = gating.reading.units_name
         return check.saying(f"With under {significance.FEWEST_OF_A_CLASS} {units} of a class, that is not tested.")
     gain = estimates.gain_over_baseline(place, gating.gate.margin)
-    return replace(check, gain=gain) if gain else check.saying("Too few rows vary to test the difference.")
+    return replace(check, gain=gain) if gain else check.saying(TOO_FEW_VARY)
 
 
 def decide(gating: Gating, checks: Sequence[Check]) -> list[Check]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalreport.render.checks import Check, has_finding, not_compared, pending
+from evalreport.render.checks import Check, has_finding, most_stated, not_compared, pending
 from evalreport.render.page_one.case import Case
 from evalreport.render.page_one.certainty import certainty
 from evalreport.render.page_one.next_step import Step, next_step
@@ -80,7 +80,7 @@ def _objections(case: Case) -> list[Objection]:
     view, found = case.view, list[Objection]()
     failed = [check for check in case.objections if check.blocks]
     warned = [check for check in case.objections if check.warns]
-    most = 2 if view.squeeze < 2 else 1
+    most = most_stated(view)
     for checks, room in ((failed, most), (warned, 1 if failed else most)):
         stated = [check for check in checks if check.model in (case.model, case.other, ALL_MODELS)][:room]
         if len(checks) == len(stated) + 1 and stated and not view.squeeze:  # counting one takes as much room

@@ -119,8 +119,7 @@ class Case:
         everywhere = {check.name for check in failed if check.segment == WHOLE_DATASET}
         failed = [check for check in failed if check.name not in everywhere and check.segment in view.groups]
         # A ratio fails in two groups at once, and may do so where the model is at its best.
-        ratios = {(gate.metric, gate.min_ratio) for gate in view.settings.gates if gate.min_ratio}
-        failed = [check for check in failed if (check.metric, check.limit) not in ratios]
+        failed = [check for check in failed if not view.is_of_a_ratio(check)]
         if not failed:
             return None
         alike = (check for check in failed if check.name == failed[0].name)

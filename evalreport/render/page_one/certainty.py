@@ -11,7 +11,7 @@ from evalreport.render.page_one.lens import Lens, lens_on
 from evalreport.render.page_one.scale import Scale
 from evalreport.results.reading import Measure
 from evalreport.results.rows import MetricRow
-from evalreport.wording import WHOLE_DATASET, decimal, describe_segment, percent
+from evalreport.wording import WHOLE_DATASET, decimal, describe_segment, in_segment, percent
 
 _MOST_CHECKS = 20  # whose ranges are looked up
 
@@ -69,8 +69,7 @@ def _passes_a_check_for_a_gain(case: Case) -> bool:
         and not case.obstacles(case.model)
         and any(
             gate.better_than and gate.metric == view.quality.name and gate.margin >= 0 and gate.severity == "block"
-            for gate in view.settings.gates
-            if case.model in (gate.models or view.models) and gate.dataset in (None, view.dataset)
+            for gate in view.gates_on(case.model)
         )
     )
 
@@ -152,8 +151,7 @@ def _of_the_obstacle(case: Case, model: str) -> _Verdict:
         return _of_a_failed_check(case, model)
     if case.view.follows_tuning(case.view.quality, model, case.view.baseline):
         return _Verdict()
-    place = "" if first.segment == WHOLE_DATASET else f" in {describe_segment(first.segment)}"
-    return _Verdict(f"Confident: the failure{place} is too large to be luck.")
+    return _Verdict(f"Confident: the failure{in_segment(first.segment)} is too large to be luck.")
 
 
 def _verdict(case: Case) -> _Verdict:

@@ -29,14 +29,14 @@ def _of_classes(case: Case) -> Failing | None:
         figures = [f"{count(own.missed)} of {count(own.found + own.missed)} missed, {own.alarms}" for own in tallies]
         rows.append(Row(Cell(name, tone="best" if name == worst.name else ""), scores, figures))
     axis = charts.linear("", [1, *(value for row in rows for value in row.values)], steps=4)
-    kind, kinds = ("Class", "classes") if view.task.kind == "multiclass" else ("Label", "labels")
+    kind, kinds = view.class_word, view.classes_word
     which = f"{len(rows)} of the {len(classes):,} {kinds}" if len(rows) < len(classes) else f"The {kinds}"
     caption = (
-        f"{which}, worst first. A false alarm is a {kind.lower()} given wrongly. The further left a dot, the larger "
+        f"{which}, worst first. A false alarm is a {kind} given wrongly. The further left a dot, the larger "
         "the share of mistakes (F1)."
     )
     title = f"Where it fails: {case.model} does worst on the {worst.title}"
-    return Failing(title, caption, pairs(kind, view.styles(models), rows, axis, width=170))
+    return Failing(title, caption, pairs(kind.capitalize(), view.styles(models), rows, axis, width=170))
 
 
 def _of_bands(view: View, model: str) -> Failing:

@@ -12,9 +12,14 @@ from evalreport.render.page_one.scale import Scale
 from evalreport.render.view import VERDICTS, View, interval_text, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.results.rows import ALL_MODELS, ObstacleRow
+from evalreport.wording import number_of
 
 PLOT_WIDTH = 140
 _PLAIN_VERDICTS = {"within_noise": "could be luck"}
+
+
+def _is_drawn(view: View) -> bool:
+    return view.medium in ("html", "pdf")
 
 
 def _model_cell(view: View, model: str) -> Cell:
@@ -43,11 +48,7 @@ def _checks(view: View, model: str) -> Cell:
     failed, warned = int(checks["blocks"].sum()), int(checks["warns"].sum())
     passed = checks.filter(status="pass", not_compared=False).height
     if failed or warned:
-        text = (
-            f"fails {failed:,} of {checks.height:,}"
-            if failed
-            else f"{warned:,} {'warnings' if warned > 1 else 'warning'}"
-        )
+        text = f"fails {failed:,} of {checks.height:,}" if failed else number_of(warned, "warning")
         return Cell(text, "", failed + warned / checks.height, "worse" if failed else "warns")
     if not passed:
         return Cell("", "none made", 0)
@@ -56,7 +57,7 @@ def _checks(view: View, model: str) -> Cell:
 
 def _lay_measures(view: View) -> list[Measure]:
     """For text, which has no chart to show them."""
-    measures = [] if view.medium in ("html", "pdf") else list(map(view.measure, LEADERBOARD[view.task.kind]))
+    measures = [] if _is_drawn(view) else list(map(view.measure, LEADERBOARD[view.task.kind]))
     return [measure for measure in measures if measure != view.quality or view.task.kind == "binary"]
 
 
@@ -88,12 +89,11 @@ def _quality(view: View, model: str) -> Cell:
     span = interval_text(row, view.quality)
     if scale.is_total_cost and span:
         span = f"{scale.format(row.low)}–{scale.format(row.high)}"
-    is_drawn = view.medium in ("html", "pdf")
-    return Cell(scale.format(row.value), "" if is_drawn else span, row.value, "best", span or row.note or "")
+    return Cell(scale.format(row.value), "" if _is_drawn(view) else span, row.value, "best", span or row.note or "")
 
 
 def _notes(view: View, shown: int) -> list[str]:
-    is_drawn, notes = view.medium in ("html", "pdf"), []
+    is_drawn, notes = _is_drawn(view), []
     if not view.quality.metric.no_interval:
         span = "A line shows" if is_drawn else "Brackets show"
         notes.append(f"{span} where the true value lies, with {view.level} confidence.")
@@ -130,15 +130,11 @@ def leaderboard(view: View, most: int | None = None) -> Table:
         (name("Model"), [_model_cell(view, model) for model in models]),
         (Head(sentence_case(Scale(view).title)), [_quality(view, model) for model in models]),
     ]
-    if view.medium in ("html", "pdf"):
+    if _is_drawn(view):
         columns.append(_plots(view, models))
     if view.baseline and len(view.models) > 1:
-        columns.append(
-            (
-                words(f"Against {view.baseline if len(view.baseline) <= 20 else 'the baseline'}"),
-                [_against_baseline(view, model) for model in models],
-            )
-        )
+        baseline = view.baseline if len(view.baseline) <= 20 else "the baseline"
+        columns.append((words(f"Against {baseline}"), [_against_baseline(view, model) for model in models]))
     if view.results.verdict:
         columns.append((words("Checks"), [_checks(view, model) for model in models]))
     columns += [(_lay_head(own), [view.overall_cell(model, own) for model in models]) for own in _lay_measures(view)]

@@ -163,7 +163,7 @@ class ClassTally:
 
 def class_tally(view: View, model: str, name: str) -> ClassTally:
     found, missed, alarms = (view.value(model, Measure(cell, None, name)) or 0 for cell in ("tp", "fn", "fp"))
-    return ClassTally(name, f"{'class' if view.task.kind == 'multiclass' else 'label'} “{name}”", found, missed, alarms)
+    return ClassTally(name, f"{view.class_word} “{name}”", found, missed, alarms)
 
 
 def worst_class(view: View, model: str) -> ClassTally | None:

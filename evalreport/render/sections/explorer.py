@@ -112,7 +112,7 @@ def _note(view: View, groups_are_cut: bool, classes_are_cut: bool) -> str:
         notes.append("The counts are weighted.")
     offered = ["largest groups"] if groups_are_cut else []
     if classes_are_cut:
-        offered.append("hardest classes" if view.task.kind == "multiclass" else "hardest labels")
+        offered.append(f"hardest {view.classes_word}")
     if offered:
         notes.append(f"The {' and '.join(offered)} are offered; the others are in sweeps.csv.")
     if unscored := [model for model in view.models if model not in view.scored]:
@@ -131,11 +131,10 @@ def build(view: View) -> dict[str, object] | None:
     sweeps = _offered_sweeps(view, largest_first, classes)
     segments = list(sweeps)
 
-    class_word = "class" if kind == "multiclass" else "label"
     negative, positive = (view.class_name(False), view.class_name(True)) if kind == "binary" else _ROW_NAMES[kind]
     prices = {
         "recall_by_value": "Value caught",
-        "cost": "Total cost" if kind == "binary" else f"This {class_word}'s cost",
+        "cost": "Total cost" if kind == "binary" else f"This {view.class_word}'s cost",
     }
     first_sweep = sweeps[WHOLE_DATASET][0][0]
     return {
@@ -145,7 +144,7 @@ def build(view: View) -> dict[str, object] | None:
             sentence_case(describe_segment(key)) if key == WHOLE_DATASET else describe_segment(key) for key in segments
         ],
         "classes": classes,
-        "class_title": sentence_case(class_word),
+        "class_title": sentence_case(view.class_word),
         "negative": negative,
         "positive": positive,
         "costed": "cost" in first_sweep,  # users' copies of the template read it

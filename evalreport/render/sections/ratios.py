@@ -31,12 +31,11 @@ class _OfAModel:
     @cached_property
     def failed(self) -> set[tuple[str, str]]:
         """The segments and metrics that fail a `min_ratio` gate."""
-        limits = {(gate.metric, gate.min_ratio) for gate in self.view.settings.gates if gate.min_ratio}
         checks = self.view.rows(GateRow, model=self.model, status="fail")
         return {
             (check.segment, check.metric)
             for check in checks
-            if (check.metric, check.limit) in limits and check.value == self._ratio(check.segment, check.metric)
+            if self.view.is_of_a_ratio(check) and check.value == self._ratio(check.segment, check.metric)
         }
 
     def _ratio(self, segment: str, metric: str) -> float | None:
@@ -66,12 +65,10 @@ class _OfAModel:
 
     def _limit(self, group: GroupRow) -> float | None:
         """The highest that a gate sets on its pass rate's ratio."""
-        view = self.view
         limits = [
             gate.min_ratio
-            for gate in view.settings.gates
+            for gate in self.view.gates_on(self.model)
             if gate.min_ratio and gate.metric == PASS_RATE and gate.covers(set(group.columns_crossed))
-            if self.model in (gate.models or view.models) and gate.dataset in (None, view.dataset)
         ]
         return max(limits, default=None)
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalreport.render.checks import failures, gate_verdict, not_compared, pending, warnings
+from evalreport.render.checks import failures, gate_verdict, most_stated, not_compared, pending, warnings
 from evalreport.render.page_one.answer import answer, tone_of_the_run
 from evalreport.render.page_one.case import Case
 from evalreport.render.page_one.failing import failing
@@ -11,7 +11,7 @@ from evalreport.render.page_one.pairs import Failing
 from evalreport.render.page_one.scale import Scale
 from evalreport.render.page_one.tiles import tiles
 from evalreport.render.view import DROPS, Finding, View
-from evalreport.wording import count, percent
+from evalreport.wording import count, number_of, percent
 
 MOST_SQUEEZE = 5  # which gives up the chart
 _MODELS, _FINDINGS = (12, 6, 4, 3, 2, 2), (4, 3, 2, 1, 1, 1)  # by squeeze
@@ -52,13 +52,13 @@ def eyebrow(view: View) -> str:
     if whole.pending_rows:
         size = f"{count(whole.all_rows)} {view.rows_name}, {count(whole.rows) if whole.rows else 'none'} with labels"
     if view.task.kind != "binary":
-        size += f", {len(view.task.classes):,} {'classes' if view.task.kind == 'multiclass' else 'labels'}"
+        size += f", {len(view.task.classes):,} {view.classes_word}"
     elif view.has_labels and view.task.weight_type == "sampling":
         size += f", by weight {percent(view.prevalence)} {view.cases()}"
     elif view.has_labels:
         size += f", {count(whole.positives)} {view.cases()} ({percent(view.prevalence)})"
     if whole.clusters:
-        size += f" · {whole.clusters:,} {'clusters' if whole.clusters > 1 else 'cluster'} by {view.settings.cluster}"
+        size += f" · {number_of(whole.clusters, 'cluster')} by {view.settings.cluster}"
     run = view.results.run
     return f"{view.dataset} · {size} · " + (f"as of {run.as_of}" if run.as_of else run.time[:10])
 
@@ -66,7 +66,7 @@ def eyebrow(view: View) -> str:
 def _of_the_gates(view: View) -> dict[str, object]:
     """In the engineer's words, for summary.md and for users' own templates."""
     results, most = view.results, _FINDINGS[view.squeeze]
-    failed, more_failed = failures(view, 2 if view.squeeze < 2 else 1)
+    failed, more_failed = failures(view, most_stated(view))
     findings = [finding for finding in _findings(view) if not (finding.in_headline and finding.dataset == view.dataset)]
     return {
         "tone": tone_of_the_run(view),
@@ -75,7 +75,7 @@ def _of_the_gates(view: View) -> dict[str, object]:
         "detail": view.advice.detail,
         "failures": failed,
         "more_failures": more_failed,
-        "warnings": warnings(view, 2 if view.squeeze < 2 else 1),
+        "warnings": warnings(view, most_stated(view)),
         "pending": pending(view),
         "not_compared": not_compared(results),
         "findings": findings[:most],
