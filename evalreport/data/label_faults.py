@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
+from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.spelling import TOTALS, binary_key, is_number, quoted
+from evalreport.data.spelling import TOTALS, binary_key, is_number, natural_order
 from evalreport.errors import InputError
 
 MOST_CLASSES = 5_000
@@ -27,6 +28,10 @@ class StrayLabel(InputError):
     def __init__(self, value: str, message: str) -> None:
         super().__init__(message)
         self.value = value
+
+
+def quoted(values: Collection[str]) -> str:
+    return wording.listed([f"'{value:.40}'" for value in sorted(values, key=natural_order)], most=8)
 
 
 def check_labels(labels: Counter[str], column: str, config: Config) -> None:

@@ -4,7 +4,8 @@ from collections import Counter
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text, quoted
+from evalreport.data.label_faults import quoted
+from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 from evalreport.errors import InputError
 
 MINORITY = 0.4

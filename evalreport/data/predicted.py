@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from evalreport import wording
 from evalreport.config import Config
-from evalreport.data.label_faults import STRAY_FIX, StrayLabel, likely_markers, spelt_apart
+from evalreport.data.label_faults import STRAY_FIX, StrayLabel, likely_markers, quoted, spelt_apart
 from evalreport.data.labels import Classes, listed_classes
 from evalreport.data.rules import Respelling, Rules
-from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text, quoted
+from evalreport.data.spelling import CONVENTIONAL_PAIRS, binary_key, label_text
 from evalreport.errors import InputError, Notice, one_of
 from evalreport.predictions import NO_CLASS
 

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from evalreport.config import Config
 from evalreport.data.fields import NO_SCORES, PLACEHOLDER, Field, pattern_classes, plan_fields
-from evalreport.data.label_faults import StrayLabel, check_labels
+from evalreport.data.label_faults import StrayLabel, check_labels, quoted
 from evalreport.data.labels import in_order, listed_classes, markers_of_empty
 from evalreport.data.predicted import by_position, respelling
 from evalreport.data.read.table import Table
 from evalreport.data.rules import Rules
 from evalreport.data.sample import Holders, distinct_values
-from evalreport.data.spelling import binary_key, config_key, label_text, quoted
+from evalreport.data.spelling import binary_key, config_key, label_text
 from evalreport.errors import InputError
 
 

@@ -2,9 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
-
-from evalreport.wording import listed
 
 SPACES = "\0 \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 # Empty in a number or date column. In a label, only where they would be a stray class.
@@ -68,7 +65,3 @@ def natural_order(text: str | None) -> tuple[bool, bool, float, list[str | int],
         [int(part) if odd % 2 else part for odd, part in enumerate(parts)],
         text,
     )
-
-
-def quoted(values: Collection[str]) -> str:
-    return listed([f"'{value:.40}'" for value in sorted(values, key=natural_order)], most=8)
