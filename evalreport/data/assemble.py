@@ -10,6 +10,7 @@ import polars as pl
 from evalreport.config import Config
 from evalreport.config.bands import MOST_BANDS
 from evalreport.data import pending
+from evalreport.data.cutting import cut_numbers
 from evalreport.data.encode import Encoder
 from evalreport.data.fields import Field
 from evalreport.data.first_pass import FirstPass, segmentations
@@ -18,7 +19,7 @@ from evalreport.data.origins import trace
 from evalreport.data.pieces import repeated_columns
 from evalreport.data.plan import Plan, order_of
 from evalreport.data.read.table import check_unchanged
-from evalreport.data.segments import Grouping, cut_numbers, settle_groups
+from evalreport.data.segments import Grouping, settle_groups
 from evalreport.data.survey import complete_rows
 from evalreport.errors import InputError, Notice
 from evalreport.predictions import (

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from evalreport.config import Config
 from evalreport.data.fields import NO_SCORES, PLACEHOLDER, Field, pattern_classes, plan_fields
-from evalreport.data.labels import StrayLabel, check_labels, in_order, listed_classes, markers_of_empty, quoted
+from evalreport.data.label_faults import StrayLabel, check_labels, quoted
+from evalreport.data.labels import in_order, listed_classes, markers_of_empty
 from evalreport.data.predicted import by_position, respelling
 from evalreport.data.read.table import Table
 from evalreport.data.rules import Rules
