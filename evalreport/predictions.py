@@ -128,6 +128,11 @@ class Model:
         return self.score_type in ("probability", "percent", "logit")
 
     @property
+    def states_confidence(self) -> bool:
+        """It gives a probability for the predicted class at least, so it can be calibrated."""
+        return self.has_probabilities or self.has_confidence
+
+    @property
     def certainty(self) -> float | None:
         """The score that stands for a probability of 1, if there is one."""
         return {"probability": 1.0, "percent": 100.0}.get(self.score_type or "")

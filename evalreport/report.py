@@ -9,8 +9,8 @@ from typing import Any, Self, overload
 
 import polars as pl
 
-from evalreport.config.decisions import Average
 from evalreport.config.running import DEFAULT_FORMATS
+from evalreport.metrics.metric import Average
 from evalreport.render.writing import write_outputs
 from evalreport.results import Results
 from evalreport.results.lookup import find_value

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalreport.arrays.reading import Array
 from evalreport.config.base import as_list
-from evalreport.data.labels import quoted
+from evalreport.data.label_faults import quoted
 from evalreport.errors import InputError
 from evalreport.spelling import binary_key, config_key, is_number, label_text
 

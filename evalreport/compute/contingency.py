@@ -9,7 +9,7 @@ from evalreport.compute.decisions import Decisions
 from evalreport.compute.estimates import labelled
 from evalreport.compute.outcomes import Outcomes
 from evalreport.compute.plan import formulas
-from evalreport.compute.totals import aggregate, repeat_rows, sum_runs
+from evalreport.compute.totals import added, aggregate, repeat_rows, sum_runs
 from evalreport.compute.uncertainty.cells import moment
 from evalreport.compute.uncertainty.influence import differentiate
 from evalreport.metrics import Metric
@@ -62,7 +62,7 @@ def by_cell(counts: pl.DataFrame, values: Mapping[str, pl.Expr]) -> pl.DataFrame
 
 def cell_shares(counts: pl.DataFrame) -> pl.Series:
     """Each cell's share of its table, in the order of `by_cell`."""
-    return counts.select(pl.concat_arr(pl.col(CELLS) / pl.sum_horizontal(CELLS)).explode()).to_series()
+    return counts.select(pl.concat_arr(pl.col(CELLS) / added(CELLS)).explode()).to_series()
 
 
 def metric_derivatives(counts: pl.DataFrame, metrics: Iterable[Metric]) -> pl.DataFrame:
@@ -79,20 +79,20 @@ def squared_weight(cells: Sequence[str], of_clusters: bool = False) -> pl.Expr:
     """The sum, over rows or over clusters, of the square of the weight that each has in these cells."""
     if of_clusters:
         positions = [CELLS.index(cell) for cell in cells]
-        return pl.sum_horizontal(moment(first, second) for first in positions for second in positions)
-    return pl.sum_horizontal(f"{cell}_squared" for cell in cells)
+        return added(moment(first, second) for first in positions for second in positions)
+    return added(f"{cell}_squared" for cell in cells)
 
 
 def effective_count(cells: Sequence[str], of_clusters: bool = False) -> pl.Expr:
     """Kish's: rows, or clusters, count for less when their weights differ."""
-    return pl.sum_horizontal(cells) ** 2 / squared_weight(cells, of_clusters)
+    return added(cells) ** 2 / squared_weight(cells, of_clusters)
 
 
 def class_sizes(counts: Counts, of_clusters: bool = False) -> pl.DataFrame:
     """What the labels alone say of each group and class. The effective counts are of rows, or of clusters."""
     sizes = {"squared_weight": squared_weight(CELLS, of_clusters)}
     for side, cells in SIDES.items():
-        sizes[side] = pl.sum_horizontal(cells)
-        sizes[f"rows_of_{side}"] = pl.sum_horizontal(f"{cell}_rows" for cell in cells)
+        sizes[side] = added(cells)
+        sizes[f"rows_of_{side}"] = added(f"{cell}_rows" for cell in cells)
         sizes[f"effective_{side}"] = effective_count(cells, of_clusters).fill_nan(0)
     return counts.filter(model=0).select("group", "class", **sizes)

@@ -11,6 +11,7 @@ import polars as pl
 from evalreport import predictions
 from evalreport.compute.layout import Layout, ScoreColumn
 from evalreport.compute.plan import Plan, Subject, can_measure, formulas
+from evalreport.compute.totals import added
 from evalreport.metrics import Metric
 from evalreport.metrics.formulas import OfRows
 from evalreport.metrics.losses import CALIBRATION_BINS
@@ -97,13 +98,13 @@ class Decisions:
         """
         rows = self.columns(frame, model, class_)
         terms = self._terms(model, self.plan.whole_task if class_ is None else self.plan.per_class)
-        added = [TRUTH, pl.col("flagged"), *(term.cast(pl.Float64).alias(name) for name, term in terms.items())]
-        added += [] if class_ is None else self.layout.stakes(class_)
+        more = [TRUTH, pl.col("flagged"), *(term.cast(pl.Float64).alias(name) for name, term in terms.items())]
+        more += [] if class_ is None else self.layout.stakes(class_)
         if "probability" in rows.collect_schema():
             count = int(self.plan.settings[CALIBRATION_BINS.key])
             edges = pl.Series([edge / count for edge in range(1, count)], dtype=pl.Float64)
-            added += [pl.col("probability"), bin_of(pl.col("probability"), edges).alias("bin")]
-        table = frame.hstack(rows.select(added).collect(engine="in-memory"))
+            more += [pl.col("probability"), bin_of(pl.col("probability"), edges).alias("bin")]
+        table = frame.hstack(rows.select(more).collect(engine="in-memory"))
         if class_ is None and (averaged := list(self._terms(model, self.plan.averaged))):
             of_classes = (self.table(frame, model, one)[averaged] for one in self.layout.classes)
             return table.hstack(reduce(operator.add, of_classes) / len(self.layout.classes))
@@ -133,7 +134,7 @@ class Decisions:
             wrong = (self.layout.truth(one) != self.flagged(model, one) for one in classes)
             return rows.with_columns(wrong_share=pl.mean_horizontal(wrong))
         rows = rows.with_columns(predicted=predicted(model))
-        if facts.has_probabilities or facts.has_confidence:
+        if facts.states_confidence:
             rows = rows.with_columns(probability=self.confidence(model))
         if not facts.has_scores:
             return rows
@@ -143,7 +144,7 @@ class Decisions:
             # A tie goes to the earlier class, as it does for the prediction.
             ahead.append((own > TRUE_SCORE) | ((own == TRUE_SCORE) & (class_ < LABEL)))
             errors.append((self.probability(model, own) - self.layout.truth(class_)) ** 2)
-        rows = rows.with_columns(true_score=self.score_of(model, LABEL), squared_error=pl.sum_horizontal(errors))
+        rows = rows.with_columns(true_score=self.score_of(model, LABEL), squared_error=added(errors))
         return rows.with_columns(rank=pl.sum_horizontal(ahead) + 1, log_probability=self._log_probability(model))
 
     def score_of(self, model: int, chosen: pl.Expr) -> pl.Expr:

@@ -157,7 +157,7 @@ def _tables_by_model(
     z: float,
 ) -> Iterator[tuple[int, str, pl.DataFrame]]:
     for position, model in enumerate(task.models):
-        if model.has_probabilities or model.has_confidence:
+        if model.states_confidence:
             yield (
                 position,
                 "calibration",

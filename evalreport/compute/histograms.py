@@ -32,7 +32,7 @@ def edges_by_model(task: Task, others: Mapping[int, list[float]]) -> dict[int, p
     """For each model, every edge that some table will need: `others`, and those of probabilities."""
     found = {}
     for position, model in enumerate(task.models):
-        wanted = BENEFIT_THRESHOLDS + RELIABILITY_EDGES if model.has_probabilities or model.has_confidence else []
+        wanted = BENEFIT_THRESHOLDS + RELIABILITY_EDGES if model.states_confidence else []
         if own := {*on_its_scale(task, position, wanted), *others.get(position, ())}:
             found[position] = pl.Series(sorted(own), dtype=pl.Float64)
     return found

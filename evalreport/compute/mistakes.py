@@ -74,7 +74,7 @@ def _wrong_classes(decisions: Decisions, model: int) -> Iterator[tuple[pl.Expr, 
     task = decisions.layout.task
     facts, names = task.models[model], pl.lit(pl.Series([*task.classes, NO_CLASS]))
     confidence = _NO_NUMBER
-    if facts.has_probabilities or facts.has_confidence:
+    if facts.states_confidence:
         confidence = decisions.confidence(model)
     elif facts.has_scores:
         confidence = decisions.score_of(model, predicted(model))

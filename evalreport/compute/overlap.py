@@ -25,7 +25,7 @@ def _answers(rows: Rows, decisions: Decisions, bins: int) -> Iterator[tuple[pl.E
     for position, model in enumerate(models):
         if layout.task.kind == "multiclass":
             yield predicted(position), ~decisions.correct(position)
-            if model.has_probabilities or model.has_confidence:
+            if model.states_confidence:
                 yield bin_of(decisions.confidence(position), pl.Series(RELIABILITY_EDGES)), ~decisions.correct(position)
             continue
         for class_ in layout.classes:

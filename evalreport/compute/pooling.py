@@ -10,7 +10,7 @@ import polars as pl
 
 from evalreport.compute.contingency import by_cell, metric_derivatives
 from evalreport.compute.plan import Plan, count_values, formulas
-from evalreport.compute.totals import repeat_rows, sum_runs
+from evalreport.compute.totals import added, repeat_rows, sum_runs
 from evalreport.compute.uncertainty.influence import differentiate, or_zero
 from evalreport.metrics.counts import FN, FP, TP
 from evalreport.metrics.formulas import CELLS, OfClasses, OfCounts
@@ -78,6 +78,6 @@ def _of_classes(counts: pl.DataFrame, plan: Plan, name: str, formula: OfClasses)
         by_sum = differentiate(sums, {name: formula.value}, scales).to_series()
         by_sums = pl.DataFrame({term: by_sum.gather_every(len(scales), at) for at, term in enumerate(scales)})
         products = repeat_rows(by_sums, counts.height * len(CELLS)) * by_cell(counts, formula.terms)
-        return products.sum_horizontal().to_frame(name)
+        return products.select(added(products.columns).alias(name))
 
     return Pooled(sums.select(formula.value.alias(name)), derivatives)

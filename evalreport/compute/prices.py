@@ -6,7 +6,7 @@ import polars as pl
 
 from evalreport.compute.contingency import SIDES, by_cell, squared_weight
 from evalreport.compute.plan import Plan, formulas
-from evalreport.compute.totals import aggregate
+from evalreport.compute.totals import added, aggregate
 from evalreport.config.decisions import Costs
 from evalreport.metrics.costs import FN_COST, FP_COST
 from evalreport.metrics.counts import ALL, FN, FP, TN, TP
@@ -59,7 +59,7 @@ def dearer_mistakes(counts: pl.DataFrame, costs: Costs) -> pl.Series:
     """
 
     def row_weight(cells: Sequence[str]) -> pl.Expr:
-        return squared_weight(cells) / pl.sum_horizontal(cells)
+        return squared_weight(cells) / added(cells)
 
     table = counts.filter(model=0)
     table = table.with_columns(typical_costs(table.filter(group=0), costs)[table["class"]])

@@ -17,6 +17,14 @@ _MANY_ROWS = 2**16
 _IN_ROW_ORDER = pl.lit(0).median().alias("in_row_order")
 
 
+def added(terms: Iterable[str | pl.Expr]) -> pl.Expr:
+    """Across columns, with null as 0. `sum_horizontal` adds more than two in an order that its threads decide."""
+    sums = [pl.col(term) if isinstance(term, str) else term for term in terms]
+    while len(sums) > 2:
+        sums = [pl.sum_horizontal(sums[start : start + 2]) for start in range(0, len(sums), 2)]
+    return pl.sum_horizontal(sums)
+
+
 def aggregate(table: pl.DataFrame | pl.LazyFrame, by: Sequence[str], *sums: pl.Expr, **named: pl.Expr) -> pl.DataFrame:
     """Every `group_by` that adds floats goes through here. The groups keep the order in which they first occur."""
     if not by:

@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from evalreport.config.base import Name, Names, OrAlone, Section
+from evalreport.metrics.metric import Average
 
 NamedRule = Literal["max_f1", "max_f_beta", "closest_to_corner", "youden", "min_cost", "reference"]
 LimitRule = Literal["min_recall", "min_precision", "max_false_positive_rate", "max_flag_rate", "max_flags"]
 NAMED_RULES: tuple[NamedRule, ...] = get_args(NamedRule)
 LIMIT_RULES: tuple[LimitRule, ...] = get_args(LimitRule)
-Average = Literal["macro", "weighted", "micro"]
 
 
 class Threshold(Section):
@@ -144,6 +144,10 @@ class Gate(Section):
         if (self.min_ratio or 0) > 1:
             raise ValueError(f"min_ratio is a share up to 1, such as 0.8 for four fifths; found {self.min_ratio:g}")
         return self
+
+    @property
+    def against_baseline(self) -> bool:
+        return "baseline" in (self.no_worse_than, self.better_than)
 
     @property
     def compares_groups(self) -> bool:

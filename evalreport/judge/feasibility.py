@@ -29,7 +29,7 @@ def measure_of(
 
 
 def _check_measurable(task: Task, metric: Metric, where: str) -> None:
-    able = {"scores": lambda m: m.has_scores, "probabilities": lambda m: m.has_probabilities or m.has_confidence}
+    able = {"scores": lambda m: m.has_scores, "probabilities": lambda m: m.states_confidence}
     if metric.needs in able and not any(map(able[metric.needs], task.models)):
         raise InputError(f"{where}: {metric.name} needs {metric.needs}, which no model gives. Choose another.")
 
@@ -67,7 +67,7 @@ def check_feasible(config: Config, task: Task) -> None:
         _check_measurable(task, config.catalogue[name], f"metrics.{position}")
     for position, gate in enumerate(config.gates):
         measure_of(config, task, gate.metric, f"gates.{position}", gate.average, gate.class_)
-        compares = "baseline" in (gate.no_worse_than, gate.better_than)
+        compares = gate.against_baseline
         if compares and set(gate.models or [model.name for model in task.models]) <= {config.baseline}:
             raise InputError(
                 f"gates.{position} has nothing to check: its only model is the baseline. Add another model."

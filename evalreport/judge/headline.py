@@ -140,7 +140,7 @@ def _agreed(context: Context, verdict: str, best: str, other: str, checks: Seque
     for one in checks:
         gating, check, gate = one.gating, one.check, one.gating.gate
         same_values = gating.reading.dataset == context.reading.dataset and gating.measure == context.measure
-        same_pair = gating.against_baseline and {check.model, context.reading.baseline} == {best, other}
+        same_pair = gating.gate.against_baseline and {check.model, context.reading.baseline} == {best, other}
         decided_on_whole = check.segment == WHOLE_DATASET and check.status != "undecided"
         # better_than looks for a lead of the checked model, and no_worse_than for a lead of the baseline.
         sought_leader = check.model if gate.better_than else context.reading.baseline

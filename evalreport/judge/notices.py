@@ -73,7 +73,7 @@ def _gates_on_tuned_thresholds(reading: Reading, config: Config) -> Iterator[Not
     titles = []
     for gate in (gate for gate in config.gates if (gate.dataset or config.primary) == reading.dataset):
         metric, models = reading.settings.catalogue[gate.metric], list(gate.models or reading.models)
-        if "baseline" in (gate.no_worse_than, gate.better_than):
+        if gate.against_baseline:
             models.append(str(reading.baseline))
         is_flattered = metric.at_threshold and bool(metric.direction) and (gate.min, gate.max) != (None, None)
         may_be_a_rate = metric.trades_off or metric.name not in CATALOGUE

@@ -12,7 +12,7 @@ from evalreport.config.appearance import Appearance
 from evalreport.config.decisions import Gate
 from evalreport.metrics import CATALOGUE, Metric, default_average, is_whole_task
 from evalreport.predictions import Task
-from evalreport.results.rows import ComparisonRow, GateRow, GroupRow, MetricRow, NoSkillRow, Row, ThresholdRow
+from evalreport.results.rows import ComparisonRow, GateRow, GroupRow, MetricRow, NoSkillRow, RatioRow, Row, ThresholdRow
 from evalreport.results.settings import Settings
 from evalreport.results.store import Results
 from evalreport.results.tables import TABLE_NAMES, ColumnError
@@ -145,9 +145,12 @@ class Reading:
         return [gate for gate in here if model in (gate.models or self.models)]
 
     def is_of_a_ratio(self, check: GateRow) -> bool:
-        """Whether a `min_ratio` gate has its metric and limit. A saved check does not say which gate made it."""
-        ratios = {(gate.metric, gate.min_ratio) for gate in self.settings.gates if gate.min_ratio}
-        return (check.metric, check.limit) in ratios
+        """Whether it has a `min_ratio` gate's metric, limit and value. A saved check does not name its gate."""
+        limits = {(gate.metric, gate.min_ratio) for gate in self.settings.gates if gate.min_ratio}
+        if (check.metric, check.limit) not in limits:
+            return False
+        ratios = self.table(RatioRow, model=check.model, segment=check.segment, metric=check.metric)["ratio"]
+        return check.value is None or check.value in ratios
 
     def has(self, name: str) -> bool:
         return any(self.value(model, self.measure(name)) is not None for model in self.models)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalreport.compute.totals import aggregate
+from evalreport.compute.totals import added, aggregate
 from tests.support import TWO_CLASSIFIERS, TWO_MODELS, binary, multiclass
 
 ROWS = 300_000
@@ -48,3 +48,11 @@ def test_a_grouped_sum_repeats_to_the_last_bit():
     frame = pl.DataFrame({"key": key, "weight": weight})
     (sums,) = {tuple(aggregate(frame, ["key"], pl.col("weight").sum()).sort("key")["weight"]) for _ in range(20)}
     assert sums == pytest.approx(np.bincount(key, weight), rel=1e-12)
+
+
+def test_a_sum_across_columns_has_one_order():
+    numbers = np.random.default_rng(0).random((1000, 5))
+    a, b, c, d, e = numbers.T
+    assert pl.DataFrame(numbers, list("abcde")).select(added("abcde")).to_series().to_list() == [
+        *((a + b) + (c + d) + e)
+    ]

@@ -11,6 +11,8 @@ from scipy.stats.contingency import relative_risk
 
 import evalreport
 from evalreport import InputError
+from evalreport.results.reading import Reading
+from evalreport.results.rows import GateRow
 from tests.support import TWO_CLASSIFIERS, TWO_MODELS, binary, codes, multiclass, record, run
 
 TO_M = [{"column": "g", "compare_to": "M"}]
@@ -248,3 +250,14 @@ def test_a_floor_on_flags_warns_of_a_group_that_is_flagged_far_more():
     report = gated(approvals(F=(600, 400), M=(800, 200)), metric="flag_rate")
     assert report.verdict == "pass" and "2.00 times" in report.findings.filter(code="ratio_far_above_one")["message"][0]
     assert "ratio_far_above_one" not in codes(gated(approvals(F=(780, 220), M=(800, 200)), metric="flag_rate"))
+
+
+def test_a_plain_limit_of_the_same_size_is_not_taken_for_a_ratio():
+    gates = [{"name": key, "metric": "pass_rate", key: 0.8, "segments": ["g"]} for key in ("min", "min_ratio")]
+    frame = approvals(M=(600, 400), F=(300, 700))
+    report = run(frame, prediction="p", weight="n", weight_type="count", segments=TO_M, gates=gates)
+    reading = Reading(report, "test")
+    assert {(check.name, reading.is_of_a_ratio(check)) for check in reading.rows(GateRow)} == {
+        ("min", False),
+        ("min_ratio", True),
+    }

@@ -25,7 +25,7 @@ def calibration_design_effects(
     classes = [None] if layout.task.kind == "multiclass" else list(layout.classes)
     errors = {}
     for model, own in bins.items():
-        if layout.task.models[model].has_probabilities or layout.task.models[model].has_confidence:
+        if layout.task.models[model].states_confidence:
             stated, happened = own.select(pl.sum("probability", "positives") / pl.sum("weight")).row(0)
             error = TRUTH - _PROBABILITY - (happened - stated)
             errors[model] = {"mean": error, "tilt": pl.when(stated <= _PROBABILITY).then(error).otherwise(-error)}

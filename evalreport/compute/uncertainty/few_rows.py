@@ -10,6 +10,7 @@ import polars as pl
 
 from evalreport import significance
 from evalreport.compute.contingency import SIDES, Counts, effective_count, squared_weight
+from evalreport.compute.totals import added
 from evalreport.config.decisions import Costs
 from evalreport.metrics.counts import ALL
 from evalreport.metrics.formulas import CELLS
@@ -103,7 +104,7 @@ def _on_mistakes(table: pl.DataFrame) -> pl.DataFrame:
         above.append((cost * (significance.wilson(rate, possible, _CRITICAL)[1] - rate)) ** 2)
         counts.append(rate * possible)
     share = _scarcity(pl.min_horizontal(counts), FEW_MISTAKES).fill_null(0)
-    low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
+    low, high = _VALUE - added(below).sqrt(), _VALUE + added(above).sqrt()
     return _blended(table, share, low.clip(0), high)
 
 
@@ -122,7 +123,7 @@ def _on_cells(table: pl.DataFrame, formula: pl.Expr) -> pl.DataFrame:
         below.append(pl.min_horizontal(*moves, 0) ** 2)
         above.append(pl.max_horizontal(*moves, 0) ** 2)
         counts.append(count)
-    low, high = _VALUE - pl.sum_horizontal(below).sqrt(), _VALUE + pl.sum_horizontal(above).sqrt()
+    low, high = _VALUE - added(below).sqrt(), _VALUE + added(above).sqrt()
     # Where no cell alone moves the value, as with fp * fn at 0, the interval for unseen rows stays.
     share = pl.when(low < high).then(_scarcity(pl.min_horizontal(counts), FEW_MISTAKES)).otherwise(0)
     return _blended(table, share, low.clip(pl.col("lowest")), high)
@@ -132,7 +133,7 @@ def cells_with_row_weights(counts: Counts, clustered: bool) -> pl.DataFrame:
     """The four counts, each with what a `row` that falls there typically weighs, and its class's `cluster_rows`."""
     columns = {}
     for cells in SIDES.values():
-        of_its_class = _or_the_wholes(squared_weight(cells) / pl.sum_horizontal(cells))
+        of_its_class = _or_the_wholes(squared_weight(cells) / added(cells))
         for cell in cells:
             of_its_own = (squared_weight([cell]) / pl.col(cell)).fill_nan(None)
             columns[f"{cell}_row"] = pl.max_horizontal(of_its_class, of_its_own).fill_null(squared_weight(CELLS) / ALL)
@@ -172,7 +173,7 @@ def mistakes_as_shares(counts: Counts, costs: Costs, clustered: bool) -> pl.Data
     columns: dict[str, pl.Expr] = {}
     for cell, (side, _) in _MISTAKES.items():
         weight, stake, squared = (
-            pl.sum_horizontal(own + suffix for own in SIDES[side]) for suffix in ("", "_stake", "_stake_squared")
+            added(own + suffix for own in SIDES[side]) for suffix in ("", "_stake", "_stake_squared")
         )
         of_the_mistakes = (pl.col(f"{cell}_stake_squared") / pl.col(f"{cell}_stake")).fill_nan(None)
         cost, worth = (

@@ -125,7 +125,7 @@ def _judged(gating: Gating, earlier: Previous | Pinned, check: Check) -> Check:
         return check
     if gating.gate.no_worse_than in ("previous", "reference"):
         return earlier.compare(check)
-    if gating.against_baseline:
+    if gating.gate.against_baseline:
         return against_baseline(gating, check)
     limited = within_limits(gating, check, check.value)
     return limited if gating.gate.strictness == "point" else against_limits(gating, limited)

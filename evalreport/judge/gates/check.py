@@ -70,10 +70,6 @@ class Gating:
         return f"is not judged on {rows:,} rows, under min_rows ({self.reading.settings.min_rows})."
 
     @property
-    def against_baseline(self) -> bool:
-        return "baseline" in (self.gate.no_worse_than, self.gate.better_than)
-
-    @property
     def wants_proof(self) -> bool:
         """It passes only when a test shows that it should. Any other tested gate fails only on proof."""
         return self.gate.better_than is not None or self.gate.strictness == "strict"
@@ -81,7 +77,7 @@ class Gating:
     @property
     def models(self) -> list[str]:
         named = dict.fromkeys(self.gate.models or self.reading.models)
-        return [model for model in named if not (self.against_baseline and model == self.reading.baseline)]
+        return [model for model in named if not (self.gate.against_baseline and model == self.reading.baseline)]
 
     @property
     def name(self) -> str:

@@ -32,15 +32,7 @@ class _OfAModel:
     def failed(self) -> set[tuple[str, str]]:
         """The segments and metrics that fail a `min_ratio` gate."""
         checks = self.view.rows(GateRow, model=self.model, status="fail")
-        return {
-            (check.segment, check.metric)
-            for check in checks
-            if self.view.is_of_a_ratio(check) and check.value == self._ratio(check.segment, check.metric)
-        }
-
-    def _ratio(self, segment: str, metric: str) -> float | None:
-        row = self.rows.get((segment, metric))
-        return row.ratio if row else None
+        return {(check.segment, check.metric) for check in checks if self.view.is_of_a_ratio(check)}
 
     @cached_property
     def groups(self) -> list[GroupRow]:
