@@ -34,7 +34,7 @@ SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
         SegmentColumn,
     ),
     "`bands`": ("One of `column`, `quantiles` and `bins`; see [Validation](validation.md#bands).", Bands),
-    "A gate": ("Under `gates`; see [Pipelines](pipelines.md#gates).", Gate),
+    "A gate": ("Under `gates`; see [Gates](gates.md).", Gate),
     "`on_missing`": ("As in `on_missing: {label: drop}`.", OnMissing),
     "`reference`": ("One of the two; see [Monitoring](monitoring.md).", Reference),
     "`costs`": ("", Costs),
