@@ -204,6 +204,13 @@ def streaming() -> None:
         ours(f"a CSV of {millions} million rows, streamed", path, HEADLINE | STREAMING, against=against)
 
 
+def mistakes() -> None:
+    path = data("10m", "binary", 10 * MILLION)
+    for label, config in {"10 million rows": HEADLINE, "10 million rows, streamed": HEADLINE | STREAMING}.items():
+        without = ours(label, path, config)
+        ours(f"{label}, with mistakes.csv", path, config, "mistakes", against={"the plain job": without})
+
+
 def small_files() -> None:
     for suffix in ("parquet", "csv"):
         path = data("2m", "binary", 2 * MILLION, suffix)
@@ -325,6 +332,7 @@ JOBS = {
         csv,
         discovery,
         streaming,
+        mistakes,
         small_files,
         memory,
         accuracy,

@@ -22,7 +22,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py. -->"
 CONFIG_INTRODUCTION = """\
 Paths are relative to the config file. `${NAME}` and `${NAME:-default}` read the environment, and `$${` is a literal
-`${`. Names stay as typed, so `NO`, `010` and `1.10` need no quotes; text with braces does. A list of one needs no
+`${`. `NO`, `010` and `1.10` are read as text without quotes. Quote text that has braces. A list of one needs no
 brackets. [Input](input.md) shows the usual shapes, and
 [Choosing a metric](choosing-a-metric.md) the threshold rules."""
 SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {

@@ -129,7 +129,7 @@ class Gate(Section):
     average: Average | None = None
     """An average over classes. Default: `macro`, unless the metric covers the whole task."""
     undecided: Literal["fail", "pass"] | None = None
-    """Whether an undecided check fails the run. Default: it does, unless it is a group's and lacks rows."""
+    """Whether an undecided check fails the run. Default: it does, unless its group is merely too small."""
     severity: Literal["block", "warn"] = "block"
     """With `warn`, a failed check is reported on page one and does not fail the run."""
 

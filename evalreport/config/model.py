@@ -46,7 +46,7 @@ class ModelKeys(Section):
     score_type: Literal["probability", "percent", "logit", "rank"] | None = None
     """Default: `probability` if every score is in [0, 1], else `rank`. With `percent`, thresholds are 0 to 100 too."""
     score_for: Name | None = None
-    """The class that the score is for, when it is not the positive one. Thresholds are on the score turned round."""
+    """The class that the score is for, if not the positive one. Thresholds then apply to 1 − p, or −score."""
     lower_is_positive: bool | None = None
     """A lower score means more likely positive, as on a scorecard. Thresholds stay in its own points."""
     scores: Name | dict[Name, Name] | None = None
@@ -67,7 +67,7 @@ class ModelKeys(Section):
 
 class OnMissing(Section):
     label: Literal[Treatment, "pending"] = "error"
-    """An empty label. A `pending` row counts in the flag rate and in stability, and waits for the rest."""
+    """An empty label. A `pending` row counts in the flag rate and stability, but not where a label is needed."""
     score: Treatment = "error"
     """An empty score, prediction or confidence."""
     weight: Treatment = "error"

@@ -64,7 +64,7 @@ METRICS = (
         "Below 1 the probabilities are too extreme, and above 1 too timid.",
         OfFit("slope"),
         on_request=True, direction=None, ideal=1, bounds=_UNBOUNDED, needs="probabilities",
-        undefined="the scores are all alike or part the classes completely, or only one class is present",
+        undefined="the scores are all alike or separate the classes completely, or only one class is present",
     ),
     Metric(
         "calibration_intercept", "calibration intercept", "Level of the probabilities",
