@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.styles import Style, dataset_style
 from evalreport.render.view import View, percent_cell, rate_cell
 from evalreport.results.banding import Banding
+from evalreport.results.reading import Reading
 from evalreport.results.rows import BandRow
 from evalreport.wording import fine_percent
 
@@ -21,6 +23,11 @@ LONGEST_TICK = 8  # characters; longer names are numbered
 class AcrossDatasets:
     view: View
     bandings: Mapping[str, Banding]  # by dataset, the primary one among them
+
+    @classmethod
+    def of(cls, view: View, model: str) -> Self:
+        readings = (Reading(view.results, dataset.name) for dataset in view.results.run.datasets)
+        return cls(view, {own.dataset: banding for own in readings if (banding := Banding.of(own, model)).bands})
 
     @property
     def primary(self) -> Banding:
@@ -51,13 +58,13 @@ class AcrossDatasets:
         return list(dict.fromkeys(name for dataset in fullest_first for name in self._bands[dataset]))
 
     @cached_property
-    def _are_numbered(self) -> bool:
+    def are_numbered(self) -> bool:
         """SVG text has room for short names only, and turns some scripts round."""
         return not all(name.isascii() and len(name) <= LONGEST_TICK for name in self.names) or self.by_position
 
     def label(self, name: str) -> str:
         """For a table, with the number that the chart gives it."""
-        is_numbered = self._are_numbered and not self.by_position
+        is_numbered = self.are_numbered and not self.by_position
         return f"{self.names.index(name) + 1}: {name}" if is_numbered else name
 
     def own_label(self, place: int) -> str:
@@ -122,7 +129,7 @@ class AcrossDatasets:
             end or 0 for end in (*steady, *(own for band in drawn for own in (band.observed, band.predicted)))
         )
         step = 1 + len(self.names) // 25
-        ticks = [(at, str(at + 1) if self._are_numbered else own) for at, own in enumerate(self.names)][::step]
+        ticks = [(at, str(at + 1) if self.are_numbered else own) for at, own in enumerate(self.names)][::step]
         x = charts.Axis("Band", -0.5, len(self.names) - 0.5, ticks)
         chart = self.view.chart(x, charts.square_root("Rate", highest), 680, 185)
         places = {own: at for at, own in enumerate(self.names)}

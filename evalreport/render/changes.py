@@ -24,6 +24,8 @@ class Split:
     heading: str
     legend: Sequence[Style]
     table: Table
+    model: str
+    measure: Measure
 
 
 def _one_sided(row: ChangeRow) -> list[str]:
@@ -71,7 +73,7 @@ def _split(view: View, measure: Measure, every: Sequence[ChangeRow]) -> Split:
     earlier, now = (measure.format(value) for value in (first.reference_value, first.reference_value + first.total))
     total = measure.format_difference(first.total, signed=True)
     heading = f"The {measure.title} of {first.model} went from {earlier} to {now} ({total})."
-    return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes))
+    return Split(heading, [*styles, guide("The whole change", "2 2")], Table(head, body, notes), first.model, measure)
 
 
 def _rounded(part: float | None, value: float) -> float | None:

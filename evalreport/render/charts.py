@@ -146,7 +146,8 @@ class Chart:
     title: str = ""  # what to see
     lines: list[Line] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
-    left, top = 46, 8
+    left: int = 46
+    top = 8
 
     @property
     def right(self) -> int:

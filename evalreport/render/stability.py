@@ -1,6 +1,6 @@
 """How far scores and groups have shifted since the reference: every PSI, and the bins behind the largest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from evalreport.metrics.stability import MATERIAL_PSI, PSI
 from evalreport.render import charts
@@ -14,9 +14,10 @@ from evalreport.wording import percent, spoken
 PLOT_WIDTH = 220
 THEN, NOW = bar_style("The reference"), bar_style("Now", "#64748b")
 THEN_AS_A_LINE = Style("The reference", "#1c2733", "3 3")
+Compared = tuple[StabilityRow, list[StabilityBinRow]]
 
 
-def _subject(view: View, row: StabilityRow) -> str:
+def subject(view: View, row: StabilityRow) -> str:
     if row.column:
         return row.column
     what = "Scores" if row.model in view.scored and view.task.kind != "multiclass" else "Predictions"
@@ -45,20 +46,21 @@ def overview(view: View) -> Table | None:
         style = bar_style("", view.style(row.model).colour) if row.model else NOW
         plot = charts.bar_plot(axis, PLOT_WIDTH, [(style, row.psi or 0, PSI.format(row.psi))], MATERIAL_PSI)
         figures = [Cell(PSI.format(value), sort=value) for value in (row.psi, row.noise_level)]
-        body.append([Cell(_subject(view, row)), *figures, Cell(plot=plot), _verdict(row)])
+        body.append([Cell(subject(view, row)), *figures, Cell(plot=plot), _verdict(row)])
     head = [name("Compared"), Head("PSI"), Head("Noise level")]
     head += [Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])), words("")]
-    notes = [f"{_subject(view, row)}: {row.note}" for row in shown if row.note][:3]
+    notes = [f"{subject(view, row)}: {row.note}" for row in shown if row.note][:3]
     return Table(head, body, notes + left_out(len(every), len(shown), "comparisons, the largest", "report.json"))
 
 
-def _bins(view: View) -> list[tuple[StabilityRow, list[StabilityBinRow]]]:
+def compared(view: View, wanted: Callable[[StabilityRow], bool] = lambda _: True) -> list[Compared]:
+    """The largest shifts, each with its bins."""
     by_subject = view.table(StabilityBinRow).partition_by("model", "class", "column", as_dict=True)
-    rows = [row for row in _largest_first(view) if row.psi is not None][: view.most(8, 40)]
+    rows = [row for row in _largest_first(view) if row.psi is not None and wanted(row)][: view.most(8, 40)]
     return [(row, list(StabilityBinRow.from_frame(by_subject[row.model, row.class_name, row.column]))) for row in rows]
 
 
-def _is_of_scores(bins: Sequence[StabilityBinRow]) -> bool:
+def is_of_scores(bins: Sequence[StabilityBinRow]) -> bool:
     return any(one.start is not None for one in bins)
 
 
@@ -79,14 +81,14 @@ def _histogram(view: View, model: str, bins: Sequence[StabilityBinRow], y: chart
     return chart
 
 
-def histograms(view: View) -> list[Panel]:
-    scored = [(row, bins) for row, bins in _bins(view) if _is_of_scores(bins)][: view.most(4, 12)]
+def histograms(view: View, among: Sequence[Compared]) -> list[Panel]:
+    scored = [(row, bins) for row, bins in among if is_of_scores(bins)][: view.most(4, 12)]
     shares = [share for _, bins in scored for one in bins for share in (one.share, one.reference_share)]
     y = charts.linear("Share of the rows", [0, *shares], charts.as_percent, steps=4)
-    return [Panel(_subject(view, row), _histogram(view, str(row.model), bins, y)) for row, bins in scored]
+    return [Panel(subject(view, row), _histogram(view, str(row.model), bins, y)) for row, bins in scored]
 
 
-def _shares(view: View, row: StabilityRow, bins: Sequence[StabilityBinRow]) -> Table:
+def share_table(view: View, row: StabilityRow, bins: Sequence[StabilityBinRow]) -> Table:
     moved = sorted(bins, key=lambda one: -abs(one.share - one.reference_share))[: view.most(10, 30)]
     shown = [one for one in bins if one in moved]
     shares = [share for one in shown for share in (one.share, one.reference_share)]
@@ -99,13 +101,13 @@ def _shares(view: View, row: StabilityRow, bins: Sequence[StabilityBinRow]) -> T
         body.append(
             [Cell(spoken(one.bin), sort=bins.index(one)), *(percent_cell(share) for _, share in sides), Cell(plot=plot)]
         )
-    head = [name(_subject(view, row)), Head("Reference"), Head("Now")]
+    head = [name(subject(view, row)), Head("Reference"), Head("Now")]
     head.append(Head(kind="plot", plot=charts.dot_plot(axis, PLOT_WIDTH, [])))
     return Table(head, body, left_out(len(bins), len(shown), "shares, those that moved most", "report.json"))
 
 
 def share_tables(view: View) -> list[Table]:
     """Of the groups and predicted classes that moved. On paper, the others would only fill pages."""
-    named = [(row, bins) for row, bins in _bins(view) if not _is_of_scores(bins)]
+    named = [(row, bins) for row, bins in compared(view) if not is_of_scores(bins)]
     moved = [(row, bins) for row, bins in named if row.beyond_noise or view.medium == "html"]
-    return [_shares(view, row, bins) for row, bins in moved[: view.most(3, 20)]]
+    return [share_table(view, row, bins) for row, bins in moved[: view.most(3, 20)]]

@@ -31,7 +31,7 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class _Series:
+class Series:
     measure: Measure
     segment: str
     points: list[TrendRow]
@@ -71,14 +71,14 @@ class _Runs:
         marked = range(count - 1, -1, -math.ceil(count / fitting))
         return charts.Axis(title, -0.8, count - 0.2, [(place, labels[place]) for place in reversed(marked)])
 
-    def limit(self, series: _Series) -> float | None:
+    def limit(self, series: Series) -> float | None:
         """That of this run's gate, if all models have the same."""
         checks = self.view.rows(GateRow, series.measure.selects, segment=series.segment)
         limits = {check.limit for check in checks if check.model in self.view.models} - {None}
         is_of_values = not self.view.settings.gates_between_groups(series.measure.name)
         return limits.pop() if len(limits) == 1 and is_of_values else None
 
-    def chart(self, series: _Series, models: Sequence[str], width: int, height: int) -> charts.Chart:
+    def chart(self, series: Series, models: Sequence[str], width: int, height: int) -> charts.Chart:
         view, measure, limit = self.view, series.measure, self.limit(series)
         y = quality_axis(measure, (point for point in series.points if point.model in models), limit)
         chart = view.chart(self.axis(width), y, width, height)
@@ -105,15 +105,15 @@ def _draw(chart: charts.Chart, points: Sequence[tuple[float, TrendRow]], style: 
         chart.mark((at, point.value), style, hover, hollow=not point.comparable)
 
 
-def _all_series(view: View) -> list[_Series]:
+def all_series(view: View) -> list[Series]:
     """The recommended metric's first. A single point is no trend."""
     found = {(view.quality, WHOLE_DATASET): view.rows(TrendRow)}
     for point in view.rows(OtherTrendRow):
         found.setdefault((view.scoped(point.metric, point.average, point.class_name), point.segment), []).append(point)
-    return [_Series(*key, points) for key, points in found.items() if len({point.run_id for point in points}) > 1]
+    return [Series(*key, points) for key, points in found.items() if len({point.run_id for point in points}) > 1]
 
 
-def _notes(view: View, runs: Sequence[TrendRow], main: _Series) -> list[str]:
+def _notes(view: View, runs: Sequence[TrendRow], main: Series) -> list[str]:
     apart: dict[str, dict[str, None]] = {}
     for point in main.points:
         if point.note:
@@ -128,7 +128,7 @@ def _notes(view: View, runs: Sequence[TrendRow], main: _Series) -> list[str]:
     return notes
 
 
-def _movement(view: View, series: _Series) -> str:
+def _movement(view: View, series: Series) -> str:
     points = [point for point in series.points if point.model == view.focus and point.comparable]
     title = series.measure.title
     if len(points) < 2:
@@ -137,11 +137,12 @@ def _movement(view: View, series: _Series) -> str:
     return f"the {title} of {view.focus} went from {first} to {last}"
 
 
-def trend(view: View, height: int = 200, with_panels: bool = True) -> Trend | None:
-    series = _all_series(view)
+def trend(view: View, height: int = 200, with_panels: bool = True, main: Series | None = None) -> Trend | None:
+    """`main` is the series for the large chart, in place of the first."""
+    series = all_series(view)
     if not series:
         return None
-    main, others = series[0], series[1:] if with_panels else []
+    main, others = main or series[0], series[1:] if with_panels else []
     by_id = {point.run_id: point for own in series for point in own.points}
     runs = _Runs(view, sorted(by_id.values(), key=lambda run: run.position or 0))
     models, shown = view.featured(6), sorted(others, key=lambda own: own.segment == WHOLE_DATASET)[: view.most(6, 24)]

@@ -6,7 +6,6 @@ from evalreport.render.bands import AcrossDatasets
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.view import View, count_cell, percent_cell, rate_cell
 from evalreport.results.banding import Banding
-from evalreport.results.reading import Reading
 from evalreport.results.rows import BandRow
 from evalreport.wording import NOT_AVAILABLE, fine_percent, listed
 
@@ -94,7 +93,7 @@ def _verdicts(view: View, banding: Banding) -> Iterator[str]:
         yield f"The order was not tested. That takes two bands of known order with {view.settings.min_rows} rows each."
 
 
-def _way(view: View, banding: Banding) -> str:
+def way(view: View, banding: Banding) -> str:
     if banding.column:
         return f"by {banding.column}"
     bands, cut_on = view.settings.bands(banding.model), banding.bands[0].cut_on
@@ -105,9 +104,8 @@ def _way(view: View, banding: Banding) -> str:
 
 
 def _of_a_model(view: View, model: str) -> dict[str, object]:
-    readings = (Reading(view.results, dataset.name) for dataset in view.results.run.datasets)
-    bandings = {own.dataset: banding for own in readings if (banding := Banding.of(own, model)).bands}
-    across = AcrossDatasets(view, bandings)
+    across = AcrossDatasets.of(view, model)
+    bandings = across.bandings
     every = [band for banding in bandings.values() for band in banding.bands]
     notes = ["* The risk is clearly understated."] if any(band.understated for band in every) else []
     if any(band.out_of_order_with for band in every):
@@ -117,7 +115,7 @@ def _of_a_model(view: View, model: str) -> dict[str, object]:
     shown = across.names[: _most_bands(view)]
     return {
         "model": view.style(model),
-        "way": _way(view, across.primary),
+        "way": way(view, across.primary),
         "verdicts": " ".join(_verdicts(view, across.primary)),
         "table": _table(view, across),
         "legend": across.legend,

@@ -1,5 +1,7 @@
 """Whether the probabilities can be believed, and whether acting on them does good."""
 
+from typing import TypedDict
+
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.styles import Style, guide
@@ -8,14 +10,26 @@ from evalreport.results.reading import Measure
 from evalreport.results.rows import CalibrationRow, CalibrationVerdictRow, NetBenefitRow
 from evalreport.wording import count, decimal, percent
 
-_PERFECT, _EVERYTHING, _NOTHING = (
+PERFECT, _EVERYTHING, _NOTHING = (
     guide("perfectly calibrated"),
     guide("flagging everything"),
     guide("flagging nothing", "1 2"),
 )
+MOST_MODELS = 3
+SUBJECT = {
+    "binary": "",
+    "multiclass": " The confidence is that of the predicted class.",
+    "multilabel": " All labels are pooled.",
+}
 
 
-def _reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Chart:
+class DecisionCurve(TypedDict):
+    caption: str
+    chart: charts.Chart
+    legend: list[Style]
+
+
+def reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Chart:
     every = [one for own in bins.values() for one in own]
     extreme = sum(one.weight for one in every if not 0.05 < one.predicted < 0.95) > sum(one.weight for one in every) / 2
     titles = (
@@ -25,7 +39,7 @@ def _reliability(view: View, bins: dict[str, list[CalibrationRow]]) -> charts.Ch
     x, y = (charts.log_odds(title, values) if extreme else charts.unit(title) for title in titles)
     chart = view.chart(x, y, height=260)
     chart.title = "Below the diagonal, a model's probabilities are too high"
-    chart.line([(x.low, x.low), (x.high, x.high)], _PERFECT, 1)
+    chart.line([(x.low, x.low), (x.high, x.high)], PERFECT, 1)
     for model, own in reversed(bins.items()):
         style = view.style(model)
         chart.line([(one.predicted, one.observed) for one in own], style, 1.2)
@@ -51,7 +65,7 @@ def _bins_table(view: View, bins: list[CalibrationRow]) -> Table:
     return Table([name("Bin"), view.rows_head, Head("Predicted"), Head("Observed")], rows)
 
 
-def _decision_curve(view: View, models: list[str]) -> dict[str, object] | None:
+def decision_curve(view: View, models: list[str]) -> DecisionCurve | None:
     curves = {model: own for model in models if (own := view.rows(NetBenefitRow, model=model))}
     if not curves or not 0 < view.prevalence < 1:
         return None
@@ -104,13 +118,8 @@ def build(view: View) -> dict[str, object] | None:
     verdicts = {own.model: own.message for own in view.rows(CalibrationVerdictRow)}
     if not verdicts:
         return None
-    models = view.featured(3, verdicts)
+    models = view.featured(MOST_MODELS, verdicts)
     bins = {model: view.rows(CalibrationRow, model=model) for model in models}
-    subject = {
-        "binary": "",
-        "multiclass": " The confidence is that of the predicted class.",
-        "multilabel": " All labels are pooled.",
-    }
     weighted = ", and its rates are weighted" if view.task.weight_type else ""
     return {
         "title": "Calibration",
@@ -119,10 +128,10 @@ def build(view: View) -> dict[str, object] | None:
         ],
         "caption": (
             f"Points on the diagonal mean that the probabilities come true; bars are {view.level} "
-            f"intervals.{subject[view.task.kind]} The table is for {models[0]}{weighted}."
+            f"intervals.{SUBJECT[view.task.kind]} The table is for {models[0]}{weighted}."
         ),
-        "legend": [*view.styles(models), _PERFECT],
-        "chart": _reliability(view, bins),
+        "legend": [*view.styles(models), PERFECT],
+        "chart": reliability(view, bins),
         "table": _bins_table(view, bins[models[0]]),
-        "decision": _decision_curve(view, models),
+        "decision": decision_curve(view, models),
     }

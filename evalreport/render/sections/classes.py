@@ -14,7 +14,7 @@ PLOT_WIDTH = 170
 METRICS_ABREAST = 3
 
 
-def _per_class(view: View, classes: list[str], models: list[str]) -> Table:
+def per_class(view: View, classes: list[str], models: list[str]) -> Table:
     sizes = {own.class_name: view.size_cells(own.rows, own.weight) for own in view.rows(ClassRow)}
     names = [
         own
@@ -74,7 +74,7 @@ def build(view: View) -> dict[str, object] | None:
             f"plot shows with {view.level} intervals."
         ),
         "legend": view.styles(models),
-        "table": _per_class(view, classes, models),
+        "table": per_class(view, classes, models),
         "on_request": _on_request(view, classes),
         "leader": view.focus,
         "confusions": not view.shows("confusion") and commonest_confusions(view, view.focus),

@@ -112,27 +112,38 @@ def commonest_confusions(view: View, model: str) -> Table | None:
     return Table(head, rows, left_out(errors.height, len(rows), "confusions", "report.json")) if rows else None
 
 
-def build(view: View) -> dict[str, object] | None:
-    note = ""
+def of_labels(view: View, model: str, labels: Sequence[str]) -> Matrix:
+    """A multilabel task has a matrix of four cells for each label, which is one row here."""
+    rows = []
+    for label in labels:
+        tp, fn, fp, tn = (view.value(model, Measure(cell, None, label)) or 0 for cell in ("tp", "fn", "fp", "tn"))
+        rows.append((label, [*_shaded([tp, fn], 0, True), *_shaded([fp, tn], 1, True)]))
+    return Matrix(view.style(model), "", ["caught", "missed", "false alarms", "rightly passed"], rows)
+
+
+def matrices(view: View) -> tuple[list[Matrix], str]:
+    """Those of the report, and a note on them."""
+    found, note = [], ""
     if view.task.kind == "binary":
         decided = [model for model in view.ranked if view.value(model, Measure("tp")) is not None]
-        matrices = [_of_two_classes(view, model) for model in view.featured(view.most(12, 50), decided)]
+        found = [_of_two_classes(view, model) for model in view.featured(view.most(12, 50), decided)]
     elif view.task.kind == "multiclass":
         classes = _most_confused(view)
         models = view.featured(view.most(2, 6))
         worst = _largest_mistake(view, models, classes)
-        matrices = [_of_many_classes(view, model, classes, worst) for model in models]
+        found = [_of_many_classes(view, model, classes, worst) for model in models]
         if len(classes) < len(view.task.classes):
             note = (
                 f"These are the {len(classes)} of {len(view.task.classes):,} classes in the "
                 f"commonest confusions of {view.focus}. Every cell is in report.json."
             )
-    else:
-        return None
     if view.task.weight_type:
         note = f"The counts are weighted. {note}"
-    return (
-        {"title": "Confusion matrices", "matrices": matrices, "wide": view.task.kind != "binary", "note": note}
-        if matrices
-        else None
-    )
+    return found, note
+
+
+def build(view: View) -> dict[str, object] | None:
+    found, note = matrices(view)
+    if not found:
+        return None
+    return {"title": "Confusion matrices", "matrices": found, "wide": view.task.kind != "binary", "note": note}

@@ -10,7 +10,7 @@ from evalreport.results.rows import DRIFTS, ChangeRow, StabilityRow, WarningRow
 from evalreport.wording import percent
 
 
-def _parts_in_words(view: View) -> str:
+def parts_in_words(view: View) -> str:
     classes = f"the share of {view.cases()}" if view.task.kind == "binary" else "the classes' shares"
     return (
         f"Mix is the effect of groups growing or shrinking, and base rate that of {classes} changing within them. "
@@ -48,12 +48,12 @@ def build(view: View) -> dict[str, object] | None:
         "title": "What changed, and stability" if view.table(StabilityRow).height else section["title"],
         "base_rate": _base_rate(view),
         "splits": changes.splits(view),
-        "parts": _parts_in_words(view),
+        "parts": parts_in_words(view),
         "left_out": [warning.message for warning in view.rows(WarningRow, code="column_follows_score")],
         "stability": stability.overview(view),
         "material": f"{MATERIAL_PSI:g}",
         "level": view.level,
-        "histograms": stability.histograms(view),
+        "histograms": stability.histograms(view, stability.compared(view)),
         "histogram_legend": [stability.THEN_AS_A_LINE],
         "shares": stability.share_tables(view),
         "share_legend": [stability.THEN, stability.NOW],

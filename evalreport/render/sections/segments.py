@@ -13,7 +13,7 @@ from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, left_out, name
 from evalreport.render.gaps import across_score_bands, gap_table, weak_spot_table
 from evalreport.render.points import sweep_points
-from evalreport.render.sections.curves import curve_chart
+from evalreport.render.sections.curves import CurvePanel, curve_chart
 from evalreport.render.styles import NO_SKILL
 from evalreport.render.view import View, count_cell, quality_axis, sentence_case
 from evalreport.results.reading import Measure, Place
@@ -38,7 +38,7 @@ PLOT_WIDTH = 280
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     view: View
     title: str
     groups: Sequence[GroupRow]
@@ -71,6 +71,11 @@ class _Column:
     @property
     def pair(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.subject, self.view.baseline])))
+
+    @property
+    def scored_pair(self) -> list[str]:
+        scored = {model.name for model in self.view.task.models if model.has_scores}
+        return [model for model in self.pair if model in scored]
 
     @cached_property
     def models(self) -> list[str]:
@@ -199,9 +204,9 @@ class _Column:
         is_lay = measure.metric.style == "count" or measure.metric.needs == "amounts"
         return measure.metric.lay_title if is_lay else sentence_case(measure.title)
 
-    def curves(self) -> list[dict[str, object]]:
+    def curves(self) -> list[CurvePanel]:
         """Only where a model fails: elsewhere they would be near-copies of the whole dataset's."""
-        view, models = self.view, [model for model in self.pair if model in self.view.scored]
+        view, models = self.view, self.scored_pair
         if view.task.kind != "binary" or not view.has_curves or not self._failures or self.subject not in models:
             return []
         groups = [group for group in self.worst_first if group.rarest_class_rows and not group.small][:4]
@@ -218,26 +223,29 @@ class _Column:
         ]
 
 
-def _caption(view: View) -> str:
-    caption = f"{sentence_case(view.quality.title)} in each group, with {view.level} intervals."
+def caption(view: View) -> str:
+    text = f"{sentence_case(view.quality.title)} in each group, with {view.level} intervals."
     if view.task.kind == "binary" and view.quality.metric.moves_with_prevalence:
-        caption += f" It moves with a group's share of {view.cases()}, so compare the models within a group."
+        text += f" It moves with a group's share of {view.cases()}, so compare the models within a group."
     if any(group.rough for group in view.groups.values()):
-        caption += f" A rough group has under {significance.ROUGH_BELOW} {view.units_name} of a class."
-    return caption
+        text += f" A rough group has under {significance.ROUGH_BELOW} {view.units_name} of a class."
+    return text
+
+
+def segment_columns(view: View) -> list[Column]:
+    values, tests = view.by_group(MetricRow, view.quality), view.by_group(ComparisonRow, view.quality)
+    return [Column(view, title, groups, values, tests) for title, groups in view.columns.items()]
 
 
 def build(view: View) -> dict[str, object] | None:
     searched = view.settings.discover
     if not view.columns and not searched:
         return None
-    values, tests = view.by_group(MetricRow, view.quality), view.by_group(ComparisonRow, view.quality)
-    columns = [_Column(view, title, groups, values, tests) for title, groups in view.columns.items()]
     decided = view.value(view.focus, view.measure("f1")) is not None
     detailed = view.most(6, 20)
     return {
         "title": "Segments",
-        "caption": _caption(view),
+        "caption": caption(view),
         "leader": view.focus,
         "columns": [
             {
@@ -249,9 +257,9 @@ def build(view: View) -> dict[str, object] | None:
                 "plot": column.plot(),
                 "counts": place < detailed and decided and column.counts(),
                 "panels": place < detailed and column.curves(),
-                "curve_legend": [*view.styles(model for model in column.pair if model in view.scored), NO_SKILL],
+                "curve_legend": [*view.styles(column.scored_pair), NO_SKILL],
             }
-            for place, column in enumerate(columns)
+            for place, column in enumerate(segment_columns(view))
         ],
         "gaps": gap_table(view),
         "searched": listed(searched, 8),

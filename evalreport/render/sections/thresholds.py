@@ -3,23 +3,33 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypedDict
 
 from evalreport.metrics.selections import THRESHOLD_CHART
 from evalreport.render import charts
 from evalreport.render.elements import Cell, Head, Table, name
 from evalreport.render.gains import gains_chart, share_axis
-from evalreport.render.points import SweepPoint, readout, rule_points, sweep_points, traced
+from evalreport.render.points import SweepPoint, readout, rule_points, traced
+from evalreport.render.sections.curves import whole_sweeps
 from evalreport.render.styles import NO_SKILL, Style, guide, series_style
 from evalreport.render.view import View, count_cell, percent_cell, sentence_case
 from evalreport.results.reading import Measure
 from evalreport.results.rows import DistributionRow, GainRow, ThresholdRow
-from evalreport.wording import WHOLE_DATASET, decimal, listed, percent
+from evalreport.wording import decimal, listed, percent
 
 _SERIES = {name: series_style(Measure(name).metric.heading, position) for position, name in enumerate(THRESHOLD_CHART)}
 _CHOSEN = guide("chosen threshold", "1 2")
 _IDLE = guide("flagging nothing")
 _THRESHOLD = Measure("threshold")
 _TRIVIAL_RULES = ("flag_nothing", "flag_everything")
+MOST_MODELS = 6
+
+
+class ThresholdPanel(TypedDict):
+    model: Style | None
+    title: str
+    legend: list[Style]
+    chart: charts.Chart
 
 
 def _sweep_chart(view: View, sweep: list[SweepPoint]) -> charts.Chart:
@@ -39,7 +49,16 @@ def _at_the_threshold(view: View, model: str) -> str:
     return model if recall is None else f"{model} flags {percent(flagged)} and catches {percent(recall)}"
 
 
-def _cost_panel(view: View, sweeps: dict[str, list[SweepPoint]]) -> dict[str, object]:
+def sweep_panel(view: View, model: str, sweep: list[SweepPoint]) -> ThresholdPanel:
+    return {
+        "model": view.style(model),
+        "title": _at_the_threshold(view, model),
+        "legend": [*_SERIES.values(), _CHOSEN],
+        "chart": _sweep_chart(view, sweep),
+    }
+
+
+def cost_panel(view: View, sweeps: dict[str, list[SweepPoint]]) -> ThresholdPanel:
     x, legend = share_axis(view), view.styles(sweeps)
 
     def cost(point: SweepPoint) -> float:
@@ -96,6 +115,10 @@ def _class_styles(view: View) -> list[Style]:
     return [Style(view.cases(False), "#94a3b8"), Style(view.cases(True), "#1c2733")]
 
 
+def distribution_legend(view: View) -> list[Style]:
+    return [*_class_styles(view), _CHOSEN]
+
+
 def _shares(weights: list[float]) -> list[float]:
     total = sum(weights)
     return [weight / total for weight in weights]
@@ -126,7 +149,7 @@ def _score_axis(alike: list[list[DistributionRow]]) -> charts.Axis:
     )
 
 
-def _distributions(view: View) -> list[tuple[Style, charts.Chart]]:
+def distributions(view: View) -> list[tuple[Style, charts.Chart]]:
     """On one scale, but for scores that are no probabilities: those have units of their own."""
     every = {model: view.rows(DistributionRow, model=model) for model in view.featured(view.most(3, 12), view.scored)}
     every = {model: bins for model, bins in every.items() if len(bins) > 1}
@@ -158,11 +181,20 @@ def _distribution(view: View, model: str, bins: list[DistributionRow], x: charts
     return chart
 
 
+def _top_shares(view: View, model: str) -> list[GainRow]:
+    return [gain for gain in view.rows(GainRow, model=model) if gain.share * view.whole.rows >= 1 and gain.share < 1]
+
+
+def gain_in_words(view: View, model: str) -> str:
+    gains = _top_shares(view, model)
+    tenth = next((gain for gain in gains if gain.share >= 0.1), gains[-1])
+    return (
+        f"top {charts.as_percent(tenth.share)} of {view.rows_name} by the score of {model} hold "
+        f"{percent(tenth.recall)} of the {view.cases()}, {decimal(tenth.lift, 1)} times what a random pick would"
+    )
+
+
 def _gains(view: View, models: list[str]) -> dict[str, object]:
-    chart = gains_chart(view, models)
-    gains = [
-        gain for gain in view.rows(GainRow, model=models[0]) if gain.share * view.whole.rows >= 1 and gain.share < 1
-    ]
     rows = [
         [
             Cell(charts.as_percent(gain.share), sort=gain.share),
@@ -170,17 +202,11 @@ def _gains(view: View, models: list[str]) -> dict[str, object]:
             percent_cell(gain.precision),
             Cell(f"{decimal(gain.lift, 1)}×", sort=gain.lift),
         ]
-        for gain in gains
+        for gain in _top_shares(view, models[0])
     ]
-    tenth = next((gain for gain in gains if gain.share >= 0.1), gains[-1])
-    caption = (
-        f"The top {charts.as_percent(tenth.share)} of {view.rows_name} by the "
-        f"score of {models[0]} hold {percent(tenth.recall)} of the "
-        f"{view.cases()}, {decimal(tenth.lift, 1)} times what a random pick would. The table is for this model."
-    )
     return {
-        "caption": caption,
-        "chart": chart,
+        "caption": f"The {gain_in_words(view, models[0])}. The table is for this model.",
+        "chart": gains_chart(view, models),
         "legend": [*view.styles(models), NO_SKILL],
         "table": Table([name("Top"), *map(Head, ("Caught", "Precision", "Lift"))], rows),
     }
@@ -197,20 +223,11 @@ def _loosening(view: View) -> str:
 def build(view: View) -> dict[str, object] | None:
     if view.task.kind != "binary" or not view.has_curves or view.results.gains.is_empty():
         return None
-    models, points = view.featured(6, view.scored), sweep_points(view, [WHOLE_DATASET])
-    sweeps = {model: points[model, WHOLE_DATASET, None] for model in models}
-    costs = view.settings.costs
-    panels: list[dict[str, object]] = [
-        {
-            "model": view.style(model),
-            "title": _at_the_threshold(view, model),
-            "legend": [*_SERIES.values(), _CHOSEN],
-            "chart": _sweep_chart(view, sweeps[model]),
-        }
-        for model in view.featured(1 if costs else 2, models)
-    ]
+    models, costs = view.featured(MOST_MODELS, view.scored), view.settings.costs
+    sweeps = whole_sweeps(view, models)
+    panels = [sweep_panel(view, model, sweeps[model]) for model in view.featured(1 if costs else 2, models)]
     if costs:
-        panels.append(_cost_panel(view, sweeps))
+        panels.append(cost_panel(view, sweeps))
     tuned_on = view.settings.tune_on
     return {
         "title": "Thresholds",
@@ -221,7 +238,7 @@ def build(view: View) -> dict[str, object] | None:
         if tuned_on not in (None, view.dataset)
         else "",
         "rules": [(model, _rules(view, model)) for model in view.scored[: view.most(1, 12)]],
-        "distributions": _distributions(view),
-        "classes": [*_class_styles(view), _CHOSEN],
+        "distributions": distributions(view),
+        "classes": distribution_legend(view),
         "gains": _gains(view, models),
     }
