@@ -113,7 +113,7 @@ def all_series(view: View) -> list[Series]:
     return [Series(*key, points) for key, points in found.items() if len({point.run_id for point in points}) > 1]
 
 
-def _notes(view: View, runs: Sequence[TrendRow], main: Series) -> list[str]:
+def _notes(view: View, runs: Sequence[TrendRow], main: Series, needs_labels: bool) -> list[str]:
     apart: dict[str, dict[str, None]] = {}
     for point in main.points:
         if point.note:
@@ -123,7 +123,7 @@ def _notes(view: View, runs: Sequence[TrendRow], main: Series) -> list[str]:
         notes.append(f"Gates failed in {listed(failed)}.")
     if not view.has_labels:
         notes.append("This run has no labels yet, so it is missing from the charts that need them.")
-    elif view.whole.pending_rows:
+    elif view.whole.pending_rows and needs_labels:
         notes.append(f"This run's point rests on the {view.whole.rows:,} {view.rows_name} that have labels so far.")
     return notes
 
@@ -156,4 +156,5 @@ def trend(view: View, height: int = 200, with_panels: bool = True, main: Series 
         caption += " This run is on the right."
     panels = [Panel(own.name, runs.chart(own, models, 330, 170)) for own in shown]
     chart = runs.chart(main, models, 680, height)
-    return Trend(_movement(view, main), caption, legend, chart, _notes(view, runs.runs, main), panels)
+    notes = _notes(view, runs.runs, main, any(own.measure.metric.needs_labels for own in (main, *shown)))
+    return Trend(_movement(view, main), caption, legend, chart, notes, panels)

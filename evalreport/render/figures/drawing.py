@@ -73,6 +73,10 @@ class FigureView(View):
     def focus(self) -> str:
         return self.model or super().focus
 
+    @property
+    def ranked(self) -> list[str]:
+        return [self.model] if self.model else super().ranked
+
     def featured(self, most: int, among: Iterable[str] | None = None) -> list[str]:
         if self.model is None:
             return super().featured(most, among)

@@ -30,7 +30,10 @@ def leaderboard(view: FigureView) -> Drawing:
     notes = [scale.sentence]
     if any(dot.ends for row in table.rows for cell in row if cell.plot for dot in cell.plot.dots):
         notes.append(f"Lines are {view.level} intervals.")
-    body = Plotted(replace(table, footnotes=[]), sentence_case(scale.title))
+    rows = table.rows
+    if view.dataset != view.results.run.primary_dataset:  # which alone decides what model to use
+        rows = [[replace(model, detail=""), *others] for model, *others in rows]
+    body = Plotted(replace(table, rows=rows, footnotes=[]), sentence_case(scale.title))
     legend = [guide("no skill", "2 2")] if has_reference else []
     return Drawing(f"Leaderboard: the models by {scale.title}", models, body, legend, [" ".join(notes)])
 
@@ -52,6 +55,12 @@ def where_it_fails(view: FigureView) -> Drawing:
     raise Lacking("page one has no chart")
 
 
+def _at_its_worst(view: FigureView, label: str) -> str:
+    if view.value(view.focus, Measure("f1", None, label)) == 1:
+        return f"{view.focus} has a perfect F1 on each that occurs"
+    return f"{view.focus} has its lowest F1 on “{label}”"
+
+
 def _confusion_of_labels(view: FigureView) -> Drawing:
     model, labels = view.focus, view.worst_classes(view.focus)
     if not labels or view.value(model, Measure("tp", None, labels[0])) is None:
@@ -62,7 +71,7 @@ def _confusion_of_labels(view: FigureView) -> Drawing:
         *left_out(len(view.task.classes), len(matrix.rows), "labels"),
         *optimism(view, [model]),
     ]
-    title = f"Confusion matrix of each label: {model} has its lowest F1 on “{labels[0]}”"
+    title = f"Confusion matrix of each label: {_at_its_worst(view, labels[0])}"
     return Drawing(title, [model], Grid(matrix, "Label", view.counted("Outcome")), _SHADES, notes)
 
 
@@ -99,7 +108,7 @@ def classes(view: FigureView) -> Drawing:
         raise Lacking(f"{view.focus} has no F1 for its classes")
     body = Plotted(class_section.per_class(view, labels[:MOST_CLASSES], models), "F1")
     notes = [f"The numbers are those of {view.focus}, worst first. Lines are {view.level} intervals."]
-    title = f"Classes: {view.focus} has its lowest F1 on “{labels[0]}”"
+    title = f"Classes: {_at_its_worst(view, labels[0])}"
     return Drawing(title, models, body, view.styles(models), notes)
 
 
@@ -113,6 +122,8 @@ def _columns(view: FigureView) -> list[segment_section.Column]:
 
 def segments(view: FigureView) -> Drawing:
     column, measure = _columns(view)[0], sentence_case(view.quality.title)
+    if view.model and view.model == view.baseline:  # which is not tested against itself
+        column = replace(column, tests={})
     title = f"{measure} by {column.title}" + ("" if column.groups[0].ordered else f", worst first for {column.subject}")
     body, notes = Plotted(column.plot(), measure), [segment_section.caption(view)]
     return Drawing(title, column.models, body, view.styles(column.models), notes)
@@ -138,7 +149,7 @@ def _pass_rates(view: FigureView) -> Table:
 
 def ratios(view: FigureView) -> Drawing:
     if view.table(RatioRow, model=view.focus).is_empty():
-        raise Lacking("no segment has compare_to, and no gate has min_ratio")
+        raise Lacking("it needs a binary task with thresholds, and compare_to on a segment or min_ratio on a gate")
     title = f"Ratios: each group's pass rate under {view.focus}, against its base group's"
     body = Plotted(_pass_rates(view), "Ratio of pass rates")
     notes = [f"The pass rate is the share of {view.rows_name} that are not flagged. Lines are {view.level} intervals."]

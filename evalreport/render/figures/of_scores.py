@@ -24,7 +24,7 @@ def _scored(view: FigureView, most: int) -> list[str]:
     if not view.scored:
         raise Lacking(f"{view.model} gives no scores" if view.model else "no model gives scores")
     if not view.has_curves:
-        raise Lacking(f"{view.dataset} lacks rows of one class or the other")
+        raise Lacking(f"{view.dataset} has no curves, which need rows of at least two classes")
     return view.featured(most, view.scored)
 
 

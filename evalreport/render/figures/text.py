@@ -9,10 +9,10 @@ from evalreport.wording import printable
 FONT = "Arial, Helvetica, sans-serif"
 _BOLD = 1.08
 _NARROW, _WIDE = frozenset("fijlrtI .,:;'!|()[]/-·"), frozenset("mwMW@%…—")
-_WORD = re.compile(r"[^ _]*[ _]+|[^ _]+")  # a name may break after an underscore
+_WORD = re.compile(r"[^ ]* +|[^ ]+")
 # Surrogates cannot be encoded, and a stray change of direction would turn the rest of the line round.
 _UNSAFE = re.compile("[\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
-_END_OF_RIGHT_TO_LEFT = re.compile(r"(?<=[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc])(?=[,:;] | [·(])")
+_END_OF_RIGHT_TO_LEFT = re.compile(r"([\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc][\d ._-]*?)(?=[,:;] | [·(])")
 
 
 def legal(text: str) -> str:
@@ -22,7 +22,7 @@ def legal(text: str) -> str:
 
 def in_reading_order(text: str) -> str:
     """A mark after a right-to-left name keeps the figures and names that follow it on its right."""
-    return _END_OF_RIGHT_TO_LEFT.sub("\u200e", text)
+    return _END_OF_RIGHT_TO_LEFT.sub("\\1\u200e", text)
 
 
 @cache
@@ -69,6 +69,7 @@ def wrapped(text: str, room: float, size: float = 10, bold: bool = False, most: 
             line = ""
         line += word
         while (end := _fitting(line, room, size, bold)) < len(line.rstrip()):
+            end = line.rfind("_", 0, end) + 1 or end  # a long name breaks best after an underscore
             lines.append(line[:end])
             line = line[end:]
     lines.append(line)
