@@ -11,6 +11,7 @@ import polars as pl
 
 from evalreport.config.running import DEFAULT_FORMATS
 from evalreport.metrics.metric import Average
+from evalreport.render.figures import Figure, figure
 from evalreport.render.writing import write_outputs
 from evalreport.results import Results
 from evalreport.results.lookup import find_value
@@ -45,7 +46,7 @@ class Report(Results):
         model: str | None = None,
         segment: Mapping[str, Any] | None = None,
         dataset: str | None = None,
-        class_: str | int | None = None,
+        class_name: str | int | None = None,
         average: Average | None = None,
     ) -> float | None:
         """One number of `metrics`, or None where the metric is undefined.
@@ -53,7 +54,25 @@ class Report(Results):
         By default it is of the only model, the whole primary dataset and, over several classes, the macro average.
         Raises `InputError` for what the report does not hold, and names what it does.
         """
-        return find_value(self, metric, model, segment, dataset, class_, average)
+        return find_value(self, metric, model, segment, dataset, class_name, average)
+
+    def chart(
+        self,
+        name: str,
+        *,
+        model: str | None = None,
+        segment: Mapping[str, Any] | None = None,
+        dataset: str | None = None,
+        class_name: str | int | None = None,
+        column: str | None = None,
+        metric: str | None = None,
+    ) -> Figure:
+        """A chart such as `roc`, `precision_recall`, `confusion` or `calibration`, which can be shown or saved.
+
+        Raises `InputError` for one that the report cannot have, and names those that it has.
+        """
+        keywords = {"model": model, "segment": segment, "class_name": class_name, "column": column, "metric": metric}
+        return figure(self, name, dataset=dataset, **keywords)
 
     def mistakes(self) -> pl.DataFrame:
         """Each model's most confident errors, as in mistakes.csv. A report that was loaded has none."""

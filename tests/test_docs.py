@@ -26,9 +26,11 @@ import pytest
 from ruamel.yaml import YAML
 from sklearn.metrics import precision_recall_curve
 
+from tests.integrations.loopback_s3 import loopback_s3
 from tests.support import ROOT, binary, command, project
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_S3 = [ROOT / "README.md", ROOT / "docs/object-stores.md"]
 BASE = {"datasets": "{test: predictions.csv}", "label": "churned", "score": "p_churn"}
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 # These lines build the environment in which the tests already run.
@@ -104,13 +106,13 @@ def run_config(text):
     return result.stdout
 
 
-def run_page(page, capsys):
+def run_page(page, capsys, served="sqlite"):
     found, namespace, printed = snippets(page), {"__name__": "__main__"}, ""
     for position, snippet in enumerate(found):
         _, language, code = snippet
         if any(snippet.fits(*claim) for claim in CLAIMED):
             continue
-        needs_a_server = re.search(r"\b(?!sqlite)\w+://", SETUP.sub("", code))
+        needs_a_server = re.search(rf"\b(?!{served})\w+://", SETUP.sub("", code))
         assert language in ("yaml", "python", "sh", "text") and not needs_a_server, f"Nothing runs this:\n{code}"
         if named := re.match(r"# ([\w-]+\.\w+)\n", code):
             Path(named[1]).write_text(code)
@@ -127,9 +129,18 @@ def run_page(page, capsys):
             assert all(line.strip() in printed for line in code.splitlines()), f"It prints:\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if page not in WITH_S3], ids=lambda page: page.stem)
 def test_snippets_run(page, folder, capsys):
     run_page(page, capsys)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("page", WITH_S3, ids=lambda page: page.stem)
+def test_snippets_run_against_s3(page, folder, capsys, monkeypatch):
+    with loopback_s3() as s3:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", s3.url)
+        run_page(page, capsys, served="sqlite|s3")
+        assert s3.stored("churn/history")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ from evalreport.config.running import Format
 from evalreport.errors import EvalReportError, InputError, one_of
 from evalreport.render import exports
 from evalreport.render.decision import decision_json
+from evalreport.render.figures import chart_files
 from evalreport.render.ownership import PDF_IDENTIFIER
+from evalreport.render.workbook import workbook
 from evalreport.results import Results
 from evalreport.results.rows import WarningRow
 from evalreport.storage.files import Content
@@ -42,6 +44,8 @@ OUTPUTS = {
     "metrics.csv": _Output("csv", exports.metrics_csv),
     "sweeps.csv": _Output("csv", exports.sweeps_csv),
     MISTAKES: _Output("mistakes"),
+    CHARTS: _Output("charts"),
+    "report.xlsx": _Output("xlsx", workbook),
     "summary.md": _Output("md", _page("md")),
     "junit.xml": _Output("junit", _whole(exports.junit)),
     "metrics.json": _Output("dvc", _whole(exports.metrics_tree)),
@@ -75,6 +79,8 @@ def render_outputs(results: Results, names: Sequence[str], mistakes: Callable[[]
             raise
         except EvalReportError as error:
             failure = error
+    if CHARTS in names:
+        contents |= {f"{CHARTS}/{name}": content for name, content in chart_files(results).items()}
     contents |= {name: render(results) for name in names if (render := OUTPUTS[name].render)}
     return Rendered(contents, failure)
 

@@ -8,6 +8,8 @@ import json
 from evalreport.errors import InputError
 from evalreport.render import exports
 from evalreport.render.decision import DECISION_OPENING
+from evalreport.render.figures import file_opening
+from evalreport.render.workbook import is_workbook
 from evalreport.results import Results, mistakes
 from evalreport.results.store import is_report
 from evalreport.storage import UNREADABLE, Location
@@ -39,7 +41,10 @@ def _has_our_mark(file: Location) -> bool:
         return b"/ID [(" + PDF_IDENTIFIER + b") (" in file.read()
     if file.name == "metrics.json":
         return exports.is_sealed(_text(file.read()).encode()) or _is_of_the_report_beside_it(file)
-    return _text(file.start(1000)).startswith(_OPENINGS[file.name])
+    if file.name == "report.xlsx":
+        return is_workbook(file.read())
+    opening = file_opening(file.name) if file.name.endswith(".svg") else _OPENINGS[file.name]
+    return _text(file.start(1000)).startswith(opening)
 
 
 def _text(content: bytes) -> str:

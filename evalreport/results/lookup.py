@@ -1,7 +1,7 @@
 """Finds one value by the names that a user gives. Nothing is guessed, and each miss says what the report does hold."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,7 @@ from evalreport.errors import InputError, one_of
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import MetricRow
 from evalreport.results.store import Results
-from evalreport.spelling import binary_key, config_key
+from evalreport.spelling import config_key
 from evalreport.wording import WHOLE_DATASET, listed, spoken
 
 
@@ -20,31 +20,36 @@ def find_value(
     model: str | None,
     segment: Mapping[str, Any] | None,
     dataset: str | None,
-    class_: Any,
+    class_name: Any,
     average: str | None,
 ) -> float | None:
     run = results.run
     datasets = [own.name for own in run.datasets]
-    reading = Reading(results, run.primary_dataset if dataset is None else _named("dataset", dataset, datasets))
-    measure = _measure(reading, metric, class_, average)
-    rows = reading.table(MetricRow, measure.selects, model=_model(reading, model), segment=_segment(reading, segment))
+    reading = Reading(results, run.primary_dataset if dataset is None else known("dataset", dataset, datasets))
+    measure = _measure(reading, metric, class_name, average)
+    rows = reading.table(
+        MetricRow, measure.selects, model=_model(reading, model), segment=known_segment(reading, segment)
+    )
     return rows["value"].item() if rows.height else None
 
 
-def _named(what: str, given: Any, known: Collection[str], spelling: Callable[[str], str] = config_key) -> str:
+def known(what: str, given: Any, names: Iterable[str]) -> str:
     """A name may be given as the number or boolean that it was in the data."""
-    text = str(given)
-    if text in known:
-        return text
-    for name in known:
-        if spelling(name) == spelling(text):
-            return name
-    raise InputError(f"The report has no {what} '{text:.60}'.{one_of(text[:60], known)}")
+    text, names = str(given), list(dict.fromkeys(names))
+    for spelling in (str, config_key, _as_a_number):
+        for name in names:
+            if spelling(name) == spelling(text):
+                return name
+    raise InputError(f"There is no {what} '{text:.60}'.{one_of(text[:60], names) if names else ''}")
+
+
+def _as_a_number(name: str) -> str:
+    return {"true": "1", "false": "0"}.get(config_key(name), name)
 
 
 def _model(reading: Reading, model: str | None) -> str:
     if model is not None:
-        return _named("model", model, reading.models)
+        return known("model", model, reading.models)
     if len(reading.models) > 1:
         raise InputError(
             f"The report has the models {listed(reading.models)}. Name one, as in model={reading.models[0]!r}."
@@ -52,7 +57,7 @@ def _model(reading: Reading, model: str | None) -> str:
     return reading.models[0]
 
 
-def _segment(reading: Reading, segment: Mapping[str, Any] | None) -> str:
+def known_segment(reading: Reading, segment: Mapping[str, Any] | None) -> str:
     if segment is None:
         return WHOLE_DATASET
     if not isinstance(segment, Mapping):
@@ -63,10 +68,10 @@ def _segment(reading: Reading, segment: Mapping[str, Any] | None) -> str:
     columns = dict.fromkeys(column for group in groups.values() for column in group)
     wanted = {}
     for column, value in segment.items():
-        column = _named("segment column", column, columns)
+        column = known("segment column", column, columns)
         values = dict.fromkeys(group[column] for group in groups.values() if group.get(column) is not None)
         as_shown = {spoken(own): own for own in values}  # as the pages name a bin
-        wanted[column] = None if value is None else as_shown.get(str(value)) or _named(column, value, values)
+        wanted[column] = None if value is None else as_shown.get(str(value)) or known(column, value, values)
     for key, group in groups.items():
         if group == wanted:
             return key
@@ -75,25 +80,25 @@ def _segment(reading: Reading, segment: Mapping[str, Any] | None) -> str:
     raise InputError(f"The report is not split by {' and '.join(wanted)} as such. Add {list(wanted)} under segments.")
 
 
-def _measure(reading: Reading, metric: str, class_: Any, average: str | None) -> Measure:
-    metric = _named("metric", metric, reading.settings.catalogue)
+def _measure(reading: Reading, metric: str, class_name: Any, average: str | None) -> Measure:
+    metric = known("metric", metric, reading.settings.catalogue)
     scopes = reading.table(MetricRow, pl.col("metric") == metric).select("class", "average").unique(maintain_order=True)
     if scopes.is_empty():
         cause = "Its labels are all pending." if not reading.has_labels else _why_absent(reading, metric)
         raise InputError(f"The report has no {metric} for {reading.dataset}. {cause}")
     classes, averages = (list(dict.fromkeys(column.drop_nulls())) for column in scopes)
-    if class_ is not None and average is not None:
-        raise InputError("Give class_ or average, and not both.")
-    if (class_ is not None and not classes) or (average is not None and not averages):
-        argument = "average" if class_ is None else "class_"
+    if class_name is not None and average is not None:
+        raise InputError("Give class_name or average, and not both.")
+    if (class_name is not None and not classes) or (average is not None and not averages):
+        argument = "average" if class_name is None else "class_name"
         raise InputError(f"In this {reading.task.kind} task, {metric} takes no {argument}. Leave it out.")
-    if class_ is not None:
-        return Measure(metric, None, _named("class", class_, classes, lambda name: binary_key(config_key(name))))
+    if class_name is not None:
+        return Measure(metric, None, known("class", class_name, classes))
     if average is not None:
-        return Measure(metric, _named(f"average of {metric} named", average, averages))
+        return Measure(metric, known(f"average of {metric} named", average, averages))
     measure = reading.measure(metric)
     if (None, measure.average) not in scopes.rows():
-        raise InputError(f"{metric} has a value for each class. Name one, as in class_={classes[0]!r}.")
+        raise InputError(f"{metric} has a value for each class. Name one, as in class_name={classes[0]!r}.")
     return measure
 
 

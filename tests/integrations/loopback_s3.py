@@ -32,6 +32,11 @@ class LoopbackS3:
         listed = self.client.list_objects_v2(Bucket="models", Prefix=prefix).get("Contents", [])
         return [item["Key"] for item in listed]
 
+    def clear(self):
+        for key in self.stored():
+            self.client.delete_object(Bucket="models", Key=key)
+        self.requests.clear()
+
     def get(self, key):
         return self.client.get_object(Bucket="models", Key=key)["Body"].read()
 
@@ -55,6 +60,7 @@ def loopback_s3():
     s3.url = f"http://127.0.0.1:{server.port}"
     s3.client = boto3.client("s3", endpoint_url=s3.url, region_name="us-east-1")
     s3.client.create_bucket(Bucket="models")
+    s3.clear()  # moto's objects outlive a server
     try:
         yield s3
     finally:

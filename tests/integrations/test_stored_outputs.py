@@ -33,9 +33,7 @@ def s3(server, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    for key in server.stored():
-        server.client.delete_object(Bucket="models", Key=key)
-    server.requests.clear()
+    server.clear()
     yield server
     server.before = lambda request: None
 
@@ -88,7 +86,7 @@ def test_the_reference_and_the_options_of_the_config(s3, tmp_path, monkeypatch):
 
 
 def test_other_peoples_objects_stay_and_an_earlier_runs_go(s3, runs):
-    runs[0].write("s3://models/out", FORMATS)
+    assert "s3://models/out/charts/roc.svg" in runs[0].write("s3://models/out", f"{FORMATS},charts,xlsx")
     s3.put("out/summary.md", b"mine")
     s3.put("out/junit.xml", b"")
     runs[1].write("s3://models/out", "junit")

@@ -66,7 +66,9 @@ def test_classes_are_in_scikit_learns_order(names):
     report = from_arrays(labels, proba)
     assert report.value("log_loss") == pytest.approx(metrics.log_loss(labels, proba))
     assert report.value("f1") == pytest.approx(metrics.f1_score(labels, predicted, average="macro"))
-    assert report.value("recall", class_=names[0]) == pytest.approx((predicted[labels == names[0]] == names[0]).mean())
+    assert report.value("recall", class_name=names[0]) == pytest.approx(
+        (predicted[labels == names[0]] == names[0]).mean()
+    )
     assert list(report.run.task.classes) == list(map(str, classes))
 
 

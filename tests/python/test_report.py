@@ -52,7 +52,11 @@ def test_a_value_is_found_by_the_names_in_the_data(segment, rows, report):
 def test_other_datasets_classes_averages_and_undefined_values(report, of_classes):
     assert report.value("f1", model="a", dataset="before") == value(report, "f1", model="a", dataset="before")
     assert report.value("roc_auc", model="a", segment={"only": "positives"}) is None
-    for asked, keys in [({}, {"average": "macro"}), ({"average": "micro"},) * 2, ({"class_": "c1"}, {"label": "c1"})]:
+    for asked, keys in [
+        ({}, {"average": "macro"}),
+        ({"average": "micro"},) * 2,
+        ({"class_name": "c1"}, {"label": "c1"}),
+    ]:
         assert of_classes.value("f1", model="a", **asked) == value(of_classes, "f1", model="a", **keys)
     assert of_classes.value("accuracy", model="a") == value(of_classes, "accuracy", model="a")
 
@@ -69,7 +73,7 @@ def test_other_datasets_classes_averages_and_undefined_values(report, of_classes
         ("f1", {"segment": {"region": "x"}}, "no segment column 'region'"),
         ("f1", {"segment": {"n": 7}}, "no n '7'. Choose from: 1, 2"),
         ("f1", {"segment": {"g": "x"}}, "not split by g as such"),
-        ("f1", {"class_": 0}, "takes no class_"),
+        ("f1", {"class_name": 0}, "takes no class_name"),
         ("f1", {"average": "macro"}, "takes no average"),
     ],
 )
@@ -79,7 +83,7 @@ def test_a_value_that_is_not_there_is_an_error(metric, keys, message, report):
 
 
 def test_a_count_needs_its_class(of_classes):
-    with pytest.raises(InputError, match="class_='c0'"):
+    with pytest.raises(InputError, match="class_name='c0'"):
         of_classes.value("tp", model="a")
 
 

@@ -60,7 +60,7 @@ def test_a_missing_threshold_has_its_reason(decide):
 def test_other_tasks(decide):
     assert decide(run(multiclass(200), **TWO_CLASSIFIERS))["thresholds"] == {"a": None, "b": None}
     report = run(multilabel(200), **MULTILABEL)
-    by_class = {name: report.value("threshold", model="b", class_=name) for name in ("c0", "c1", "c2")}
+    by_class = {name: report.value("threshold", model="b", class_name=name) for name in ("c0", "c1", "c2")}
     assert decide(report)["thresholds"]["b"] == by_class
 
 

@@ -167,7 +167,7 @@ def test_a_trend_comes_from_a_first_release_report(old):
     assert chart.title.startswith("Over time: the cost per row of b went from")
     assert {"week-1", "week-2"} <= set(words(chart.svg))
     with pytest.raises(InputError, match="the history follows only these: Cost per row"):
-        figure(old, "trend", segment={"g": "x"})
+        figure(old, "trend", segment={"h": "p"})
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_a_trend_comes_from_a_first_release_report(old):
         ("confusion", {"model": "forest"}, "no model 'forest'. Choose from: rules"),
         ("confusion", {"dataset": "holdout"}, "no dataset 'holdout'. Choose from: test"),
         ("confusion", {"column": "g"}, "takes no column. .* only dataset and model"),
-        ("trend", {"segment": "EU"}, "segment maps a column to its group"),
+        ("trend", {"segment": "EU"}, "expected a mapping"),
     ],
 )
 def test_what_cannot_be_drawn_is_explained(hard, name, keywords, message):
@@ -191,11 +191,14 @@ def test_what_cannot_be_drawn_is_explained(hard, name, keywords, message):
 
 
 def test_files_repeat_and_match_the_single_charts(full, files, tmp_path):
+    def unmarked(name):
+        return files[name].decode().replace(f' data-file="{name}"', "")
+
     full.write(tmp_path, "json")
     assert chart_files(evalreport.Report.load(tmp_path)) == files
-    assert files["roc.svg"].decode() == figure(full, "roc").svg
-    assert files["confusion-a.svg"].decode() == figure(full, "confusion", model="a").svg
-    assert files["segments-h.svg"].decode() == figure(full, "segments", column="h").svg
+    assert unmarked("roc.svg") == figure(full, "roc").svg
+    assert unmarked("confusion-a.svg") == figure(full, "confusion", model="a").svg
+    assert unmarked("segments-h.svg") == figure(full, "segments", column="h").svg
     assert full.run.time[:10].encode() not in b"".join(files.values())
 
 

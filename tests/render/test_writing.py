@@ -254,3 +254,32 @@ def test_render_parses_the_report_once(runs, tmp_path, monkeypatch):
     loaded, load = [], Results.read.__func__
     monkeypatch.setattr(Results, "read", classmethod(lambda cls, path: loaded.append(path) or load(cls, path)))
     assert command("render", tmp_path, "--format", "md").exit_code == 0 and len(loaded) == 1
+
+
+def test_charts_and_the_workbook_are_replaced_and_removed_but_not_the_users_own(runs, tmp_path):
+    (old, _), (new, _) = runs
+    paths = old.write(tmp_path, "charts,xlsx,decision")
+    assert [path.name for path in paths[-3:]] == ["report.xlsx", "decision.json", "report.json"]
+    mine = [
+        old.chart("roc").save(tmp_path / "charts/slide.svg"),
+        shutil.copy(tmp_path / "charts/roc.svg", tmp_path / "charts/old.svg"),
+    ]
+    before = (tmp_path / "charts/roc.svg").read_bytes()
+    new.write(tmp_path, "charts,xlsx")
+    assert (tmp_path / "charts/roc.svg").read_bytes() != before
+    assert command("render", tmp_path, "--format", "charts").stdout.count("Wrote") == 1
+    old.write(tmp_path, "json")
+    assert {path for path in tmp_path.rglob("[!.]*") if path.is_file()} == {*mine, tmp_path / "report.json"}
+    old.chart("roc").save(tmp_path / "charts/roc.svg")
+    with pytest.raises(InputError, match=r"roc\.svg was not written by evalreport"):
+        new.write(tmp_path, "charts")
+
+
+def test_an_empty_folder_of_charts_goes_and_a_file_of_that_name_stays(runs, tmp_path):
+    (old, _), (new, _) = runs
+    old.write(tmp_path, "charts")
+    new.write(tmp_path, "json")
+    (tmp_path / "charts").write_text("mine")
+    with pytest.raises(InputError, match="charts was not written by evalreport"):
+        old.write(tmp_path, "charts")
+    assert len(old.write(tmp_path, "json")) == 1 and (tmp_path / "charts").read_text() == "mine"

@@ -1,14 +1,14 @@
 """The report's charts as SVG files that stand alone. The code that draws them is loaded when one is asked for."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evalreport.errors import EvalReportError, InputError
 from evalreport.results import Results
 
-__all__ = ["SVG_OPENING", "Figure", "chart_files", "figure"]
+__all__ = ["SVG_OPENING", "Figure", "chart_files", "figure", "file_opening"]
 
 SVG_OPENING = '<svg xmlns="http://www.w3.org/2000/svg" data-generator="evalreport"'
 
@@ -42,26 +42,21 @@ class Figure:
         return self.svg
 
 
-def figure(
-    results: Results,
-    name: str,
-    *,
-    dataset: str | None = None,
-    model: str | None = None,
-    column: str | None = None,
-    class_name: str | int | None = None,
-    metric: str | None = None,
-    segment: Mapping[str, str | None] | None = None,
-) -> Figure:
-    """The chart of that name. docs/charts.md lists the names, and the keywords that each takes."""
+def figure(results: Results, name: str, *, dataset: str | None = None, **keywords: Any) -> Figure:
+    """The chart of that name. `catalogue.KINDS` lists the names, and the keywords that each takes."""
     from evalreport.render.figures import catalogue
 
-    keywords = {"model": model, "column": column, "class_name": class_name, "metric": metric, "segment": segment}
     return catalogue.one(results, name, dataset, {key: value for key, value in keywords.items() if value is not None})
+
+
+def file_opening(file_name: str) -> str:
+    """Marks a run's own file. A chart that a user saves or copies beside it lacks this, and is never removed."""
+    return f'{SVG_OPENING} data-file="{file_name}"'
 
 
 def chart_files(results: Results) -> dict[str, bytes]:
     """Every chart of the primary dataset, by file name."""
     from evalreport.render.figures import catalogue
 
-    return {name: own.svg.encode() for name, own in catalogue.every(results).items()}
+    figures = catalogue.every(results).items()
+    return {name: (file_opening(name) + own.svg.removeprefix(SVG_OPENING)).encode() for name, own in figures}

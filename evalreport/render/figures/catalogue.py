@@ -1,8 +1,9 @@
 """The charts by name: the keywords that each takes, which of them a report has, and their files."""
 
+import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,11 +15,12 @@ from evalreport.bundled import bundled
 from evalreport.errors import InputError, did_you_mean
 from evalreport.render.charts import Chart, DotPlot
 from evalreport.render.figures import SVG_OPENING, Figure, of_change, of_quality, of_scores, text
-from evalreport.render.figures.drawing import Drawing, FigureView, Lacking, known
+from evalreport.render.figures.drawing import Drawing, FigureView, Lacking
 from evalreport.render.figures.layout import MARGIN, Box, Words, lay_out
 from evalreport.render.names import Shortener
 from evalreport.render.styles import Style
 from evalreport.results import Results
+from evalreport.results.lookup import known, known_segment
 from evalreport.wording import count, listed
 
 MOST_MODEL_FILES, MOST_COLUMN_FILES = 4, 6  # of one chart
@@ -80,17 +82,17 @@ def _narrowed(view: FigureView, name: str, keywords: Mapping[str, Any]) -> Figur
     for key in keywords:
         if key not in takes:
             raise InputError(f"The chart '{name}' takes no {key}. Leave it out: it takes only {listed(takes, 6)}.")
-    segment = keywords.get("segment", {})
-    if not isinstance(segment, Mapping):
-        raise InputError("segment maps a column to its group, as in segment={'region': 'EU'}.")
-    asked = {key: str(value) for key, value in keywords.items()}
+
+    def asked(key: str, what: str, names: Iterable[str]) -> str | None:
+        return known(what, keywords[key], names) if key in keywords else None
+
     return replace(
         view,
-        model=known("model", asked["model"], view.models) if "model" in asked else None,
-        column=asked.get("column"),
-        class_name_asked=asked.get("class_name"),
-        metric=asked.get("metric"),
-        segment={column: None if group is None else str(group) for column, group in segment.items()},
+        model=asked("model", "model", view.models),
+        column=asked("column", "segment column", view.columns),
+        class_name_asked=asked("class_name", "class", view.task.classes),
+        metric=asked("metric", "metric", view.settings.catalogue),
+        segment=json.loads(known_segment(view, keywords.get("segment"))),
     )
 
 

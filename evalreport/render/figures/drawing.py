@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from evalreport.errors import InputError, one_of
 from evalreport.render import charts
 from evalreport.render.elements import Panel, Table
 from evalreport.render.figures import text
@@ -92,10 +91,3 @@ class FigureView(View):
     @property
     def in_quarters(self) -> "FigureView":
         return replace(self, size=QUARTER)
-
-
-def known(what: str, found: str, names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    if found not in names:
-        raise InputError(f"There is no {what} '{found}'.{one_of(found, names) if names else ''}")
-    return found

@@ -6,9 +6,10 @@ from evalreport.metrics.stability import MATERIAL_PSI, PSI
 from evalreport.render import changes as change_tables
 from evalreport.render import stability as shifts
 from evalreport.render import trends
-from evalreport.render.figures.drawing import Drawing, FigureView, Lacking, Plotted, known
+from evalreport.render.figures.drawing import Drawing, FigureView, Lacking, Plotted
 from evalreport.render.sections.monitoring import parts_in_words
 from evalreport.render.styles import bar_style, guide
+from evalreport.results.lookup import known
 from evalreport.results.rows import ChangeRow, StabilityRow
 from evalreport.wording import WHOLE_DATASET, describe_segment, listed
 

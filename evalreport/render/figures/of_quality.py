@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from evalreport.render.elements import Table, left_out
-from evalreport.render.figures.drawing import Drawing, FigureView, Grid, Lacking, Plotted, known
+from evalreport.render.figures.drawing import Drawing, FigureView, Grid, Lacking, Plotted
 from evalreport.render.figures.of_scores import MARKERS, as_panels, optimism
 from evalreport.render.page_one import leaderboard as page_one
 from evalreport.render.page_one.case import Case
@@ -50,8 +50,7 @@ def where_it_fails(view: FigureView) -> Drawing:
         models = [model for model in view.ranked if view.style(model) in styles]
         # A series with a name of its own, such as what a model predicts, still has the model's colour.
         models = models or [model for model in view.ranked if view.style(model).colour == styles[0].colour][:1]
-        caption = found.caption.replace("change above", "overall change")  # page one's tiles are not above it here
-        return Drawing(found.title, models, Plotted(found.table, ""), notes=[caption])
+        return Drawing(found.title, models, Plotted(found.table, ""), notes=[found.caption])
     raise Lacking("page one has no chart")
 
 
@@ -115,8 +114,6 @@ def classes(view: FigureView) -> Drawing:
 def _columns(view: FigureView) -> list[segment_section.Column]:
     if not view.columns:
         raise Lacking("the config names no segments")
-    if view.column is not None:
-        known("segment column", view.column, view.columns)
     return [column for column in segment_section.segment_columns(view) if view.column in (None, column.title)]
 
 

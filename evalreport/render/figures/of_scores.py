@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evalreport.render.bands import AcrossDatasets
 from evalreport.render.elements import Panel
-from evalreport.render.figures.drawing import Drawing, FigureView, Lacking, known
+from evalreport.render.figures.drawing import Drawing, FigureView, Lacking
 from evalreport.render.gains import gains_chart
 from evalreport.render.sections import bands as band_section
 from evalreport.render.sections import calibration as calibration_section
@@ -73,7 +73,7 @@ def _curves_of_classes(view: FigureView, roc: bool) -> Drawing:
     models, curve = _scored(view, 4), "ROC" if roc else "Precision and recall"
     classes = view.worst_classes(view.focus)
     asked = view.class_name_asked
-    shown = classes[:MOST_PANELS] if asked is None else [known("class", asked, view.task.classes)]
+    shown = classes[:MOST_PANELS] if asked is None else [asked]
     shown = [label for label in shown if view.value(models[0], Measure("roc_auc", None, label)) is not None]
     if not shown:
         raise Lacking(f"{view.dataset} has no rows of the class, or no others")

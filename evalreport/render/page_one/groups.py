@@ -53,9 +53,9 @@ def _on_earlier_rates(case: Case, lens: Lens, column: Sequence[GroupRow]) -> str
     if count(total) == count(lens.part(whole)):
         return ""
     if count(total) == count(lens.part(now)):
-        return " The change above comes from the changed mix of these groups."
+        return " The overall change comes from the changed mix of these groups."
     mix, within = more_or_fewer(total - lens.part(whole)), more_or_fewer(lens.part(now) - total)
-    return f" Of the change above, {mix} come from the changed mix of these groups, and {within} from within them."
+    return f" Of the overall change, {mix} come from the changed mix of these groups, and {within} from within them."
 
 
 def _in_counts(case: Case, model: str, first: GroupRow, lens: Lens, opening: str, remark: str = "") -> Failing:

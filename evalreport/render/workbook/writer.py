@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 import polars as pl
-from xlsxwriter import Workbook  # type: ignore[import-untyped]
+from xlsxwriter import Workbook
 
 from evalreport.render.names import Shortener
 from evalreport.render.workbook import seal
