@@ -1,7 +1,6 @@
 """Excel's number formats. They only round what is shown, and the cell keeps every digit."""
 
 import math
-import re
 from typing import NamedTuple
 
 from evalreport.render.workbook.room import length
@@ -10,6 +9,8 @@ from evalreport.wording import currency_affixes, printable
 
 _SLIGHT = 1e-7  # under which a distance is rounding error, and earns no more digits
 _TOO_LONG = 1e15  # to be written out
+# For what would end a format's quotes or start an escape. LibreOffice misreads an escaped quote, and shows ###.
+_LOOK_ALIKES = str.maketrans({'"': "”", "\\": "\N{FULLWIDTH REVERSE SOLIDUS}", "_": "\N{FULLWIDTH LOW LINE}"})
 
 
 class NumberFormat(NamedTuple):
@@ -53,6 +54,4 @@ def _to_show(distance: float, least: int) -> int:
 
 
 def _literal(text: str) -> str:
-    """In quotes, but for the characters that would end them or start an escape."""
-    pieces = filter(None, re.split(r'(["\\_])', text))
-    return "".join(f"\\{piece}" if piece in ('"', "\\", "_") else f'"{piece}"' for piece in pieces)
+    return f'"{text.translate(_LOOK_ALIKES)}"' if text else ""

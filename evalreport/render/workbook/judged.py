@@ -69,6 +69,15 @@ def models(source: Source) -> Sheet | None:
     return Sheet("Models", "The leaderboard", caption, table.with_columns(standing=standing), [MODEL], columns)
 
 
+def _styled(source: Source, checks: pl.DataFrame) -> pl.DataFrame:
+    """A check of a ratio between groups is not in its metric's unit."""
+    keys = ("dataset", "model", "segment", "metric")
+    table = joined(source.titled(checks), source.results.ratios.select(*keys, "ratio", has_ratio=True), *keys)
+    limits = [gate.min_ratio for gate in source.view.settings.gates if gate.min_ratio]
+    is_ratio = pl.col("has_ratio") & pl.col("limit").is_in(limits) & pl.col("value").eq_missing(pl.col("ratio"))
+    return table.with_columns(metric_style=pl.coalesce(where(is_ratio, "decimal"), OF_THE_METRIC))
+
+
 def checks(source: Source) -> Sheet:
     table = numbered(source.results)
     outcomes = ["not compared" if own.not_compared else own.outcome for own in Check.from_frame(table)]
@@ -91,7 +100,7 @@ def checks(source: Source) -> Sheet:
         "does not go by the value alone."
     )
     keys = [Column("Outcome", "outcome", tone=tone), Column("Gate", "name"), MODEL]
-    return Sheet("Checks", "Every check of the gates", caption, source.titled(source.grouped(table)), keys, columns)
+    return Sheet("Checks", "Every check of the gates", caption, _styled(source, source.grouped(table)), keys, columns)
 
 
 def findings(source: Source) -> Sheet:

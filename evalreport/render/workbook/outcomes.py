@@ -12,8 +12,7 @@ from evalreport.wording import listed
 MOST_CLASSES = 30  # of a matrix, which is mostly zeros beyond that
 
 
-def _of_two_classes(source: Source) -> pl.DataFrame:
-    negative, positive = source.view.class_name(False), source.view.class_name(True)
+def _of_two_classes(source: Source, negative: str, positive: str) -> pl.DataFrame:
     cells = source.metrics(OVERALL, pl.col("metric").is_in(["tp", "fp", "fn", "tn"])).drop_nulls("value")
     return cells.select(
         "dataset",
@@ -35,10 +34,11 @@ def _mistakes(source: Source, cells: pl.DataFrame) -> Sheet:
 
 def confusion(source: Source) -> Sheet:
     view = source.view
+    cells, classes = source.table(ConfusionRow), list(view.task.classes)
     if view.task.kind == "binary":
-        cells, classes = _of_two_classes(source), [view.class_name(False), view.class_name(True)]
-    else:
-        cells, classes = source.table(ConfusionRow), list(view.task.classes)
+        if view.class_name(False) != view.class_name(True):
+            classes = [view.class_name(False), view.class_name(True)]
+        cells = _of_two_classes(source, *classes)
     if len(classes) > MOST_CLASSES:
         return _mistakes(source, cells)
     keys = ("dataset", "model", "actual")
@@ -77,9 +77,9 @@ def thresholds(source: Source) -> Sheet:
     caption = "A score at or above the threshold is flagged."
     if view.flagging_low_scores:
         caption += f" For {listed(view.flagging_low_scores)}, it is a score at or below."
-    if any(own.tuned_here for own in source.views):
-        caption += " Counts are optimistic on the dataset that the threshold was chosen on."
     table = with_rates(source.ranked(source.table(ThresholdRow)))
+    if (table["tuned_on"] == table["dataset"]).any():
+        caption += " Counts are optimistic on the dataset that the threshold was chosen on."
     return Sheet("Thresholds", "The thresholds, and what each rule catches", caption, table, keys, columns)
 
 

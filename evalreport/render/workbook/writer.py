@@ -22,13 +22,13 @@ LONGEST_TEXT = 32_767  # UTF-16 units, which is Excel's limit
 _PAPERS = {"Letter": 1, "A4": 9}
 
 # Widths, in digits.
-_WIDEST_TEXT = {"name": 44, "prose": 80}
+_WIDEST_TEXT = {"name": 46, "prose": 80}
 _PADDING = 3
 _LABELS, _SENTENCES = 26, 100  # the first sheet's two columns
 _MOST_FROZEN, _CAPTION, _PAGE = 75, 140, 230
 
-_RULED = {"valign": "top", "indent": 1, "bottom": 1, "bottom_color": "#e2e8f0"}
-_TEXT = {"text_wrap": True, "align": "left", "quote_prefix": True}  # the prefix keeps it text when it is edited
+_RULED = {"valign": "top", "bottom": 1, "bottom_color": "#e2e8f0"}
+_TEXT = {"text_wrap": True, "align": "left", "indent": 1, "quote_prefix": True}  # the prefix outlasts an edit
 _HEADER = {**_RULED, **_TEXT, "bold": True, "font_color": "#ffffff", "bg_color": "#1c2733"}
 _TONES: dict[Tone | None, dict[str, object]] = {
     None: {},
@@ -59,14 +59,15 @@ class _Writer:
         self.shorten = Shortener(view.results)
         self._formats: dict[tuple[str | None, Tone | None], Any] = {}
         self.title = book.add_format({"bold": True, "font_size": 14, "valign": "vcenter", "quote_prefix": True})
-        self.caption = book.add_format({**_TEXT, **_TONES["muted"], "valign": "top"})
-        self.text_header, self.number_header = book.add_format(_HEADER), book.add_format(_HEADER | {"align": "right"})
+        self.caption = book.add_format({**_TEXT, **_TONES["muted"], "valign": "top", "indent": 0})
+        self.text_header = book.add_format(_HEADER)
+        self.number_header = book.add_format(_HEADER | {"align": "right", "indent": 0})
         self.link = book.add_format({**_RULED, **_TEXT, "font_color": "#0b6e99", "underline": 1})
 
     def _format(self, number: str | None, tone: Tone | None) -> Any:
         """Without a number format, for text."""
         if (number, tone) not in self._formats:
-            own = _TEXT if number is None else {"num_format": number, "align": "right"}
+            own = _TEXT if number is None else {"num_format": number}
             self._formats[number, tone] = self.book.add_format({**_RULED, **own, **_TONES[tone]})
         return self._formats[number, tone]
 
