@@ -20,6 +20,8 @@ from evalreport.errors import Notice
 
 TaskKind = Literal["binary", "multiclass", "multilabel"]
 ScoreType = Literal["probability", "percent", "logit", "rank"]
+# How the columns become a score: as they are, the other class's turned round, one less the other, or a share of 100.
+Scoring = Literal["as given", "flipped", "difference", "percent"]
 Cuts = Mapping[tuple[str, int], Sequence[float]]  # where quantiles cut a column, by its name and number of parts
 
 WEIGHT = "weight"
@@ -109,6 +111,7 @@ class Model:
     has_confidence: bool = False  # multiclass only
     has_strays: bool = False  # predictions that name no class
     lower_is_positive: bool = False  # binary only
+    scoring: Scoring | None = None  # a report of version 0.1.0 does not say
 
     @property
     def sign(self) -> int:

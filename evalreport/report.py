@@ -20,7 +20,7 @@ from evalreport.results.store import report_file
 from evalreport.storage import Location
 
 Formats = Iterable[str] | str
-Options = Mapping[str, str] | None
+Options = Mapping[str, object] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

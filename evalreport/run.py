@@ -8,7 +8,7 @@ from evalreport import progress
 from evalreport.config import Config
 from evalreport.errors import EvalReportError, InputError
 from evalreport.pipeline import compute_report, remember
-from evalreport.render.outputs import MISTAKES, output_names
+from evalreport.render.outputs import CHARTS, MISTAKES, output_names
 from evalreport.render.writing import check_folder, write_outputs
 from evalreport.report import Report
 from evalreport.results.rows import WarningRow
@@ -22,7 +22,7 @@ def run_evaluation(
     with config.scrubbing_errors():
         folder = Location.of(out, config.storage_options) if out else config.folder(config.output.folder)
         names = output_names(formats)
-        _check_early(folder, names)
+        _check_early(config, folder, names)
     if config.mlflow:
         from evalreport.integrations import mlflow
 
@@ -35,7 +35,8 @@ def run_evaluation(
     try:
         remember(report, config)
     except EvalReportError as error:
-        raise type(error)(f"{error} The outputs are in {config.scrub(str(folder))}, but not in the history.") from None
+        written = f"The outputs are in {config.scrub(str(folder))}, but the run is not in the history."
+        raise type(error)(f"{error}\n{written}") from None
     if config.mlflow:
         try:
             mlflow.log_report(
@@ -47,11 +48,12 @@ def run_evaluation(
     return report, paths
 
 
-def _check_early(folder: Location, names: list[str]) -> None:
+def _check_early(config: Config, folder: Location, names: list[str]) -> None:
     """Now, and not after an hour's work. A store that is down may be back by then, or else the report is kept."""
     try:
+        (folder / CHARTS).files()  # only a listing tells a missing bucket from a missing key
         check_folder(folder, names)
     except InputError:
         raise
     except EvalReportError as error:
-        progress.warn("store_unreachable", f"{error} The run goes on.".replace(" Try again later.", ""))
+        progress.warn("store_unreachable", config.scrub(f"{error} The run goes on, and will try once more at its end."))

@@ -1,6 +1,6 @@
 """`from_arrays`: makes a frame and a config of labels and scores that are in memory, and evaluates those."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -16,6 +16,7 @@ from evalreport.report import Report
 
 ONLY_MODEL = "model"
 _FROM_THE_ARRAYS = ("datasets", "label", "score", "scores", "prediction", "model_column", "path")
+_IN_SCIKIT_LEARN = {"sample_weight": "weight", "labels": "classes", "pos_label": "positive", "y_proba": "y_score"}
 
 
 def from_arrays(
@@ -36,8 +37,7 @@ def from_arrays(
     `segments` maps names to arrays. `columns` does too, for any other column that a config key names.
     Other keywords are config keys, such as `threshold`, `baseline`, `classes` and `gates`.
     """
-    for key in config.keys() & _FROM_THE_ARRAYS:
-        raise InputError(f"from_arrays takes no {key}, since the arrays stand for it. Remove it, or use evaluate.")
+    _check_keywords(config)
     for key in config.keys() & ("classes", "ignore_labels"):
         config[key] = as_python(config[key], (key,)) if holds_data(config[key]) else config[key]
     frame = Frame(unpacked(read_array("y_true", y_true), indicators=True))
@@ -47,10 +47,36 @@ def from_arrays(
         raise InputError("from_arrays needs predictions. Give scores as y_score, or predicted classes as y_pred.")
     if scores and predictions and isinstance(y_score, Mapping) != isinstance(y_pred, Mapping):
         raise InputError("Only one of y_score and y_pred names its models. Give both as dicts, with the same names.")
+    _check_not_swapped(frame.labels, scores.values(), predictions.values())
 
     config |= _answer_keys(frame, scores, predictions, config)
     config |= _column_keys(frame, {**config, "segments": segments, "weight": weight}, columns)
     return evaluate(config, {config.get("primary_dataset", "test"): pl.DataFrame(frame.columns)}, run_id=run_id)
+
+
+def _check_keywords(config: Mapping[str, Any]) -> None:
+    for key in config:
+        if key in _FROM_THE_ARRAYS:
+            raise InputError(f"from_arrays takes no {key}, since the arrays stand for it. Remove it, or use evaluate.")
+        if key in _IN_SCIKIT_LEARN:
+            raise InputError(f"from_arrays takes no {key}. Here it is called {_IN_SCIKIT_LEARN[key]}.")
+
+
+def _check_not_swapped(labels: Array, scores: Iterable[Array], predictions: Iterable[Array]) -> None:
+    """Scores under y_pred, or predicted classes under y_score."""
+
+    def has_fractions(column: pl.Series) -> bool:
+        return column.dtype.is_float() and (column.fill_nan(None) % 1 != 0).any()
+
+    for array in predictions:
+        if has_fractions(array.columns[0]) and not has_fractions(labels.columns[0]):
+            raise InputError(f"{array.argument} holds fractions, expected predicted classes. Give scores as y_score.")
+    for array in scores:
+        column, truth = array.columns[0], labels.columns[0]
+        if array.width == labels.width == 1 and not column.dtype.is_float() and column.dtype == truth.dtype:
+            answers = column.drop_nulls().unique()
+            if len(answers) > 2 and answers.is_in(truth.implode()).all():
+                raise InputError(f"{array.argument} holds classes, expected scores. Give predicted classes as y_pred.")
 
 
 def _by_model(argument: str, given: Any) -> dict[str, Array]:
@@ -68,7 +94,8 @@ def _answer_keys(
     classes = find_classes(labels, matrices, config) if matrices or labels.width > 1 else []
     if classes:
         keys["classes"] = list(map(literal, classes))
-    if not config.get("task") and is_one_hot(labels, [*scores.values(), *predictions.values()]):
+    has_many = len(classes) > 2 and labels.width == 1 and not labels.columns[0].dtype.is_nested()
+    if not config.get("task") and (has_many or is_one_hot(labels, [*scores.values(), *predictions.values()])):
         keys["task"] = "multiclass"
 
     def column_of(array: Array) -> str:
@@ -91,8 +118,8 @@ def _model_keys(given: Any, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     if not isinstance(given, Mapping) or not all(isinstance(keys, Mapping) for keys in given.values()):
         raise InputError("models holds each model's config keys. Give its scores as in y_score={'old': scores}.")
     given = {str(name): keys for name, keys in given.items()}
-    for name in given.keys() - names:
-        raise InputError(f"models: there are no predictions of '{name}'.{one_of(name, names)}")
+    if unknown := [name for name in given if name not in names]:
+        raise InputError(f"models: there are no predictions of '{unknown[0]}'.{one_of(unknown[0], names)}")
     return {name: dict(given.get(name, {})) for name in names}
 
 

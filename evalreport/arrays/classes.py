@@ -9,7 +9,7 @@ from evalreport.arrays.reading import Array
 from evalreport.config.base import as_list
 from evalreport.data.label_faults import quoted
 from evalreport.errors import InputError
-from evalreport.spelling import binary_key, config_key, is_number, label_text
+from evalreport.spelling import binary_key, config_key, is_number, label_text, trim
 
 CLEARLY = 6  # standard errors
 _NAME_THEM = "Name the columns in order, as in classes=model.classes_"
@@ -20,13 +20,16 @@ def _key(name: str) -> str:
 
 
 def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else label_text(str(value))
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return text.lower() if isinstance(value, bool) else label_text(trim(text))
 
 
 def find_classes(labels: Array, matrices: Sequence[Array], keys: Mapping[str, Any]) -> list[str]:
     """In the order of columns that have no names. By default that is scikit-learn's: the labels, sorted."""
     if keys.get("classes") is not None:
-        return list(map(_text, as_list(keys["classes"])))
+        listed = list(map(_text, as_list(keys["classes"])))
+        _check_one_order(labels, matrices, listed)
+        return listed
     if labels.width > 1:
         named = next((array.names for array in (labels, *matrices) if array.names), None)
         return list(map(label_text, named or map(str, range(labels.width))))
@@ -41,7 +44,8 @@ def find_classes(labels: Array, matrices: Sequence[Array], keys: Mapping[str, An
             f"With aliases, the labels do not show what the columns of {unnamed.argument} are. {_NAME_THEM}."
         )
     positions = list(map(str, range(unnamed.width)))
-    if {positions[0], positions[-1]} <= set(found) <= set(positions):  # a class between them may have no row
+    sort_alike = labels.columns[0].dtype.is_numeric() or positions == sorted(positions)  # as text, 10 comes before 2
+    if sort_alike and {positions[0], positions[-1]} <= set(found) <= set(positions):  # one between may have no row
         return positions
     if len(found) != unnamed.width:
         raise InputError(
@@ -49,6 +53,15 @@ def find_classes(labels: Array, matrices: Sequence[Array], keys: Mapping[str, An
             f"{'class' if len(found) == 1 else 'classes'}: {quoted(found)}. {_NAME_THEM}."
         )
     return found
+
+
+def _check_one_order(labels: Array, matrices: Sequence[Array], classes: Sequence[str]) -> None:
+    unnamed = next((array for array in matrices if not array.names), None)
+    if unnamed and labels.width > 1 and labels.names and [*map(_key, labels.names)] != [*map(_key, classes)]:
+        raise InputError(
+            f"The columns of {unnamed.argument} may be in the order of y_true's or of classes, which differ. Give it "
+            "as a frame whose columns are named after the classes, or leave classes out."
+        )
 
 
 def _sorted_labels(column: pl.Series) -> list[str]:

@@ -60,7 +60,7 @@ class Frame:
         if array.index is None:
             return
         first = self._indexed = self._indexed or array
-        if not first.index.equals(array.index) and first.index.is_unique and array.index.isin(first.index).all():
+        if not first.index.equals(array.index) and array.index.isin(first.index).all():
             raise InputError(
                 f"{array.argument} has the index of {first.argument} in another order, so it is unclear which rows "
                 f"belong together. To pair them by index, give .reindex({first.argument}.index). To pair them by "

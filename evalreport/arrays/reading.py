@@ -12,6 +12,8 @@ import pyarrow as pa
 from evalreport.data.read.typed import pandas_column
 from evalreport.errors import InputError
 
+_EMPTY = ("None", "nan", "<NA>", "NaT")  # as Python, NumPy and pandas print it
+
 
 @dataclass(frozen=True)
 class Array:
@@ -56,7 +58,7 @@ def _read(argument: str, given: Any) -> Array:
     if isinstance(given, pl.Series | pa.Array | pa.ChunkedArray):
         return Array(argument, [pl.Series(given)])
     if isinstance(given, list | tuple | range) and not (given and np.ndim(given[0]) == 2):
-        return Array(argument, [_series(list(given))])
+        return Array(argument, [_series(list(map(_plain, given)))])
     array = np.asanyarray(given)
     if isinstance(given, list | tuple) and array.shape[2:] == (2,):  # predict_proba of a model with several outputs
         array = array[:, :, 1].T
@@ -70,10 +72,17 @@ def _from_pandas(argument: str, given: Any) -> Array:
     pandas = sys.modules["pandas"]
     if isinstance(given, pandas.DataFrame):
         columns = [pandas_column(given.iloc[:, position]) for position in range(given.shape[1])]
-        names = None if isinstance(given.columns, pandas.RangeIndex) else list(map(str, given.columns))
+        names = None if list(given.columns) == list(range(given.shape[1])) else list(map(str, given.columns))
         return Array(argument, columns, names, given.index)
     index = given.index if isinstance(given, pandas.Series) else None
     return Array(argument, [pandas_column(pandas.Series(given))], index=index)
+
+
+def _plain(value: Any) -> Any:
+    """Of a list, which may hold a tensor or a set of labels for each row."""
+    if isinstance(value, Set):
+        return list(value)
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
 
 
 def _series(values: Any) -> pl.Series:
@@ -81,7 +90,7 @@ def _series(values: Any) -> pl.Series:
     try:
         return pl.Series(pa.array(values, from_pandas=not np.ma.isMaskedArray(values)))
     except (pa.ArrowException, OverflowError):  # mixed objects
-        return pl.Series([None if value is None or value != value else str(value) for value in values], dtype=pl.String)
+        return pl.Series([None if str(value) in _EMPTY else str(value) for value in values], dtype=pl.String)
 
 
 def unpacked(array: Array, indicators: bool = False) -> Array:

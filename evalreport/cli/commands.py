@@ -12,7 +12,7 @@ import typer
 from evalreport.bundled import bundled
 from evalreport.cli.messages import GATE_FAILED, reporting
 from evalreport.cli.streams import say
-from evalreport.errors import InputError
+from evalreport.errors import InputError, scrub
 from evalreport.scratch import scratch_folder
 from evalreport.version import __version__
 from evalreport.wording import printable
@@ -193,7 +193,7 @@ def gate(report_json: SavedReport) -> None:
         report = Report.load(report_json)
         if report.verdict is None:
             raise InputError(
-                f"{report_json} has no gates, so nothing was checked. Add gates to the config and run it again."
+                f"{scrub(report_json)} has no gates, so nothing was checked. Add gates to the config and run it again."
             )
     _show(terminal.gates(report))
     if report.verdict == "fail":

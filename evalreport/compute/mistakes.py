@@ -9,7 +9,7 @@ from evalreport.compute.decisions import LABEL, Decisions, predicted, score
 from evalreport.compute.layout import ScoreColumn
 from evalreport.compute.rows import Rows
 from evalreport.predictions import NO_CLASS, ORIGIN, WEIGHT, Dataset, origin_column
-from evalreport.results.mistakes import COLUMNS
+from evalreport.results.mistakes import FIRST, LAST
 
 _GROUPS = pl.col("^group_[0-9]+$")
 _NO_NUMBER = pl.lit(None, pl.Float64)
@@ -26,7 +26,8 @@ def find_mistakes(dataset: Dataset, rows: Rows, decisions: Decisions, most: int)
     names = pl.Series([model.name for model in rows.layout.task.models])
     named = mistakes.with_columns(dataset=pl.lit(dataset.name), model=names.gather(mistakes["model"]))
     traced = named.join(dataset.trace(mistakes[ORIGIN]), ORIGIN, maintain_order="left")
-    return traced.select(*COLUMNS, *_segment_columns(dataset, rows, traced).values())
+    segments = _segment_columns(dataset, rows, traced).values()
+    return pl.DataFrame([*traced.select(*FIRST), *segments, *traced.select(*LAST)])
 
 
 def _worst(mistakes: pl.DataFrame, most: int) -> pl.DataFrame:
@@ -95,7 +96,7 @@ def _segment_columns(dataset: Dataset, rows: Rows, mistakes: pl.DataFrame) -> di
     columns: dict[str, pl.Series] = {}
     for number, segmentation in enumerate(dataset.segmentations, 1):
         for position, column in enumerate(segmentation.columns):
-            name = f"{column} (segment)" if column in COLUMNS else column
-            groups = pl.Series(name, [group[position] for group in segmentation.groups], pl.String)
-            columns.setdefault(name, groups.gather(mistakes[rows.layout.group_column(number)]))
+            name = f"{column} (segment)" if column in FIRST | LAST else column
+            groups = pl.Series([group[position] for group in segmentation.groups], dtype=pl.String)
+            columns.setdefault(name, groups.gather(mistakes[rows.layout.group_column(number)]).alias(name))
     return columns

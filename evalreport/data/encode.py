@@ -12,7 +12,6 @@ from evalreport.config.decisions import Costs
 from evalreport.data.categories import look_up
 from evalreport.data.fields import key
 from evalreport.data.labels import Classes
-from evalreport.data.models import Scoring
 from evalreport.data.values import set_members
 from evalreport.errors import InputError
 from evalreport.predictions import NO_CLASS, Model
@@ -40,7 +39,6 @@ class Encoder:
     classes: Classes
     models: Sequence[Model]
     scored_classes: Sequence[str]  # the order of the score fields
-    scorings: Sequence[Scoring]  # by model
     costs: Costs | None
 
     def __call__(self, frame: pl.DataFrame) -> list[pl.Series]:
@@ -85,12 +83,12 @@ class Encoder:
                 yield columns.score_column(index, 0), confidence.zip_with(flag, (model.certainty or 1) - confidence)
             elif key("score", index) in frame.columns:
                 score = frame[key("score", index)]
-                if self.scorings[index] == "flipped":
+                if model.scoring == "flipped":
                     score = model.certainty - score if model.certainty else -score
                 yield columns.score_column(index, 0), -score if model.lower_is_positive else score
             elif model.has_scores:
                 negative, positive = self._scores(frame, index)
-                score = _bounded(positive) - _bounded(negative) if self.scorings[index] == "difference" else positive
+                score = _bounded(positive) - _bounded(negative) if model.scoring == "difference" else positive
                 yield columns.score_column(index, 0), score
 
     def _multiclass(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
@@ -110,7 +108,7 @@ class Encoder:
                 yield columns.predicted_column(index), self._positions(frame[key("prediction", index)])
             if model.has_confidence:
                 confidence = pl.col(key("confidence", index))
-                confidence = columns.share_of(confidence) if self.scorings[index] == "percent" else confidence
+                confidence = columns.share_of(confidence) if model.scoring == "percent" else confidence
                 yield columns.confidence_column(index), frame.select(confidence).to_series()
 
     def _multilabel(self, frame: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:

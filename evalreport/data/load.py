@@ -84,14 +84,14 @@ def _load(
         dict.fromkeys({*as_written.labels.get("label", ())} - {*rules.empty_labels}, 0)
     )
     classes = settle.find_classes(config, plan, found, rules, precedent.task)
-    models, scorings = zip(*(settle_model(config, *own, classes, found) for own in enumerate(plan.models)), strict=True)
+    models = tuple(settle_model(config, at, name, classes, found) for at, name in enumerate(plan.models))
     task = Task(classes.kind, classes.names, models, config.weight_type if config.weight else None, classes.reason)
-    encoder = Encoder(classes, models, plan.classes, scorings, config.costs)
+    encoder = Encoder(classes, models, plan.classes, config.costs)
     notices, positive = reads[config.primary].notices, encoder.score_fields.get(classes.spelling(classes.names[-1]), 0)
     for at, model in enumerate(models):
         notices += model_notices(config, at, model, classes, found)
         for read in reads.values():
-            read.notices += threshold_notices(config, at, model, scorings[at], classes, positive, read.survey)
+            read.notices += threshold_notices(config, at, model, classes, positive, read.survey)
     if rules.respelt:
         for column, written in settle.written_predictions(plan, as_written).items():
             notices += respelling_notices(plan.models[column.model or 0], written, rules.respelt[column.key], classes)

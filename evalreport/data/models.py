@@ -1,7 +1,7 @@
 """Settles what kind of scores each model gives, and says where its settings do not fit them."""
 
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import replace
 
 from evalreport.config import Config
 from evalreport.config.model import ModelKeys
@@ -9,16 +9,13 @@ from evalreport.data.fields import key
 from evalreport.data.labels import Classes
 from evalreport.data.survey import Range, Survey, spanning
 from evalreport.errors import InputError, Notice
-from evalreport.predictions import NO_CLASS, Model, ScoreType
+from evalreport.predictions import NO_CLASS, Model, ScoreType, Scoring
 
 SUM_TOLERANCE = 1e-3
 ROUNDING = 0.025  # of a sum of probabilities written with two digits
 
-# How the columns become a score: as they are, the other class's turned round, one less the other, or a share of 100.
-Scoring = Literal["as given", "flipped", "difference", "percent"]
 
-
-def settle_model(config: Config, position: int, name: str, classes: Classes, found: Survey) -> tuple[Model, Scoring]:
+def settle_model(config: Config, position: int, name: str, classes: Classes, found: Survey) -> Model:
     keys = config.model(name)
     _check_keys(config, name, keys, classes)
     score_type: ScoreType | None = None
@@ -35,12 +32,16 @@ def settle_model(config: Config, position: int, name: str, classes: Classes, fou
             f"The scores of the model '{name}' leave 0 to {model.certainty:g}, so they are no probabilities. "
             "Check score_type."
         )
+    return replace(model, scoring=_scoring(model, keys, position, classes, found))
+
+
+def _scoring(model: Model, keys: ModelKeys, position: int, classes: Classes, found: Survey) -> Scoring:
     if keys.score_for is not None and classes.position(keys.score_for, "score_for") == 0 and keys.score:
-        return model, "flipped"
+        return "flipped"
     if classes.kind == "binary" and keys.scores:
         ranks = _may_be_logits(model, position, found) and not _fixed_thresholds(model, keys)
-        return model, "difference" if model.gives_logits or ranks else "as given"
-    return model, "percent" if has_confidence and keys.score_type == "percent" else "as given"
+        return "difference" if model.gives_logits or ranks else "as given"
+    return "percent" if model.has_confidence and keys.score_type == "percent" else "as given"
 
 
 def _check_keys(config: Config, name: str, keys: ModelKeys, classes: Classes) -> None:
@@ -106,17 +107,17 @@ def model_notices(config: Config, position: int, model: Model, classes: Classes,
 
 
 def threshold_notices(
-    config: Config, position: int, model: Model, scoring: Scoring, classes: Classes, positive: int, found: Survey
+    config: Config, position: int, model: Model, classes: Classes, positive: int, found: Survey
 ) -> Iterator[Notice]:
     """Of one dataset. `positive` is that class's place among two columns of scores."""
     scores, ends = key("score", position), _score_range(position, found)
     if ends is None or classes.kind == "multiclass":
         return
-    if scoring == "difference":
+    if model.scoring == "difference":
         ends = found.differences[scores]
     elif classes.kind == "binary":
         ends = found.ranges.get(key(scores, positive), ends)
-    if scoring == "flipped" or (scoring == "difference" and positive == 0):
+    if model.scoring == "flipped" or (model.scoring == "difference" and positive == 0):
         ends = ((model.certainty or 0) - ends[1], (model.certainty or 0) - ends[0])
     low, high = ends
     for threshold in dict.fromkeys(_fixed_thresholds(model, config.model(model.name))):
@@ -128,7 +129,7 @@ def threshold_notices(
         else:
             flagged = "nothing" if (threshold > high) != model.lower_is_positive else "every row"
         fix = "Give it on their scale"
-        if scoring == "flipped":
+        if model.scoring == "flipped":
             fix += ", which score_for has turned round, or put lower_is_positive: true in the place of score_for"
         elif in_percent and not model.certainty:
             fix += ", and set score_type: percent"

@@ -118,7 +118,7 @@ class _Contest:
     def is_badly_set(self, model: str) -> bool:
         """A metric of the scores says nothing of the threshold, at which a better model may do plainly worse."""
         reading, baseline = self.reading, self.reading.baseline
-        if reading.gives_one_answer(model):
+        if reading.gives_one_answer(model) or reading.lacks_a_threshold(model):
             return True
         if reading.task.kind != "binary" or self.measure.metric.at_threshold or baseline in (None, model):
             return False

@@ -38,7 +38,7 @@ def decision_json(results: Results) -> str:
         "badly_set": advice.badly_set,
         "positive": run.task.classes[1] if run.task.kind == "binary" else None,
         "thresholds": thresholds,
-        "models": {model.name: _how_it_flags(reading, model, chosen[model.name]) for model in run.task.models},
+        "models": {model.name: _how_it_flags(model, chosen[model.name]) for model in run.task.models},
         "checks": results.gates.height,
         "checks_failed": results.gates["blocks"].sum(),
         "failed_checks": _checks(results.gates.filter("blocks")),
@@ -52,16 +52,22 @@ def _thresholds(chosen: list[ThresholdRow]) -> Thresholds:
     return by_class or next((row.threshold for row in chosen), None)
 
 
-def _how_it_flags(reading: Reading, model: Model, chosen: list[ThresholdRow]) -> dict[str, Any]:
+def _how_it_flags(model: Model, chosen: list[ThresholdRow]) -> dict[str, Any]:
     """A threshold is no use to a program that does not know its scale and its side."""
     side = "at_or_below" if model.lower_is_positive else "at_or_above"
     return {
         "flags": side if chosen else None,
         "score_type": model.score_type,
-        "score_for": reading.settings.model_key(model.name, "score_for"),
+        "applies_to": _applies_to(model) if chosen else None,
         "tuned_on": next((row.tuned_on for row in chosen if row.tuned_on), None),
         "note": next((row.note for row in chosen if row.note), None),
     }
+
+
+def _applies_to(model: Model) -> str | None:
+    if model.scoring == "flipped":
+        return "complement" if model.certainty else "negated_score"
+    return {"as given": "score", "difference": "difference"}.get(model.scoring or "")
 
 
 def _checks(gates: pl.DataFrame) -> list[dict[str, Any]]:

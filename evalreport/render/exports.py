@@ -41,7 +41,9 @@ def _csv(results: Results, slices: Iterable[pl.DataFrame], header: str) -> Itera
 
 def mistakes_csv(mistakes: pl.DataFrame) -> str:
     """Its header holds users' names of columns, which are made harmless like any cell."""
-    return _csv_lines(pl.DataFrame([mistakes.columns], orient="row")) + _csv_lines(mistakes)
+    header = pl.DataFrame([mistakes.columns], orient="row")
+    cells = pl.DataFrame(column.alias(str(position)) for position, column in enumerate(mistakes))
+    return _csv_lines(header) + _csv_lines(cells)
 
 
 def metrics_csv(results: Results) -> Iterator[str]:

@@ -57,8 +57,8 @@ OUTPUTS = {
 def output_names(formats: Iterable[str] | str) -> list[str]:
     listed = formats.split(",") if isinstance(formats, str) else formats
     wanted = {str(name).strip().lower() for name in listed}
-    for name in wanted - {*get_args(Format), ""}:
-        raise InputError(f"There is no format '{name}'.{one_of(name, get_args(Format))}")
+    if unknown := sorted(wanted - {*get_args(Format), ""}):
+        raise InputError(f"There is no format '{unknown[0]}'.{one_of(unknown[0], get_args(Format))}")
     return [name for name, output in OUTPUTS.items() if output.format in {*wanted, "json"}]
 
 

@@ -20,7 +20,6 @@ _OPENINGS = {
     '<meta name="generator" content="evalreport ',
     "metrics.csv": exports.METRICS_HEADER + "\n",
     "sweeps.csv": exports.SWEEPS_HEADER + "\n",
-    "mistakes.csv": ",".join(mistakes.COLUMNS),
     "summary.md": "<!-- evalreport -->\n",
     "junit.xml": '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="evalreport" tests=',
     "decision.json": DECISION_OPENING,
@@ -41,6 +40,9 @@ def _has_our_mark(file: Location) -> bool:
         return b"/ID [(" + PDF_IDENTIFIER + b") (" in file.read()
     if file.name == "metrics.json":
         return exports.is_sealed(_text(file.read()).encode()) or _is_of_the_report_beside_it(file)
+    if file.name == "mistakes.csv":
+        start = _text(file.start(2**16))
+        return start.startswith(",".join(mistakes.FIRST)) and f",{','.join(mistakes.LAST)}\n" in start
     if file.name == "report.xlsx":
         return is_workbook(file.read())
     opening = file_opening(file.name) if file.name.endswith(".svg") else _OPENINGS[file.name]

@@ -20,7 +20,8 @@ def check_folder(folder: Location, names: Iterable[str]) -> None:
         raise InputError(f"The output folder {folder} is a file. Choose another with --out.")
     for name in names:
         file = folder / name
-        if file.is_file() if name == CHARTS else (file.size() and not is_ours(file)):
+        is_in_the_way = file.is_file() if name == CHARTS else file.size() and not is_ours(file)
+        if is_in_the_way:
             raise InputError(
                 f"{file} was not written by evalreport as far as it can tell, so it is not replaced. "
                 "Move it, or choose another folder."

@@ -1,6 +1,7 @@
 """Finds one value by the names that a user gives. Nothing is guessed, and each miss says what the report does hold."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -36,15 +37,19 @@ def find_value(
 def known(what: str, given: Any, names: Iterable[str]) -> str:
     """A name may be given as the number or boolean that it was in the data."""
     text, names = str(given), list(dict.fromkeys(names))
-    for spelling in (str, config_key, _as_a_number):
+    for spelling in (str, _plainly):
         for name in names:
             if spelling(name) == spelling(text):
                 return name
-    raise InputError(f"There is no {what} '{text:.60}'.{one_of(text[:60], names) if names else ''}")
+    longer = [name for name in names if len(text) > 2 and text.casefold() in name.casefold().split("_")]
+    hint = f" Choose from: {', '.join(longer[:30])}." if longer else one_of(text[:60], names) if names else ""
+    raise InputError(f"There is no {what} '{text:.60}'.{hint}")
 
 
-def _as_a_number(name: str) -> str:
-    return {"true": "1", "false": "0"}.get(config_key(name), name)
+def _plainly(name: str) -> str:
+    """The same for True, 1 and 1.0, and for a date and its midnight."""
+    key = re.sub(r"(?<=\d\d-\d\d)[ T]00:00:00(\.0+)?$|(?<=:\d\d)\.0+$", "", config_key(name))
+    return {"true": "1", "false": "0"}.get(key, key)
 
 
 def _model(reading: Reading, model: str | None) -> str:

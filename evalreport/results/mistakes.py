@@ -6,11 +6,10 @@ import polars as pl
 
 from evalreport.errors import InputError
 
-# A column for each segment column follows.
-COLUMNS = pl.Schema(
+# The segment columns go between these. So a column that a user appends, such as for notes, shows in the header.
+FIRST = pl.Schema({**dict.fromkeys(["dataset", "model", "mistake", "id", "source"], pl.String()), "row": pl.UInt64()})
+LAST = pl.Schema(
     {
-        **dict.fromkeys(["dataset", "model", "mistake", "id", "source"], pl.String()),
-        "row": pl.UInt64(),
         **dict.fromkeys(["class", "label", "prediction"], pl.String()),
         **dict.fromkeys(["score", "threshold", "weight"], pl.Float64()),
     }
@@ -18,7 +17,7 @@ COLUMNS = pl.Schema(
 
 
 def stacked_mistakes(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=COLUMNS), *parts], how="diagonal")
+    return pl.concat(parts) if parts else pl.DataFrame(schema=FIRST | LAST)
 
 
 def no_rows() -> pl.DataFrame:

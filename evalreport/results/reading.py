@@ -202,6 +202,11 @@ class Reading:
         """At its threshold, a binary model flags nothing or everything."""
         return self.task.kind == "binary" and self.value(model, Measure("flag_rate")) in (0, 1)
 
+    def lacks_a_threshold(self, model: str) -> bool:
+        """No threshold meets a binary model's rule, although there are labels to choose one by."""
+        thresholds = self.table(ThresholdRow, model=model, chosen=True)["threshold"]
+        return self.task.kind == "binary" and self.has_labels and thresholds.has_nulls()
+
     def against_baseline(self, model: str, measure: Measure) -> ComparisonRow | None:
         """On the whole dataset, for a measure of no single class."""
         return self._comparisons.get((model, measure))

@@ -121,7 +121,7 @@ class Head(NamedTuple):
 
 
 def saved_facts(file: Location) -> RunFacts | None:
-    head = saved_head(file)
+    head = saved_head(file) if file.size() else None
     return head.run if head else None
 
 

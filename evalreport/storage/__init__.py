@@ -30,10 +30,12 @@ class Location:
     address: str
 
     @classmethod
-    def of(cls, path: str | os.PathLike[str], storage_options: Mapping[str, str] | None = None) -> Self:
+    def of(cls, path: str | os.PathLike[str], storage_options: Mapping[str, object] | None = None) -> Self:
         address = _THROUGH_PATHLIB.sub(r"\1://", os.fspath(path))
         if is_remote(address):
-            return cls(Bucket.of(address, storage_options or {}), address.rstrip("/"))
+            scheme, _, rest = address.partition("://")
+            address = f"{scheme}://{'/'.join(filter(None, rest.split('/')))}"  # an empty ${PREFIX} leaves a//b
+            return cls(Bucket.of(address, storage_options or {}), address)
         return cls(Disk(Path()), str(Path(os.path.expanduser(address))))
 
     def __str__(self) -> str:

@@ -30,6 +30,7 @@ _OUTAGE = re.compile(
     r"|connection (closed|reset|refused)",
     re.IGNORECASE,
 )
+_NO_BUCKET = re.compile(r"<Code>(NoSuchBucket|ContainerNotFound)<")  # in the answer to a listing
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -49,13 +50,14 @@ class Bucket:
     options: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, url: str, options: Mapping[str, str]) -> "Bucket":
+    def of(cls, url: str, options: Mapping[str, object]) -> "Bucket":
         scheme, _, rest = url.partition("://")
         if scheme not in EXTRAS:
             raise InputError(
                 f"Cannot use {url}: only s3://, gs:// and az:// addresses are supported. Give a local path."
             )
-        return cls(f"{scheme}://{rest.partition('/')[0]}", tuple((key.lower(), options[key]) for key in options))
+        as_text = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in options.items()}
+        return cls(f"{scheme}://{rest.partition('/')[0]}", tuple((key.lower(), as_text[key]) for key in as_text))
 
     def address(self, path: str) -> str:
         return path
@@ -64,7 +66,7 @@ class Bucket:
         return path
 
     def entry(self, path: str) -> Entry | None:
-        """Asks for the one key, which needs no right to list the bucket."""
+        """Asks for the one key, which needs no right to list the bucket. None also if it may not be read."""
         if not self._key(path) or path.endswith("/"):
             return None
         with self._failures(path):
@@ -137,7 +139,7 @@ class Bucket:
 
     def is_folder(self, address: str) -> bool:
         """A store has no folders, so any address is one that holds no object and is not named like a report."""
-        return not address.endswith(".json") and self.entry(address) is None
+        return not address.endswith("/report.json") and self.entry(address) is None
 
     def size(self, address: str) -> int | None:
         return entry.size if (entry := self.entry(address)) else None
@@ -147,14 +149,20 @@ class Bucket:
 
     def files_in(self, folder: str) -> list[str]:
         """Nothing, for an account that may not list the bucket."""
-        with suppress(InputError):
-            return [entry.address for entry in self._listing(folder) if self.parent(entry.address) == folder]
-        return []
+        try:
+            return self._at_depth(folder, 1)
+        except NoSuchObject:
+            raise
+        except InputError:
+            return []
 
     def in_subfolders(self, folder: str, name: str) -> list[str]:
         """The files of that name. A listing that is refused is an error, and never an empty folder."""
-        shape = re.compile(f"{re.escape(folder)}/[^/]+/{re.escape(name)}")
-        return sorted(entry.address for entry in self._listing(folder) if shape.fullmatch(entry.address))
+        return [address for address in self._at_depth(folder, 2) if address.endswith(f"/{name}")]
+
+    def _at_depth(self, folder: str, depth: int) -> list[str]:
+        slashes = folder.count("/") + depth
+        return sorted(entry.address for entry in self._listing(folder) if entry.address.count("/") == slashes)
 
     def read_each(self, read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Several at once, since each request spends most of its time waiting."""
@@ -219,9 +227,10 @@ class Bucket:
             raise
         except Exception as error:  # a missing key or a refused one is no error of the client's own class
             cause = str(error).partition("\n")[0].rstrip(".")
-            if is_outage(error):
+            is_absent = isinstance(error, FileNotFoundError) or _NO_BUCKET.search(str(error))
+            if is_outage(error) and not is_absent:
                 raise EvalReportError(f"Cannot reach {address}: {cause}. Try again later.") from None
-            kind = NoSuchObject if isinstance(error, FileNotFoundError) else InputError
+            kind = NoSuchObject if is_absent else InputError
             fix = "Check the address, storage_options and credentials."
             raise kind(f"Cannot {action} {address}: {cause}. {fix}") from None
 

@@ -126,11 +126,31 @@ def test_a_history_that_cannot_be_reached_is_never_taken_for_an_empty_one(step, 
     assert ("The outputs are in second" in result.stderr) == (tmp_path / "second").exists() == (step == "saving")
 
 
+@pytest.mark.parametrize("folder", ["/h", "a//h//", "a b/ü~%20[1]", "h.json"])
+def test_a_history_is_found_however_its_folder_is_spelt(folder, s3, tmp_path):
+    runs = [("good", GOOD), ("bad", BAD), ("bad", BAD)]
+    assert [week(tmp_path, frame, name, history=f"s3://models/{folder}").exit_code for name, frame in runs] == [0, 3, 3]
+
+
+def test_an_account_that_may_only_write(s3, runs):
+    s3.before = lambda request: None if request.method == "PUT" else 403
+    runs[0].write("s3://models/out", "decision", storage_options={"allow_http": True})
+    s3.before = lambda request: None
+    assert s3.stored() == ["out/decision.json", "out/report.json"]
+
+
+def test_an_outage_shows_no_secret(s3, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "hunter2hunter2")
+    s3.before = lambda request: 503
+    result = command("run", project(tmp_path, output={"folder": "s3://models/${MY_TOKEN}", "formats": "json"}))
+    assert result.exit_code == 1 and "The run goes on" in result.stderr and "hunter2" not in result.output
+
+
 def test_a_bucket_that_is_not_there(s3, tmp_path):
     result = week(tmp_path, GOOD, "good", history="s3://modles/history")
     assert result.exit_code == 2 and "s3://modles/history" in result.stderr
     result = command("run", project(tmp_path), "--out", "s3://modles/out", "--format", "json")
-    assert result.exit_code == 2 and "was kept in" in result.stderr
+    assert result.exit_code == 2 and "s3://modles/out" in result.stderr and "was kept in" not in result.stderr
     with pytest.raises(InputError, match=r"Cannot read s3://models/none/report\.json: No such object"):
         Report.load("s3://models/none")
 

@@ -24,6 +24,7 @@ HOLDERS = {
     "polars": lambda array: pl.Series(array) if array.ndim == 1 else pl.DataFrame(array),
     "nested": pl.Series,
     "arrow": lambda array: pa.array(array.tolist()),
+    "tensors": lambda array: [np.asarray(row) for row in array],
     "upright": lambda array: array.reshape(300, -1),
 }
 
@@ -59,7 +60,8 @@ def test_binary_labels_follow_the_columns_of_predict_proba(labels):
 
 
 @pytest.mark.parametrize(
-    "names", [["c10", "c2", "Zebra", "ant"], [10, 9, 2, -1], ["10", "9", "2"], ["${HOME}", "a.b", "{x}"]]
+    "names",
+    [["c10", "c2", "Zebra", "ant"], [10, 9, 2, -1], ["10", "9", "2"], ["${HOME}", "a.b", "{x}"], ["A", "a", "b"]],
 )
 def test_classes_are_in_scikit_learns_order(names):
     labels, proba, predicted, classes = fitted(names)
@@ -78,6 +80,16 @@ def test_the_order_of_categories_is_not_that_of_the_columns(names, ordered):
     labels, proba, _, _ = fitted(names)
     report = from_arrays(pd.Series(pd.Categorical(labels, names, ordered)), proba)
     assert report.value("log_loss") == pytest.approx(metrics.log_loss(labels, proba))
+
+
+def test_many_numbers_as_text_sort_as_text():
+    labels = np.arange(300) % 12
+    proba = (np.eye(12)[labels] * 0.88 + 0.01)[:, np.argsort(np.arange(12).astype(str))]
+    assert from_arrays(labels.astype(str), proba).value("accuracy") == 1
+
+
+def test_numbered_columns_keep_their_numbers_when_reordered():
+    assert from_arrays(Y, pd.DataFrame(PROBA)[[1, 0]]).value("roc_auc") == pytest.approx(metrics.roc_auc_score(Y, A))
 
 
 def test_named_columns_go_by_their_names():
@@ -128,7 +140,7 @@ def test_multilabel(shape):
     features, truth = make_multilabel_classification(200, n_classes=3, random_state=0)
     by_output = MultiOutputClassifier(LogisticRegression(max_iter=500)).fit(features, truth).predict_proba(features)
     scores, names = np.array(by_output)[:, :, 1].T, np.array(["b10", "b2", "c"])
-    sets = [set(map(str, names[row == 1])) for row in truth]
+    sets = [frozenset(map(str, names[row == 1])) for row in truth]
     assert list(MultiLabelBinarizer().fit(sets).classes_) == list(names)
     given = {
         "matrix": (truth, by_output),
@@ -186,12 +198,18 @@ MISUSES = {
     "rows of different lengths": lambda: from_arrays([0, 1], [[0.1, 0.9], [0.5]]),
     "index of y_true in another order": lambda: from_arrays(pd.Series(Y), SHUFFLED),
     "For several models, give a dict": lambda: from_arrays(Y, TABLE.select("a", "b")),
-    "Scores go under score|needs two classes": lambda: from_arrays(A, Y),
+    "column 'y_true' holds 300 different numbers": lambda: from_arrays(A, Y),
     "segments needs a name": lambda: from_arrays(Y, A, segments=G),
     "segments: give arrays by name": lambda: from_arrays(Y, A, segments=[G]),
     "weight has 2 columns": lambda: from_arrays(Y, A, weight=PROBA),
     "another array is named 'weight'": lambda: from_arrays(Y, A, weight=W, segments={"weight": G}),
-    "Did you mean 'weight'|give the frame": lambda: from_arrays(Y, A, sample_weight=W),
+    "y_pred holds fractions": lambda: from_arrays(Y, y_pred=A),
+    "Give predicted classes as y_pred": lambda: from_arrays(np.arange(300) % 3, np.arange(300) // 100),
+    "y_score has the index of y_true": lambda: from_arrays(pd.Series(Y, Y), pd.Series(A, Y).sort_values()),
+    "in the order of y_true's or of classes": lambda: from_arrays(
+        pd.DataFrame({"b": Y, "a": 1 - Y}), PROBA, classes=["a", "b"]
+    ),
+    "Here it is called weight": lambda: from_arrays(Y, A, sample_weight=W),
     "takes no label": lambda: from_arrays(Y, A, label="y"),
     "models holds each model's config keys": lambda: from_arrays(Y, A, models={"old": B}),
     "no predictions of 'neww'": lambda: from_arrays(Y, {"new": A}, models={"neww": {}}),

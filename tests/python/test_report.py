@@ -67,6 +67,7 @@ def test_other_datasets_classes_averages_and_undefined_values(report, of_classes
         ("f1", {"model": None}, "has the models a and b. Name one"),
         ("f1", {"model": "c"}, "no model 'c'"),
         ("roc-auc", {}, "Did you mean 'roc_auc'"),
+        ("auc", {}, "Choose from: roc_auc, "),
         ("partial_roc_auc", {}, r"metrics=\['partial_roc_auc'\]"),
         ("f1", {"dataset": "train"}, "no dataset 'train'"),
         ("f1", {"segment": "x"}, "expected a mapping"),
@@ -80,6 +81,13 @@ def test_other_datasets_classes_averages_and_undefined_values(report, of_classes
 def test_a_value_that_is_not_there_is_an_error(metric, keys, message, report):
     with pytest.raises(InputError, match=message):
         report.value(metric, **{"model": "a"} | keys)
+
+
+def test_a_day_is_found_as_a_date_or_a_timestamp():
+    report = run(TABLE.with_columns(day=pl.datetime(2026, 1, 1 + pl.col("big").cast(int))), **CONFIG, segments="day")
+    expected = (TABLE.filter("big")["y"]).mean()
+    for day in ("2026-01-02", pd.Timestamp("2026-01-02")):
+        assert report.value("prevalence", segment={"day": day}) == pytest.approx(expected)
 
 
 def test_a_count_needs_its_class(of_classes):

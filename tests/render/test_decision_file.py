@@ -34,6 +34,21 @@ def test_the_threshold_gives_the_reports_flags_on_either_side(decide):
         assert flagged.sum() == report.value("tp", model=model) + report.value("fp", model=model)
 
 
+def test_it_says_which_number_the_threshold_applies_to(decide):
+    table = TABLE.with_columns(q=1 - pl.col("a"), z=-9 * pl.col("a"), shifted=9 * pl.col("a") + pl.col("w"))
+    applied = {
+        "score": ({"scores": {0: "q", 1: "a"}}, pl.col("a")),
+        "complement": ({"score": "q", "score_for": 0}, 1 - pl.col("q")),
+        "negated_score": ({"score": "z", "score_for": 0}, -pl.col("z")),
+        "difference": ({"scores": {0: "w", 1: "shifted"}}, pl.col("shifted") - pl.col("w")),
+    }
+    decision = decide(report := run(table, models={name: keys for name, (keys, _) in applied.items()}))
+    for name, (_, number) in applied.items():
+        assert decision["models"][name]["applies_to"] == name
+        flags = table.filter(number >= decision["thresholds"][name]).height
+        assert flags == report.value("tp", model=name) + report.value("fp", model=name)
+
+
 def test_a_rejection_offers_no_threshold_and_lists_what_failed(decide):
     gates = [{"metric": "recall", "min": 0.999, "segments": "all"}, {"metric": "f1", "min": 1, "severity": "warn"}]
     decision = decide(run(TABLE, **TWO_MODELS, segments=["g"], threshold=0.5, gates=gates))
@@ -69,3 +84,8 @@ def test_from_a_report_of_format_version_1(decide):
     decision = decide(report)
     assert decision["action"] and decision["verdict"] == report.verdict
     assert decision["thresholds"] == {name: report.value("threshold", model=name) for name in decision["models"]}
+
+
+def test_a_model_whose_rule_finds_no_threshold_is_not_ready_for_use(decide):
+    decision = decide(run(TABLE.with_columns(pl.col("b").round(0)), score="b", threshold={"min_precision": 0.999}))
+    assert (decision["model"], decision["threshold"], decision["badly_set"]) == ("b", None, True)

@@ -110,12 +110,12 @@ def test_a_perfect_model_and_a_week_without_labels_have_none(tmp_path):
 
 
 def test_only_that_file_holds_rows_and_only_on_request(tmp_path):
-    table = TABLE.with_columns(key=pl.format("=secret{}", "row"), model="h").rename({"g": "@g"})
-    config, out = project(tmp_path, table, id="key", segments=["@g", "model"]), tmp_path / "report"
+    table = TABLE.with_columns(key=pl.format("=secret{}", "row"), model="h").rename({"g": "@g", "h": "^h.*$"})
+    config, out = project(tmp_path, table, id="key", segments=["@g", "model", "^h.*$"]), tmp_path / "report"
     assert command("run", config, "--format", "mistakes,html,csv,decision").exit_code == 0
     assert [path.name for path in out.iterdir() if b"secret" in path.read_bytes()] == ["mistakes.csv"]
     header, first, *_ = csv.reader((out / "mistakes.csv").read_text().splitlines())
-    assert header[-2:] == ["'@g", "model (segment)"] and first[3].startswith("'=secret")
+    assert header[6:9] == ["'@g", "model (segment)", "^h.*$"] and first[3].startswith("'=secret")
     again = command("render", out, "--format", "mistakes")
     assert again.exit_code == 2 and "holds no rows" in again.stderr
     assert command("run", config, "--format", "csv").exit_code == 0 and not (out / "mistakes.csv").exists()
@@ -136,3 +136,14 @@ def test_python_may_ask_afterwards_unless_the_data_has_changed(tmp_path):
     TABLE.reverse().write_csv(tmp_path / "data.csv")
     with pytest.raises(InputError, match="has changed"):
         report.mistakes()
+
+
+def test_an_arrow_reader_serves_twice():
+    assert run(TABLE.to_arrow().to_reader(), score="a", threshold=0.4).mistakes()["row"][0] == expected(TABLE)["row"][0]
+
+
+def test_a_file_with_a_column_of_notes_is_the_users(tmp_path):
+    run(TABLE, score="a", segments="g", **FEW).write(tmp_path, "mistakes")
+    pl.read_csv(file := tmp_path / "mistakes.csv").with_columns(note=pl.lit("mislabelled")).write_csv(file)
+    run(TABLE, score="b").write(tmp_path, "json")
+    assert "mislabelled" in file.read_text()

@@ -132,6 +132,8 @@ def _settle_a_trade_off(case: Case) -> Step | None:
 def _set_the_cut_off(case: Case, model: str) -> Step:
     view, (ours, theirs) = case.view, case.tallied(model)
     text = f"First choose another cut-off for {model}, the score from which it flags."
+    if view.lacks_a_threshold(model):
+        return Step(f"{text} None meets the rule that was set for it.", _OF_THE_CUT_OFF)
     if view.gives_one_answer(model):
         answer = "everything" if view.value(model, Measure("flag_rate")) else "nothing"
         return Step(f"{text} At this one it flags {answer}.", _OF_THE_CUT_OFF)
