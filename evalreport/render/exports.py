@@ -1,19 +1,17 @@
-"""The outputs that other programs read: CSV, JUnit XML and a tree of scalars."""
+"""The outputs that other programs read: CSV and a tree of scalars."""
 
 import json
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from xml.etree import ElementTree
 
 import polars as pl
 
 from evalreport.metrics.selections import SWEEP_RATES
 from evalreport.render.points import with_rates
 from evalreport.results import Results
-from evalreport.results.rows import GateRow, MetricRow
-from evalreport.wording import WHOLE_DATASET, describe_segment, printable
+from evalreport.results.rows import MetricRow
+from evalreport.wording import WHOLE_DATASET
 
 SLICE_ROWS = 100_000  # that are turned into text at a time
 # Fixed, because other programs load these files by position, and evalreport knows them by their header.
@@ -39,34 +37,6 @@ def metrics_csv(results: Results) -> Iterator[str]:
 
 def sweeps_csv(results: Results) -> Iterator[str]:
     return _csv(results, map(with_rates, results.sweeps.iter_slices(SLICE_ROWS)), SWEEPS_HEADER)
-
-
-def junit(results: Results) -> str:
-    gates = results.gates
-    skipped = gates.filter(pl.col("status") != "pass", blocks=False).height
-    totals = {"tests": gates.height, "failures": gates["blocks"].sum(), "errors": 0, "skipped": skipped}
-    counts = {name: str(total) for name, total in totals.items()}
-    root = ElementTree.Element("testsuites", {"name": "evalreport", **counts})
-    suite = ElementTree.SubElement(
-        root, "testsuite", {"name": printable(results.run.title), "timestamp": results.run.time[:19], **counts}
-    )
-    seen: Counter[str] = Counter()
-    for check in GateRow.from_frame(gates):
-        # A CI server follows a test by its name, so bins keep theirs.
-        name = printable(f"{check.name}: {check.model}, {describe_segment(check.segment, words=str)}")
-        reason = printable(check.reason)
-        seen[name] += 1
-        unique = name if seen[name] == 1 else f"{name} #{seen[name]}"
-        case = ElementTree.SubElement(
-            suite, "testcase", name=unique, classname=printable(f"evalreport.{check.dataset}")
-        )
-        if check.status != "pass":  # an undecided check that fails the run must not look harmless
-            ElementTree.SubElement(
-                case, "failure" if check.blocks else "skipped", message=f"Warning: {reason}" if check.warns else reason
-            )
-        ElementTree.SubElement(case, "system-out").text = reason
-    ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
 def safe_names(names: Iterable[str], forbidden: str, longest: int = 80) -> dict[str, str]:

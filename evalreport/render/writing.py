@@ -12,7 +12,7 @@ from polars.exceptions import PolarsError
 from evalreport import files, progress
 from evalreport.config.running import Format
 from evalreport.errors import EvalReportError, InputError, one_of
-from evalreport.render import exports
+from evalreport.render import exports, junit
 from evalreport.render.ownership import PDF_IDENTIFIER, is_ours
 from evalreport.results import Results
 from evalreport.results.rows import WarningRow
@@ -41,7 +41,7 @@ _OUTPUTS = {
     "metrics.csv": _Output("csv", exports.metrics_csv),
     "sweeps.csv": _Output("csv", exports.sweeps_csv),
     "summary.md": _Output("md", _page("md")),
-    "junit.xml": _Output("junit", _whole(exports.junit)),
+    "junit.xml": _Output("junit", _whole(junit.junit)),
     "metrics.json": _Output("dvc", _whole(exports.metrics_tree)),
     "report.json": _Output("json", Results.json_pieces),
 }
