@@ -1,24 +1,21 @@
 """Runs a function over partitions or sweeps: on this machine's threads, or on a Dask cluster."""
 
-import logging
 import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from evalreport import progress
 from evalreport.config.running import Compute
-from evalreport.errors import EvalReportError, missing_extra
+from evalreport.errors import missing_extra
 from evalreport.predictions import Item, Mapper, Result
 
-CONNECT_SECONDS = 5
-WORKER_SECONDS = 60
-_WORKERS_DIE = "Dask workers keep dying on one partition. Give each about 1 GB a thread."
-_NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.dask."
-_NO_ANSWER = "No Dask scheduler answered at {} within {} s. Check compute.dask."
+if TYPE_CHECKING:
+    from evalreport.compute.dask_cluster import Cluster
 
 
 def threaded(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
@@ -45,27 +42,9 @@ def _with_progress(run: Callable[..., Any], work: Callable[..., Any], items: Ite
         yield result
 
 
-def _on_dask(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    import cloudpickle
-    from distributed import KilledWorker
-
-    # A task's result, unlike scattered data, is made again when the worker that holds it dies.
-    shared = client.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
-
-    def wait(future: Any) -> Any:
-        while True:
-            try:
-                return future.result(timeout=WORKER_SECONDS)
-            except KilledWorker:
-                raise EvalReportError(_WORKERS_DIE) from None
-            except TimeoutError:
-                if future.done() and future.status == "error":
-                    raise
-                if not client.nthreads():
-                    raise EvalReportError(_NO_WORKERS) from None
-
-    submit = partial(client.submit, operator.call, shared, pure=False)
-    return _in_order(submit, wait, items, ahead=2 * max(sum(client.nthreads().values()), 2))
+def _on_dask(cluster: "Cluster", work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    ahead = 2 * max(cluster.threads(), 2)
+    return _in_order(cluster.submitter(work), cluster.result, items, ahead)
 
 
 @contextmanager
@@ -73,24 +52,9 @@ def open_mapper(settings: Compute) -> Iterator[Mapper]:
     if not settings.dask:
         yield partial(_with_progress, partial(threaded, threads=settings.threads))
         return
-    try:
-        from distributed import Client, LocalCluster
-    except ImportError:
-        raise missing_extra("compute.dask", "dask") from None
-    with ExitStack() as stack:
-        address = settings.dask
-        if address == "local":
-            cluster = LocalCluster(
-                n_workers=settings.threads,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                protocol="tcp://",
-                dashboard_address="127.0.0.1:0",
-                silence_logs=logging.CRITICAL,
-            )
-            address = stack.enter_context(cluster)
-        try:
-            client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
-        except (OSError, ValueError):
-            raise EvalReportError(_NO_ANSWER.format(settings.dask, CONNECT_SECONDS)) from None
-        yield partial(_with_progress, partial(_on_dask, client))
+    if find_spec("distributed") is None:
+        raise missing_extra("compute.dask", "dask")
+    from evalreport.compute.dask_cluster import open_cluster
+
+    with open_cluster(settings.dask, settings.threads) as cluster:
+        yield partial(_with_progress, partial(_on_dask, cluster))

@@ -1,11 +1,15 @@
 import logging
 import os
 import signal
+import subprocess
+import sys
+from contextlib import ExitStack
 
 import polars as pl
 import pytest
 
 import evalreport
+from tests.integrations.hosts import recipe, tool
 from tests.monitoring.traffic import waiting
 from tests.support import TASKS, assert_same, binary, command, project
 
@@ -86,10 +90,116 @@ def test_a_bad_row_on_a_worker_exits_2(cluster, tmp_path):
     assert result.exit_code == 2 and "line 802" in result.stderr
 
 
-def test_dask_local_starts_its_own_cluster(tmp_path):
-    assert_same(streamed(tmp_path, "binary", dask="local"), streamed(tmp_path, "binary", mode="streaming"))
-
-
 def test_an_unreachable_scheduler_is_named(tmp_path, free_port):
     result = command("run", project(tmp_path, compute={"dask": f"tcp://127.0.0.1:{free_port}"}))
     assert result.exit_code == 1 and "No Dask scheduler answered" in result.stderr
+
+
+def test_the_documented_script_starts_its_own_cluster_and_needs_its_guard(tmp_path):
+    frame = binary().select(churned="y", p_churn="a")
+    frame.write_csv(tmp_path / "predictions.csv")
+    guarded = recipe("python", "__main__", page="performance.md")
+    (tmp_path / "guarded.py").write_text(guarded)
+    (tmp_path / "bare.py").write_text(guarded.replace('__name__ == "__main__"', "True"))
+
+    refused = tool(sys.executable, "bare.py", folder=tmp_path)
+    assert refused.stderr.count("Traceback") == 1 and not (tmp_path / "report").exists(), refused.stderr
+    assert "InputError" in refused.stderr.splitlines()[-1] and 'if __name__ == "__main__":' in refused.stderr
+
+    assert tool(sys.executable, "guarded.py", folder=tmp_path).returncode == 0
+    config = {"label": "churned", "score": "p_churn", "compute": {"mode": "streaming"}}
+    assert_same(evalreport.Report.load(tmp_path / "report"), evalreport.evaluate(config, {"test": frame}))
+
+
+@pytest.mark.parametrize("files, cause", [({}, "none are configured"), ({"ca-file": "gone.pem"}, "do not work")])
+def test_tls_without_certificates_exits_2(files, cause, tmp_path, free_port):
+    import dask
+
+    settings = {"distributed.comm.tls.client.cert": "gone.pem"} if files else {}
+    with dask.config.set(settings | {f"distributed.comm.tls.{key}": name for key, name in files.items()}):
+        result = command("run", project(tmp_path, compute={"dask": f"tls://127.0.0.1:{free_port}"}))
+    assert result.exit_code == 2 and cause in result.stderr and "TLS__CA_FILE" in result.stderr
+
+
+WITHOUT_EVALREPORT = "import sys; sys.modules['evalreport'] = None"
+OTHER_VERSION = "import evalreport; evalreport.__version__ = '0.0.1'"
+SERVE = """
+import asyncio, distributed
+async def serve():
+    async with distributed.{} as node:
+        print(node.address, flush=True)
+        await node.finished()
+asyncio.run(serve())
+"""
+
+
+@pytest.fixture
+def start():
+    """Starts a scheduler, or a worker for one, as a process on loopback, and returns it with its address."""
+    with ExitStack() as stack:
+
+        def start(scheduler=None, prelude=""):
+            options = "host='127.0.0.1', protocol='tcp://', dashboard_address='127.0.0.1:0'"
+            node = f"Worker({scheduler!r}, nthreads=1, {options})" if scheduler else f"Scheduler(port=0, {options})"
+            arguments = [sys.executable, "-c", prelude + SERVE.format(node)]
+            process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process, process.stdout.readline().strip()
+
+        yield start
+
+
+def midway(monkeypatch, act):
+    """Calls `act` once, when some pieces of the data are done and others are not."""
+    waiting = [act]
+
+    def step(message, done=None, total=None):
+        if done == 2 and waiting:
+            waiting.pop()()
+
+    monkeypatch.setattr("evalreport.progress.step", step)
+
+
+def run_on(scheduler, folder):
+    binary(2000).write_parquet(folder / "p.parquet")
+    config = project(folder, datasets={"test": "p.parquet"}, compute={"dask": scheduler})
+    result = command("run", config, "--format", "json")
+    assert "Traceback" not in result.stderr and not (folder / "report").exists()
+    return result
+
+
+def test_a_scheduler_without_evalreport_exits_2(start, tmp_path):
+    _, scheduler = start(prelude=WITHOUT_EVALREPORT)
+    result = run_on(scheduler, tmp_path)
+    assert result.exit_code == 2 and f"scheduler at {scheduler} cannot import evalreport" in result.stderr
+
+
+def test_a_worker_without_evalreport_exits_2(start, tmp_path):
+    _, scheduler = start()
+    _, worker = start(scheduler, WITHOUT_EVALREPORT)
+    result = run_on(scheduler, tmp_path)
+    assert result.exit_code == 2 and f"worker at {worker} cannot import evalreport" in result.stderr
+
+
+def test_a_worker_of_another_version_exits_2_even_if_it_joins_midway(start, tmp_path, monkeypatch):
+    _, scheduler = start()
+    start(scheduler)
+    midway(monkeypatch, lambda: start(scheduler, OTHER_VERSION))
+    result = run_on(scheduler, tmp_path)
+    assert result.exit_code == 2 and f"has evalreport 0.0.1, and this run has {evalreport.__version__}" in result.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
+def test_a_scheduler_that_stops_midway_exits_1(stop, start, tmp_path, monkeypatch):
+    process, scheduler = start()
+    start(scheduler)
+
+    def stop_it():
+        monkeypatch.setattr("evalreport.compute.dask_cluster.PATIENCE_SECONDS", 1)
+        process.send_signal(stop)
+
+    monkeypatch.setattr("evalreport.compute.dask_cluster.CONNECT_SECONDS", 2)
+    midway(monkeypatch, stop_it)
+    result = run_on(scheduler, tmp_path)
+    assert result.exit_code == 1 and f"scheduler at {scheduler} stopped answering" in result.stderr
