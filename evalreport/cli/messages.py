@@ -1,11 +1,12 @@
 """Progress, warnings and errors on stderr, and the exit code that each failure gets."""
 
+import io
 import json
 import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -26,12 +27,16 @@ _BUG = "evalreport has a bug. Please report it with the lines below."
 
 
 class _JsonLines(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._stderr = sys.stderr
+
     def emit(self, record: logging.LogRecord) -> None:
         line = {"time": datetime.fromtimestamp(record.created, UTC).isoformat(), "level": record.levelname.lower()}
         extras = {name: getattr(record, name, None) for name in ("event", "code", "done", "total", "exit_code")}
         extras["traceback"] = record.exc_info and logging.Formatter().formatException(record.exc_info)
         line |= {"message": record.getMessage()} | {name: value for name, value in extras.items() if value is not None}
-        say(sys.stderr, json.dumps(line))
+        say(self._stderr, json.dumps(line))
 
 
 class _Text(logging.Handler):
@@ -95,7 +100,9 @@ def reporting(quiet: bool = False, as_json: bool = False) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.propagate = False
     try:
-        yield
+        # Libraries such as MLflow print log lines and Python warnings of their own, which are not JSON.
+        with redirect_stderr(io.StringIO()) if as_json else nullcontext():
+            yield
     except typer.Exit:
         raise
     except Exception as error:

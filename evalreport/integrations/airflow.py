@@ -8,9 +8,14 @@ from evalreport.errors import InputError, missing_extra
 
 try:
     from airflow.sdk import BaseOperator
+except ModuleNotFoundError as error:
+    if error.name not in ("airflow", "airflow.sdk"):  # Airflow is there but broken, and its own error says how
+        raise
+    raise ImportError(str(missing_extra("The operator, which is for Airflow 3.1 or later,", "airflow"))) from None
+try:
     from airflow.sdk.exceptions import AirflowFailException
-except ImportError:
-    raise ImportError(str(missing_extra("The Airflow operator", "airflow"))) from None
+except ImportError:  # Airflow 3.1
+    from airflow.exceptions import AirflowFailException
 
 __all__ = ["EvalReportOperator"]
 
@@ -50,11 +55,12 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in (self.overrides or {}).items()
         ]
+        out: Any = str(self.out) if self.out else None
+        if out and "://" not in out:  # a Path would turn s3://bucket into s3:/bucket
+            out = Path(out)
         try:
             config = load_config(self.config, overrides)
-            report, paths = run_evaluation(
-                config, Path(self.out) if self.out else None, self.formats, str(self.report_id)
-            )
+            report, paths = run_evaluation(config, out, self.formats, str(self.report_id))
         except InputError as error:
             raise AirflowFailException(str(error)) from None
         advice = report.recommendation(report.run.primary_dataset)

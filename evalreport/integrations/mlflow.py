@@ -2,9 +2,10 @@
 
 import json
 import os
+import posixpath
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,16 +17,20 @@ from evalreport.report import Report
 
 __all__ = ["log_report"]
 
-_FORBIDDEN = r"[^A-Za-z0-9_\- ]"  # also / and ., which MLflow would read as a path
+_FORBIDDEN = r"[^\w\- ]"  # also / and ., which MLflow would read as a path
+_ARTIFACTS = "evalreport"
 _BATCH = 900
 _PARAMETERS = ("label", "weight", "baseline", "goal", "threshold", "tune_on", "costs", "confidence_level", "min_rows")
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address that it prints includes the password
-    # MLflow's own retries wait for minutes on a server that is down.
+    # MLflow's own settings wait for many minutes on a server that is down or hangs. These wait for about 48 s.
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
 }
+# To end a run after a failure, which may have used up most of the minute.
+_ONE_SHORT_TRY = _DEFAULTS | {"MLFLOW_HTTP_REQUEST_TIMEOUT": "5", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 
 
 def require() -> None:
@@ -34,55 +39,89 @@ def require() -> None:
 
 
 @contextmanager
-def _environment_defaults() -> Iterator[None]:
-    added = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
+def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
+    """MLflow takes these settings from the environment alone. The host's own values win."""
+    added = {name: value for name, value in defaults.items() if name not in os.environ}
     os.environ.update(added)
     try:
         yield
     finally:
         for name in added:
-            del os.environ[name]
+            os.environ.pop(name, None)
 
 
 def log_report(
     report: Report,
-    files: Iterable[Path] | None = None,
+    files: Iterable[Path | str] | None = None,
     *,
     experiment: str | None = None,
     tracking_uri: str | None = None,
 ) -> str:
     """Log to the active run, else to the one in MLFLOW_RUN_ID, else to a new one in `experiment`. Returns its id.
 
-    `files` are the paths that `Report.write` returned. Without them, the HTML and JSON are made for the purpose.
+    `files` are what `Report.write` returned. Without them, or when they are in an object store, the HTML and JSON are
+    made for the purpose. `mistakes.csv` holds rows, and is never uploaded.
     """
     require()
-    with _environment_defaults(), TemporaryDirectory() as scratch:
-        import mlflow
-
-        paths = report.write(scratch, ["html"]) if files is None else list(files)
+    given = list(files or ())
+    urls = [file for file in given if isinstance(file, str) and "://" in file]
+    started = None
+    with TemporaryDirectory() as scratch:
+        paths = report.write(scratch, ["html"]) if files is None or urls else []
+        paths += [Path(file) for file in given if file not in urls]
         try:
-            client, active = mlflow.MlflowClient(tracking_uri), mlflow.active_run()
-            joined = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")
-            run_id: str = joined or _new_run(client, experiment, report.run.run_id)
-            _log(client, run_id, report, paths)
-            if not joined:
-                client.set_terminated(run_id)
-        except Exception as error:  # each kind of store raises its own
-            raise EvalReportError(f"Could not log to MLflow: {scrub(str(error))}.") from None
+            with _environment(_DEFAULTS):
+                import mlflow
+
+                client, active = mlflow.MlflowClient(tracking_uri), mlflow.active_run()
+                run_id: str = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID", "")
+                if not run_id:
+                    run = client.create_run(_experiment_id(client, experiment), run_name=report.run.run_id)
+                    run_id = started = run.info.run_id
+                _log_values(client, run_id, report, _folder_of(urls))
+                _upload(client, run_id, map(Path, paths))
+                if started:
+                    client.set_terminated(started)
+        except BaseException as error:  # each kind of store raises its own, and Ctrl-C must end the run too
+            if started:
+                with _environment(_ONE_SHORT_TRY), suppress(Exception):
+                    client.set_terminated(started, "FAILED")
+            if not isinstance(error, Exception):
+                raise
+            raise EvalReportError(f"Could not log to MLflow: {scrub(str(error)).rstrip('.')}.") from None
     return run_id
 
 
-def _new_run(client: Any, experiment: str | None, name: str) -> str:
-    experiment = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "evalreport"
-    found = client.get_experiment_by_name(experiment)
-    return str(
-        client.create_run(
-            found.experiment_id if found else client.create_experiment(experiment), run_name=name
-        ).info.run_id
-    )
+def _experiment_id(client: Any, name: str | None) -> str:
+    """The named experiment, else the one that `mlflow.start_run` would use, else one called evalreport."""
+    import mlflow
+
+    # There is no public way to ask what `set_experiment` chose. It also sets MLFLOW_EXPERIMENT_ID, as a fallback.
+    chosen = getattr(mlflow.tracking.fluent, "_active_experiment_id", None)
+    if chosen and not name:
+        # By name, because `client` may be of another store, where that id is another experiment's.
+        name = mlflow.get_experiment(chosen).name
+    name = name or os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    if not name and (given := os.environ.get("MLFLOW_EXPERIMENT_ID")):
+        return given
+    name = name or "evalreport"
+    found = client.get_experiment_by_name(name)
+    return str(found.experiment_id if found else client.create_experiment(name))
 
 
-def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
+def _folder_of(urls: list[str]) -> str | None:
+    return min((posixpath.dirname(scrub(url)) for url in urls), key=len, default=None)
+
+
+def _upload(client: Any, run_id: str, paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.match("charts/*.svg"):
+            client.log_artifact(run_id, str(path), f"{_ARTIFACTS}/charts")
+        elif path.name != "mistakes.csv":  # a tracking server has more readers than the data has
+            client.log_artifact(run_id, str(path), _ARTIFACTS)
+
+
+def _log_values(client: Any, run_id: str, report: Report, folder: str | None) -> None:
     from mlflow.entities import Metric, Param, RunTag
 
     datasets = safe_names((dataset.name for dataset in report.run.datasets), _FORBIDDEN)
@@ -109,6 +148,7 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
         "action": advice.action,
         "action_model": advice.action_model or "",  # or that of an earlier report in the same run would stand
         "action_sentence": advice.action_sentence,
+        "folder": folder,
     }
     logged = client.get_run(run_id).data.params  # a parameter cannot be changed, and a run may get two reports
     client.log_batch(
@@ -120,5 +160,3 @@ def _log(client: Any, run_id: str, report: Report, paths: list[Path]) -> None:
         ],
         tags=[RunTag(f"evalreport.{key}", value) for key, value in tags.items() if value is not None],
     )
-    for path in paths:
-        client.log_artifact(run_id, str(path), "evalreport")
