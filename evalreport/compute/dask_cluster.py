@@ -1,21 +1,19 @@
 """A Dask cluster as a run sees it: starting or reaching one, and what each of its failures means."""
 
 import logging
+import multiprocessing
 import operator
-import os
 import pkgutil
 import ssl
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
 from distributed import Client, KilledWorker, LocalCluster
 from distributed.comm.core import CommClosedError, FatalCommClosedError
-from distributed.utils import silence_logging_cmgr
+from distributed.utils import get_mp_context, silence_logging_cmgr
 
 from evalreport.errors import EvalReportError, InputError
 from evalreport.version import __version__
@@ -24,7 +22,7 @@ CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 60  # for a first worker, and for each answer from the scheduler
 # From the standard library, so that it also runs where evalreport is missing.
 _ASK_VERSION = (pkgutil.resolve_name, "evalreport:__version__")
-_STARTING = "EVALREPORT_DASK_STARTING"
+_TRIAL = "evalreport trial worker"
 
 _WORKERS_DIE = "Dask workers keep dying on one partition. Give each about 1 GB a thread."
 _NO_WORKERS = "The Dask cluster has no workers. Start some, or remove compute.dask."
@@ -35,8 +33,8 @@ _NO_TLS = (
     "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY to the cluster's files."
 )
 _NO_GUARD = (
-    "With `compute.dask: local`, each worker imports your script, and so starts the evaluation again. "
-    'Put the script\'s work under `if __name__ == "__main__":`.'
+    "With `compute.dask: local`, each worker imports your script, and so would run it again. "
+    'Keep the script in a file, and put its work under `if __name__ == "__main__":`.'
 )
 
 
@@ -154,30 +152,29 @@ def _disconnect(client: Any) -> None:
 
 
 def _start_local(workers: int) -> Any:
-    """A worker that comes here while it starts is running a script without a main guard.
+    _require_main_guard()
+    try:
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address="127.0.0.1:0",
+            silence_logs=logging.CRITICAL,
+        )
+    except RuntimeError as error:
+        raise EvalReportError(f"The local Dask cluster did not start: {error.__cause__ or error}") from None
 
-    Dask would only say that it failed to start. So the worker leaves a file for its parent, and ends quietly.
+
+def _require_main_guard() -> None:
+    """Starts an idle process as Dask starts a worker, which imports the script. Without a guard, it comes back here.
+
+    Dask itself would only say that a worker failed to start, and its older versions try again for ever.
     """
-    process = str(os.getpid())
-    if (parents_file := os.environ.get(_STARTING)) and Path(parents_file).name != process:
-        with suppress(OSError):  # the parent has heard it from another worker, and has removed the folder
-            Path(parents_file).touch()
+    if multiprocessing.current_process().name == _TRIAL:
         raise SystemExit(1)
-    with TemporaryDirectory(prefix="evalreport-", ignore_cleanup_errors=True) as folder:
-        unguarded = Path(folder, process)
-        os.environ[_STARTING] = str(unguarded)
-        try:
-            return LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                protocol="tcp://",
-                dashboard_address="127.0.0.1:0",
-                silence_logs=logging.CRITICAL,
-            )
-        except RuntimeError as error:
-            if unguarded.exists():
-                raise InputError(_NO_GUARD) from None
-            raise EvalReportError(f"The local Dask cluster did not start: {error.__cause__ or error}") from None
-        finally:
-            os.environ.pop(_STARTING, None)
+    trial = get_mp_context().Process(name=_TRIAL)
+    trial.start()
+    trial.join()
+    if trial.exitcode > 0:
+        raise InputError(_NO_GUARD)
