@@ -24,8 +24,8 @@ _PARAMETERS = ("label", "weight", "baseline", "goal", "threshold", "tune_on", "c
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address that it prints includes the password
-    # MLflow's own settings wait for many minutes on a server that is down or hangs. These wait for about 48 s.
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    # MLflow's own settings wait for many minutes on a server that is down or hangs. These wait for about 40 s.
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "12",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
 }

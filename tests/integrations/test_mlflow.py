@@ -181,7 +181,12 @@ def test_a_tracking_servers_password_is_not_printed(client, server, tmp_path):
 
 
 def test_json_logs_stay_json_while_mlflow_makes_its_tables(tmp_path):
-    config = project(tmp_path, threshold=0.5, mlflow={"tracking_uri": f"sqlite:///{tmp_path}/new.db"})
+    import mlflow
+
+    store = f"sqlite:///{tmp_path}/new.db"
+    config = project(tmp_path, threshold=0.5, mlflow={"tracking_uri": store})
     result = tool("evalreport", "run", config, "--format", "json", "--log-format", "json", folder=tmp_path)
     assert {json.loads(line)["event"] for line in result.stderr.splitlines()} == {"progress"}
-    assert result.returncode == 0 and list(tmp_path.glob("mlruns/**/report.json"))
+    client = mlflow.MlflowClient(store)
+    (logged,) = client.search_runs([client.get_experiment_by_name("evalreport").experiment_id])
+    assert (result.returncode, logged.info.status) == (0, "FINISHED")
