@@ -44,8 +44,15 @@ CLAIMED = {
     ("monitoring", "sh", "configs/weekly/play.py"): "test_the_weekly_example_tells_the_story_of_its_docs",
     ("pipelines", "cron", ""): "test_the_cron_line_runs",
     ("pipelines", "yaml", "runs-on:"): "test_the_github_job_runs",
-    ("pipelines", "python", "EvalReportOperator"): "test_airflow_runs_the_operator_and_does_not_retry_a_failed_gate",
-    ("pipelines", "yaml", "stages:"): "test_dvc_keeps_the_metrics_even_when_the_gate_fails",
+    ("pipelines", "yaml", "script:"): "test_the_gitlab_and_jenkins_jobs_write_the_file_that_they_publish",
+    ("pipelines", "groovy", ""): "test_the_gitlab_and_jenkins_jobs_write_the_file_that_they_publish",
+    ("pipelines", "python", "EvalReportOperator"): (
+        "test_airflow_runs_the_recipe_with_and_without_a_date_and_does_not_retry_a_failed_gate"
+    ),
+    ("pipelines", "yaml", "mlflow:"): "test_metrics_parameters_and_files_are_logged",
+    ("pipelines", "yaml", "stages:"): "test_dvc_keeps_an_experiment_whose_gate_failed",
+    ("pipelines", "sh", "dvc exp run"): "test_dvc_keeps_an_experiment_whose_gate_failed",
+    ("performance", "python", "__main__"): "test_the_documented_script_starts_its_own_cluster_and_needs_its_guard",
     ("validation", "sh", "configs/credit/"): "test_the_credit_example_gives_what_its_page_and_its_opinion_say",
 }
 
@@ -173,6 +180,16 @@ def test_the_github_job_runs(folder):
     steps = YAML().load(workflow)["jobs"]["evaluate"]["steps"]
     run_shell("\n".join(step.get("run", "") for step in steps), GITHUB_STEP_SUMMARY="job.md")
     assert (folder / "job.md").read_text() == (folder / "report/summary.md").read_text()
+
+
+def test_the_gitlab_and_jenkins_jobs_write_the_file_that_they_publish(folder):
+    project(folder)
+    (gitlab,), (jenkins,) = matching("pipelines", "yaml", "script:"), matching("pipelines", "groovy", "")
+    job = YAML().load(gitlab)["evaluate"]
+    line, published = job["script"], job["artifacts"]["reports"]["junit"]
+    assert f"sh '{line}'" in jenkins and f"junit '{published}'" in jenkins
+    run_shell(line)
+    assert "<testsuite" in (folder / published).read_text()
 
 
 # The config's keys are made when it is imported, so the records are added first, in a process of their own.

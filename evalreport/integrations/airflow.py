@@ -7,9 +7,14 @@ from evalreport.errors import InputError, missing_extra
 
 try:
     from airflow.sdk import BaseOperator
+except ModuleNotFoundError as error:
+    if error.name not in ("airflow", "airflow.sdk"):  # Airflow is there but broken, and its own error says how
+        raise
+    raise ImportError(str(missing_extra("The operator, which is for Airflow 3.1 or later,", "airflow"))) from None
+try:
     from airflow.sdk.exceptions import AirflowFailException
-except ImportError:
-    raise ImportError(str(missing_extra("The Airflow operator", "airflow"))) from None
+except ImportError:  # Airflow 3.1
+    from airflow.exceptions import AirflowFailException
 
 __all__ = ["EvalReportOperator"]
 
@@ -49,9 +54,10 @@ class EvalReportOperator(BaseOperator):  # type: ignore[misc]
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in (self.overrides or {}).items()
         ]
+        out = str(self.out) if self.out else None
         try:
             config = load_config(self.config, overrides)
-            report, paths = run_evaluation(config, self.out, self.formats, str(self.report_id))
+            report, paths = run_evaluation(config, out, self.formats, str(self.report_id))
         except InputError as error:
             raise AirflowFailException(str(error)) from None
         advice = report.recommendation(report.run.primary_dataset)

@@ -10,7 +10,7 @@ import polars as pl
 from evalreport import progress
 from evalreport.config.running import Format
 from evalreport.errors import EvalReportError, InputError, one_of
-from evalreport.render import exports
+from evalreport.render import exports, junit
 from evalreport.render.decision import decision_json
 from evalreport.render.figures import chart_files
 from evalreport.render.ownership import PDF_IDENTIFIER
@@ -47,7 +47,7 @@ OUTPUTS = {
     CHARTS: _Output("charts"),
     "report.xlsx": _Output("xlsx", workbook),
     "summary.md": _Output("md", _page("md")),
-    "junit.xml": _Output("junit", _whole(exports.junit)),
+    "junit.xml": _Output("junit", _whole(junit.junit)),
     "metrics.json": _Output("dvc", _whole(exports.metrics_tree)),
     "decision.json": _Output("decision", _whole(decision_json)),
     SAVED: _Output("json", Results.json_pieces),

@@ -127,4 +127,4 @@ def test_a_missing_extra_says_how_to_install_it(module, config, extra, tmp_path,
 
 
 def test_the_public_names():
-    assert evalreport.__all__ == ["EvalReportError", "InputError", "Report", "__version__", "evaluate"]
+    assert evalreport.__all__ == ["EvalReportError", "InputError", "Report", "__version__", "evaluate", "from_arrays"]
