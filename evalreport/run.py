@@ -55,5 +55,6 @@ def _check_early(config: Config, folder: Location, names: list[str]) -> None:
         check_folder(folder, names)
     except InputError:
         raise
-    except EvalReportError as error:
-        progress.warn("store_unreachable", config.scrub(f"{error} The run goes on, and will try once more at its end."))
+    except EvalReportError:
+        message = f"The output folder {folder} cannot be reached. It is tried again once the report is finished."
+        progress.warn("store_unreachable", config.scrub(message))

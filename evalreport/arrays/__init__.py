@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from evalreport.arrays.classes import check_order, find_classes, is_one_hot
+from evalreport import progress
+from evalreport.arrays.classes import check_one_column, check_order, find_classes, is_one_hot
 from evalreport.arrays.frame import Frame
 from evalreport.arrays.reading import Array, read_array, unpacked
 from evalreport.config.document import literal
@@ -13,6 +14,7 @@ from evalreport.config.python_values import as_python, holds_data
 from evalreport.errors import InputError, one_of
 from evalreport.pipeline import evaluate
 from evalreport.report import Report
+from evalreport.results.rows import WarningRow
 
 ONLY_MODEL = "model"
 _FROM_THE_ARRAYS = ("datasets", "label", "score", "scores", "prediction", "model_column", "path")
@@ -51,7 +53,10 @@ def from_arrays(
 
     config |= _answer_keys(frame, scores, predictions, config)
     config |= _column_keys(frame, {**config, "segments": segments, "weight": weight}, columns)
-    return evaluate(config, {config.get("primary_dataset", "test"): pl.DataFrame(frame.columns)}, run_id=run_id)
+    report = evaluate(config, pl.DataFrame(frame.columns), run_id=run_id)
+    for warning in WarningRow.from_frame(report.warnings):  # one who only asks for a value never sees the pages
+        progress.warn(warning.code, warning.message)
+    return report
 
 
 def _check_keywords(config: Mapping[str, Any]) -> None:
@@ -108,6 +113,8 @@ def _answer_keys(
         models[model]["score" if array.width == 1 else "scores"] = column_of(array)
         if array.width > 1:
             check_order(labels, array, classes)
+        elif all(own.get(key) is None for own in (config, models[model]) for key in ("positive", "score_for")):
+            check_one_column(labels, array)
     for model, array in predictions.items():
         models[model]["prediction"] = column_of(array)
     return keys | {"models": models}

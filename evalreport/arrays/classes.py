@@ -9,7 +9,7 @@ from evalreport.arrays.reading import Array
 from evalreport.config.base import as_list
 from evalreport.data.label_faults import quoted
 from evalreport.errors import InputError
-from evalreport.spelling import binary_key, config_key, is_number, label_text, trim
+from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, config_key, is_number, label_text, trim
 
 CLEARLY = 6  # standard errors
 _NAME_THEM = "Name the columns in order, as in classes=model.classes_"
@@ -129,4 +129,20 @@ def check_order(labels: Array, scores: Array, classes: Sequence[str]) -> None:
             f"{scores.argument}: column {own} was taken for the class '{name}', but column {likely} is the one that is "
             f"high on its rows. {_NAME_THEM}. To keep another order under classes, or if the model is that wrong, "
             f"name the columns themselves, as in pd.DataFrame({scores.argument}, columns=model.classes_)."
+        )
+
+
+def check_one_column(labels: Array, scores: Array) -> None:
+    """evalreport takes the rarer of two words for the positive class, and predict_proba's second column the later."""
+    column = labels.columns[0]
+    if labels.width > 1 or column.dtype.is_nested() or len(found := _sorted_labels(column)) != 2:
+        return
+    if any({*map(binary_key, found)} == set(pair) for pair in CONVENTIONAL_PAIRS):
+        return
+    rows = {_text(label): count for label, count in column.alias("label").value_counts().iter_rows()}
+    if rows[found[0]] < rows[found[1]]:
+        raise InputError(
+            f"{scores.argument} may be the score for '{found[0]}', the rarer class, or for '{found[1]}', as "
+            f"predict_proba(X)[:, 1] is. Give the whole of predict_proba(X), or name its class, as in "
+            f"positive='{found[0]}'."
         )

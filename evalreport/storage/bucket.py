@@ -30,7 +30,7 @@ _OUTAGE = re.compile(
     r"|connection (closed|reset|refused)",
     re.IGNORECASE,
 )
-_NO_BUCKET = re.compile(r"<Code>(NoSuchBucket|ContainerNotFound)<")  # in the answer to a listing
+_NO_BUCKET = re.compile(r"<Code>(NoSuchBucket|ContainerNotFound)<")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -227,7 +227,9 @@ class Bucket:
             raise
         except Exception as error:  # a missing key or a refused one is no error of the client's own class
             cause = str(error).partition("\n")[0].rstrip(".")
-            is_absent = isinstance(error, FileNotFoundError) or _NO_BUCKET.search(str(error))
+            if _NO_BUCKET.search(str(error)):
+                raise NoSuchObject(f"The bucket {self.url} does not exist. Create it, or check the address.") from None
+            is_absent = isinstance(error, FileNotFoundError)
             if is_outage(error) and not is_absent:
                 raise EvalReportError(f"Cannot reach {address}: {cause}. Try again later.") from None
             kind = NoSuchObject if is_absent else InputError

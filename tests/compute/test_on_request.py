@@ -52,7 +52,7 @@ def test_the_fits_follow_any_distortion_of_the_logits(slope, shift):
 )
 def test_a_slope_that_does_not_exist_has_no_value_and_blocks_its_gate(score):
     report = run(binary(200).with_columns(s=score), score="s", metrics=FITS, gates=[{"metric": FITS[0], "min": 0.8}])
-    assert value(report, FITS[0]) is None and "part the classes" in record(report, FITS[0])["note"]
+    assert value(report, FITS[0]) is None and "separate the classes" in record(report, FITS[0])["note"]
     assert value(report, FITS[1]) is not None and report.verdict == "fail"
 
 

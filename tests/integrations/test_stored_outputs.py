@@ -143,14 +143,14 @@ def test_an_outage_shows_no_secret(s3, tmp_path, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "hunter2hunter2")
     s3.before = lambda request: 503
     result = command("run", project(tmp_path, output={"folder": "s3://models/${MY_TOKEN}", "formats": "json"}))
-    assert result.exit_code == 1 and "The run goes on" in result.stderr and "hunter2" not in result.output
+    assert result.exit_code == 1 and "is tried again" in result.stderr and "hunter2" not in result.output
 
 
 def test_a_bucket_that_is_not_there(s3, tmp_path):
     result = week(tmp_path, GOOD, "good", history="s3://modles/history")
-    assert result.exit_code == 2 and "s3://modles/history" in result.stderr
+    assert result.exit_code == 2 and "bucket s3://modles does not exist" in result.stderr
     result = command("run", project(tmp_path), "--out", "s3://modles/out", "--format", "json")
-    assert result.exit_code == 2 and "s3://modles/out" in result.stderr and "was kept in" not in result.stderr
+    assert result.exit_code == 2 and "does not exist" in result.stderr and "was kept in" not in result.stderr
     with pytest.raises(InputError, match=r"Cannot read s3://models/none/report\.json: No such object"):
         Report.load("s3://models/none")
 

@@ -82,6 +82,16 @@ def test_the_order_of_categories_is_not_that_of_the_columns(names, ordered):
     assert report.value("log_loss") == pytest.approx(metrics.log_loss(labels, proba))
 
 
+def test_one_column_for_two_words_is_never_turned_round_in_silence(caplog):
+    labels, area = np.where(Y, "absent", "came"), metrics.roc_auc_score(Y, A)
+    with pytest.raises(InputError, match="'absent', the rarer class, or for 'came'"):
+        from_arrays(labels, 1 - A)
+    assert from_arrays(labels, 1 - A, score_for="came").value("roc_auc") == pytest.approx(area)
+    assert from_arrays(np.where(Y, "spam", "ham"), A).value("roc_auc") == pytest.approx(area)
+    from_arrays(labels, 1 - A, positive="absent")
+    assert "inverted_scores" in [record.code for record in caplog.records]
+
+
 def test_many_numbers_as_text_sort_as_text():
     labels = np.arange(300) % 12
     proba = (np.eye(12)[labels] * 0.88 + 0.01)[:, np.argsort(np.arange(12).astype(str))]
