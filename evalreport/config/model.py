@@ -191,7 +191,8 @@ class Config(ModelKeys):
 
     def folder(self, path: str) -> Location:
         """Like `locate`, for what may be in an object store."""
-        return Location.of(path if is_remote(path) else self.locate(path), self.storage_options)
+        location = Location.of(path, self.storage_options)
+        return location if is_remote(location.address) else Location.of(self.locate(path))
 
     def mask(self, text: str) -> str:
         return mask(text, self._secrets)

@@ -137,3 +137,9 @@ def test_a_mutated_config_loads_or_is_refused(tmp_path_factory, edits):
         assert load_config(path).label
     except InputError as error:
         assert "mutated.yaml" in str(error)
+
+
+@pytest.mark.parametrize("history", ["s3://models/runs/", "s3:/models/runs", "s3://models//runs"])
+def test_a_url_that_lost_or_gained_a_slash_is_no_local_folder(history):
+    config = load_config({"datasets": {"test": "p.csv"}, "label": "y", "score": "s", "history": history})
+    assert config.folder(config.history).path_or_url == "s3://models/runs"
