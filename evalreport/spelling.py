@@ -44,6 +44,12 @@ def binary_key(label: str) -> str:
     return {"true": "1", "false": "0"}.get(folded, folded)
 
 
+def value_key(value: str) -> str:
+    """The same for True, 1 and 1.0, and different for words that differ in case."""
+    key = config_key(value)
+    return binary_key(key) if key in ("true", "false") else key
+
+
 def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text))
 

@@ -94,7 +94,8 @@ def _answer_keys(
     frame: Frame, scores: Mapping[str, Array], predictions: Mapping[str, Array], config: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The config's `label` and `models`, and its `classes` and `task` where the arrays settle them."""
-    labels, keys = frame.labels, dict[str, Any]()
+    labels = frame.labels
+    keys: dict[str, Any] = {}
     matrices = [array for array in (*scores.values(), *predictions.values()) if array.width > 1]
     classes = find_classes(labels, matrices, config) if matrices or labels.width > 1 else []
     if classes:

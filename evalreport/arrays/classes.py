@@ -9,14 +9,10 @@ from evalreport.arrays.reading import Array
 from evalreport.config.base import as_list
 from evalreport.data.label_faults import quoted
 from evalreport.errors import InputError
-from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, config_key, is_number, label_text, trim
+from evalreport.spelling import CONVENTIONAL_PAIRS, binary_key, is_number, label_text, trim, value_key
 
 CLEARLY = 6  # standard errors
 _NAME_THEM = "Name the columns in order, as in classes=model.classes_"
-
-
-def _key(name: str) -> str:
-    return config_key(name) if name.casefold() not in ("true", "false") else binary_key(name)
 
 
 def _text(value: Any) -> str:
@@ -33,12 +29,12 @@ def find_classes(labels: Array, matrices: Sequence[Array], keys: Mapping[str, An
     if labels.width > 1:
         named = next((array.names for array in (labels, *matrices) if array.names), None)
         return list(map(label_text, named or map(str, range(labels.width))))
-    ignored = {_key(_text(label)) for label in as_list(keys.get("ignore_labels") or ())}
-    found = [label for label in _sorted_labels(labels.columns[0]) if _key(label) not in ignored]
+    ignored = {value_key(_text(label)) for label in as_list(keys.get("ignore_labels") or ())}
+    found = [label for label in _sorted_labels(labels.columns[0]) if value_key(label) not in ignored]
     unnamed = next((array for array in matrices if not array.names), None)
     if unnamed is None:
         names = list(map(label_text, matrices[0].names or ()))
-        return names if keys.get("aliases") or {*map(_key, found)} <= {*map(_key, names)} else found
+        return names if keys.get("aliases") or {*map(value_key, found)} <= {*map(value_key, names)} else found
     if keys.get("aliases"):
         raise InputError(
             f"With aliases, the labels do not show what the columns of {unnamed.argument} are. {_NAME_THEM}."
@@ -57,7 +53,7 @@ def find_classes(labels: Array, matrices: Sequence[Array], keys: Mapping[str, An
 
 def _check_one_order(labels: Array, matrices: Sequence[Array], classes: Sequence[str]) -> None:
     unnamed = next((array for array in matrices if not array.names), None)
-    if unnamed and labels.width > 1 and labels.names and [*map(_key, labels.names)] != [*map(_key, classes)]:
+    if unnamed and labels.width > 1 and labels.names and [*map(value_key, labels.names)] != [*map(value_key, classes)]:
         raise InputError(
             f"The columns of {unnamed.argument} may be in the order of y_true's or of classes, which differ. Give it "
             "as a frame whose columns are named after the classes, or leave classes out."
@@ -81,13 +77,13 @@ def by_class(array: Array, classes: Sequence[str]) -> dict[str, pl.Series]:
                 f"{quoted(classes)}. {_NAME_THEM}."
             )
         return dict(zip(classes, array.columns, strict=True))
-    columns = dict(zip(map(_key, array.names), array.columns, strict=True))
-    if array.width != len(classes) or columns.keys() != {*map(_key, classes)}:
+    columns = dict(zip(map(value_key, array.names), array.columns, strict=True))
+    if array.width != len(classes) or columns.keys() != {*map(value_key, classes)}:
         raise InputError(
             f"{array.argument} has the columns {quoted(array.names)}, but the classes are {quoted(classes)}. Name each "
             "column after its class, or give .to_numpy() to take them in order. For several models, give a dict."
         )
-    return {name: columns[_key(name)] for name in classes}
+    return {name: columns[value_key(name)] for name in classes}
 
 
 def is_one_hot(labels: Array, scores: Sequence[Array]) -> bool:
@@ -102,7 +98,7 @@ def is_one_hot(labels: Array, scores: Sequence[Array]) -> bool:
 
 def check_order(labels: Array, scores: Array, classes: Sequence[str]) -> None:
     """Columns in another order than the classes would pass for a bad model, and every number would be wrong."""
-    is_settled = scores.names is not None or list(map(_key, classes)) == list(map(str, range(len(classes))))
+    is_settled = scores.names is not None or list(map(value_key, classes)) == list(map(str, range(len(classes))))
     if is_settled or labels.width > 1 or labels.columns[0].dtype.is_nested():
         return
     numbers = {
@@ -118,9 +114,9 @@ def check_order(labels: Array, scores: Array, classes: Sequence[str]) -> None:
         .agg((values.mean() * pl.len().sqrt()).fill_nan(0).fill_null(0))
         .sort("label")
     )
-    positions, misplaced = {_key(name): at for at, name in enumerate(classes)}, []
+    positions, misplaced = {value_key(name): at for at, name in enumerate(classes)}, []
     for label, *lead in leads.iter_rows():
-        own = positions.get(_key(_text(label)))
+        own = positions.get(value_key(_text(label)))
         if own is not None and lead[own] < 0 and max(lead) > CLEARLY:
             misplaced.append((classes[own], own, lead.index(max(lead))))
     if len(misplaced) > 1:

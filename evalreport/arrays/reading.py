@@ -61,7 +61,7 @@ def _read(argument: str, given: Any) -> Array:
         return Array(argument, [_series(list(map(_plain, given)))])
     array = np.asanyarray(given)
     if isinstance(given, list | tuple) and array.shape[2:] == (2,):  # predict_proba of a model with several outputs
-        array = array[:, :, 1].T
+        array = array[:, :, 1].T  # from (outputs, rows, 2) to each row's probability of 1 in each output
     if array.ndim not in (1, 2):
         raise InputError(f"{argument} has the shape {array.shape}, expected (rows,) or (rows, classes). Reshape it.")
     columns = np.asarray(array).T if isinstance(array, np.matrix) else array.T

@@ -11,7 +11,7 @@ from evalreport.errors import InputError, one_of
 from evalreport.results.reading import Measure, Reading
 from evalreport.results.rows import MetricRow
 from evalreport.results.store import Results
-from evalreport.spelling import config_key
+from evalreport.spelling import value_key
 from evalreport.wording import WHOLE_DATASET, listed, spoken
 
 
@@ -41,15 +41,20 @@ def known(what: str, given: Any, names: Iterable[str]) -> str:
         for name in names:
             if spelling(name) == spelling(text):
                 return name
+    raise InputError(f"There is no {what} '{text:.60}'.{_hint(text, names)}")
+
+
+def _hint(text: str, names: list[str]) -> str:
+    """A word such as auc is part of several names, and the nearest of them is only a guess."""
     longer = [name for name in names if len(text) > 2 and text.casefold() in name.casefold().split("_")]
-    hint = f" Choose from: {', '.join(longer[:30])}." if longer else one_of(text[:60], names) if names else ""
-    raise InputError(f"There is no {what} '{text:.60}'.{hint}")
+    if longer:
+        return f" Choose from: {', '.join(longer[:30])}."
+    return one_of(text[:60], names) if names else ""
 
 
 def _plainly(name: str) -> str:
-    """The same for True, 1 and 1.0, and for a date and its midnight."""
-    key = re.sub(r"(?<=\d\d-\d\d)[ T]00:00:00(\.0+)?$|(?<=:\d\d)\.0+$", "", config_key(name))
-    return {"true": "1", "false": "0"}.get(key, key)
+    """The same also for a date and its midnight."""
+    return re.sub(r"(?<=\d\d-\d\d)[ T]00:00:00(\.0+)?$|(?<=:\d\d)\.0+$", "", value_key(name))
 
 
 def _model(reading: Reading, model: str | None) -> str:

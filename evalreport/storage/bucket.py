@@ -12,14 +12,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from evalreport.errors import EvalReportError, InputError, missing_extra
 from evalreport.scratch import scratch_folder
 from evalreport.spelling import natural_order
 from evalreport.storage import files
 from evalreport.storage.credentials import s3_access
-from evalreport.storage.entries import BLOCK, WILDCARD, Commit, Entry
+from evalreport.storage.entries import BLOCK, WILDCARD, Commit, Entry, Item, Result
 
 EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure", "azure": "azure"}
 READS_AT_ONCE = 8
@@ -31,8 +31,6 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 _NO_BUCKET = re.compile(r"<Code>(NoSuchBucket|ContainerNotFound)<")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class NoSuchObject(InputError):
@@ -56,8 +54,10 @@ class Bucket:
             raise InputError(
                 f"Cannot use {url}: only s3://, gs:// and az:// addresses are supported. Give a local path."
             )
-        as_text = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in options.items()}
-        return cls(f"{scheme}://{rest.partition('/')[0]}", tuple((key.lower(), as_text[key]) for key in as_text))
+        as_text = {
+            key.lower(): str(value).lower() if isinstance(value, bool) else str(value) for key, value in options.items()
+        }
+        return cls(f"{scheme}://{rest.partition('/')[0]}", tuple(as_text.items()))
 
     def address(self, path: str) -> str:
         return path

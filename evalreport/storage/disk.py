@@ -7,15 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from evalreport.errors import did_you_mean
 from evalreport.spelling import natural_order
 from evalreport.storage import files
-from evalreport.storage.entries import BLOCK, WILDCARD, Commit, Entry
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from evalreport.storage.entries import BLOCK, WILDCARD, Commit, Entry, Item, Result
 
 
 @dataclass(frozen=True)

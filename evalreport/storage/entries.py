@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 BLOCK = 2**22
 WILDCARD = re.compile(r"[*?\[]")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Commit = Callable[[Collection[str]], None]  # puts the new files in place, and removes the named ones
 
 

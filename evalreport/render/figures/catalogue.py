@@ -132,7 +132,9 @@ def every(results: Results) -> dict[str, Figure]:
     for name, drawing in _drawings(view):
         found[f"{name}.svg"] = _figure(view, name, drawing, shorten)
         narrowed = variants.get(KINDS[name].file_for_each or "", {})
-        for slug, own in narrowed.items() if len(narrowed) > 1 else ():
+        if len(narrowed) < 2:
+            continue
+        for slug, own in narrowed.items():
             with suppress(Lacking):
                 found[f"{name}-{slug}.svg"] = _figure(own, name, _draw(own, name), shorten)
     return found

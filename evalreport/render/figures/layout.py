@@ -157,7 +157,8 @@ class Sheet:
         self.height += max(head.height for head in heads)
         for head, entry, left, width in zip(table.head, heads, lefts, widths, strict=True):
             self._entry(entry, left, width, self.height - entry.height)
-            for x, label in head.plot.ticks if head.plot else ():
+            ticks = head.plot.ticks if head.plot else ()
+            for x, label in ticks:
                 self.placed.append((left + x, self.height - 3, Words(label, colour=GREY, anchor="middle")))
         self.height += 2
         for row in zip(*columns, strict=True):

@@ -22,13 +22,17 @@ def _is_drawn(view: View) -> bool:
     return view.medium in ("html", "pdf")
 
 
-def _model_cell(view: View, model: str) -> Cell:
+def standing(view: View, model: str) -> str:
+    """What the action makes of the model. Empty for one that is merely not chosen."""
     if model == view.advice.action_model:
         is_unjudged = view.advice.too_little_data or view.value(model, view.quality) is None
-        is_a_trial = is_unjudged and view.advice.action != "keep"
-        return replace(view.model_cell(model), detail="on trial" if is_a_trial else "use this", tone="use")
-    is_ruled_out = not view.table(ObstacleRow, model=model).is_empty()
-    return replace(view.model_cell(model), detail="ruled out" if is_ruled_out else "")
+        return "on trial" if is_unjudged and view.advice.action != "keep" else "use this"
+    return "" if view.table(ObstacleRow, model=model).is_empty() else "ruled out"
+
+
+def _model_cell(view: View, model: str) -> Cell:
+    cell = replace(view.model_cell(model), detail=standing(view, model))
+    return replace(cell, tone="use") if model == view.advice.action_model else cell
 
 
 def _against_baseline(view: View, model: str) -> Cell:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from evalreport.render.checks import Check, gate_verdict, numbered
+from evalreport.render.page_one.leaderboard import standing
 from evalreport.render.page_one.scale import Scale
 from evalreport.render.view import sentence_case
 from evalreport.render.workbook.sheet import Column, Sheet, Style, Tone
@@ -46,12 +47,7 @@ def models(source: Source) -> Sheet | None:
     style: Style = style_of(view.quality.metric)
     if scale.is_total_cost:
         table, style = table.with_columns(pl.col("value", "low", "high", "difference") * view.whole.weight), "money"
-    is_unjudged = view.advice.too_little_data or view.value(view.advice.action_model or "", view.quality) is None
-    chosen = "on trial" if is_unjudged and view.advice.action != "keep" else "use this"
-    standing = pl.coalesce(
-        where(pl.col("model").eq_missing(view.advice.action_model), chosen),
-        where(pl.col("reason").is_not_null(), "ruled out"),
-    )
+    standings = pl.Series([standing(view, model) or None for model in table["model"]], dtype=pl.String)
     columns = [
         Column("Standing", "standing", tone=toned("standing", {"use this": "strong", "ruled out": "bad"})),
         Column(sentence_case(scale.title), "value", style, "strong"),
@@ -66,16 +62,16 @@ def models(source: Source) -> Sheet | None:
     caption = f"On {view.dataset}, the best first. {scale.sentence}"
     if view.baseline:
         caption += f" The baseline is {view.baseline}."
-    return Sheet("Models", "The leaderboard", caption, table.with_columns(standing=standing), [MODEL], columns)
+    return Sheet("Models", "The leaderboard", caption, table.with_columns(standing=standings), [MODEL], columns)
 
 
 def _styled(source: Source, checks: pl.DataFrame) -> pl.DataFrame:
     """A check of a ratio between groups is not in its metric's unit."""
-    keys = ("dataset", "model", "segment", "metric")
-    table = joined(source.titled(checks), source.results.ratios.select(*keys, "ratio", has_ratio=True), *keys)
-    limits = [gate.min_ratio for gate in source.view.settings.gates if gate.min_ratio]
-    is_ratio = pl.col("has_ratio") & pl.col("limit").is_in(limits) & pl.col("value").eq_missing(pl.col("ratio"))
-    return table.with_columns(metric_style=pl.coalesce(where(is_ratio, "decimal"), OF_THE_METRIC))
+    views = {view.dataset: view for view in source.views}
+    is_ratio = pl.Series([views[own.dataset].is_of_a_ratio(own) for own in Check.from_frame(checks)], dtype=pl.Boolean)
+    return source.titled(checks).with_columns(
+        metric_style=pl.coalesce(where(pl.lit(is_ratio), "decimal"), OF_THE_METRIC)
+    )
 
 
 def checks(source: Source) -> Sheet:
